@@ -1,0 +1,80 @@
+"""Threads, progress, interruption and seeds, for every layer."""
+
+import logging
+import os
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+LOGGER = logging.getLogger("q2_featsel")
+SECONDS_BETWEEN_REPORTS = 2.0
+
+_worker = threading.local()
+
+
+def progress(text: str) -> None:
+    LOGGER.info(text)
+
+
+def checkpoint() -> None:
+    """Stop a worker thread whose caller has failed or was interrupted."""
+    if any(stop.is_set() for stop in getattr(_worker, "stops", ())):
+        raise CancelledError
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """0 and -1 mean every available core, and -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) + min(0, n_jobs + 1))
+
+
+def map_threads(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None,
+    label: str | None = None,
+) -> list[Result]:
+    """Apply `function` to each item, in order. With a label, report progress on long work."""
+    items = list(items)
+    threads = min(thread_count(n_jobs), len(items))
+    if threads <= 1:
+        return _collect(map(function, items), len(items), label)
+
+    stop = threading.Event()
+    stops = (*getattr(_worker, "stops", ()), stop)
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stops", stops))
+    try:
+        return _collect(pool.map(function, items), len(items), label)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _collect(results: Iterable[Result], total: int, label: str | None) -> list[Result]:
+    collected = []
+    reported = time.monotonic()
+    for result in results:
+        checkpoint()
+        collected.append(result)
+        if label and time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            progress(f"{label}: {len(collected):,} of {total:,}")
+            reported = time.monotonic()
+    return collected
+
+
+def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """A generator of its own for each purpose, so that no draw depends on what ran before."""
+    words = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
+    return np.random.default_rng([seed, *words])
