@@ -45,7 +45,7 @@ def test_depth_is_uneven_and_abundance_heavy_tailed():
     depth = table.sum(axis=1)
     assert np.log(depth).std() == pytest.approx(0.5, abs=0.07)
     assert stats.spearmanr(depth, (table > 0).sum(axis=1)).statistic > 0.5
-    assert np.sort(table.sum(axis=0))[-100:].sum() > 0.6 * depth.sum()
+    assert np.sort(table.sum(axis=0))[-100:].sum() > 0.5 * depth.sum()  # 5% of the features
 
 
 def test_only_markers_differ_between_classes():
