@@ -1,0 +1,71 @@
+"""Write sections as a page that works offline."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from q2_featsel import __version__
+from q2_featsel.visualizers.charts import THEME
+from q2_featsel.visualizers.downloads import plain, plain_rows, write_json, write_tsv
+from q2_featsel.visualizers.parts import Figure, Section, Table
+
+ASSETS = Path(__file__).parent / "assets"
+TEMPLATE = "page.html"
+
+
+def write_page(
+    output_dir: str | Path, title: str, sections: Sequence[Section], subtitle: str = ""
+) -> None:
+    """Write index.html, its scripts under assets/, and its downloads under data/."""
+    folder = Path(output_dir)
+    _copy_assets(folder / "assets")
+    (folder / "data").mkdir(exist_ok=True)
+
+    sections = [section for section in sections if section.parts]
+    contents: dict[str, dict[str, Any]] = {}
+    for part in (part for section in sections for part in section.parts):
+        if isinstance(part, Figure | Table):
+            if part.name in contents:
+                raise ValueError(f"Two parts of one page are called {part.name!r}.")
+            contents[part.name] = _publish(part, folder / "data")
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    html = templates.get_template(TEMPLATE).render(
+        title=title,
+        subtitle=subtitle,
+        sections=sections,
+        contents={"theme": THEME, "parts": contents},
+        version=__version__,
+    )
+    (folder / "index.html").write_text(html, encoding="utf-8")
+
+
+def _copy_assets(target: Path) -> None:
+    # Not copytree: from a read-only install it would make folders that cannot be cleaned up.
+    for source in ASSETS.rglob("*.*"):
+        if source.name != TEMPLATE:
+            copy = target / source.relative_to(ASSETS)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)
+
+
+def _publish(part: Figure | Table, folder: Path) -> dict[str, Any]:
+    """Write a part's downloads, and return what the page's script needs to draw it."""
+    columns, rows = [str(name) for name in part.data.columns], plain_rows(part.data)
+    write_tsv(folder / f"{part.name}.tsv", columns, rows)
+    content = {"columns": columns, "rows": rows}
+    if isinstance(part, Table):
+        write_json(folder / f"{part.name}.json", columns, rows)
+        formats = [part.formats.get(name) for name in columns]
+        return {**content, "formats": formats, "quiet": [name in part.quiet for name in columns]}
+    hover = part.hover or {name: name.replace("_", " ").capitalize() for name in columns}
+    return {**content, "spec": plain(part.spec), "hover": list(hover.items()), "pick": part.pick}

@@ -1,0 +1,82 @@
+"""The parts that every page is made of. They are plain values, so pages can share sections."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+Spec = dict[str, Any]
+
+_FIELD_NAME = re.compile(r"[a-z][a-z0-9_]*")
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    style: Literal["body", "answer", "caution", "aside"] = "body"
+
+
+@dataclass(frozen=True)
+class Notes:
+    """A list with bullets, or with numbers."""
+
+    items: Sequence[str]
+    numbered: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names with their values: as rows, or as a strip of large key figures."""
+
+    items: Mapping[str, str]
+    style: Literal["rows", "tiles"] = "rows"
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A Vega-Lite chart of `data`, with SVG, PNG and TSV downloads called `name`.
+
+    The spec needs neither `data` nor `width`. Users' text belongs in the cells of `data`, in
+    `title` strings and in scale domains; Vega would read it as code in a field name or expression.
+    """
+
+    name: str
+    title: str
+    spec: Spec
+    data: pd.DataFrame
+    caption: str = ""
+    hover: Mapping[str, str] | None = None  # column -> its label; by default every column
+    pick: str | None = None  # a column: the reader picks one of its values, and sees those rows
+
+    def __post_init__(self) -> None:
+        unsafe = [name for name in self.data.columns if not _FIELD_NAME.fullmatch(str(name))]
+        if unsafe:
+            raise ValueError(f"A figure's columns need fixed snake_case names, not {unsafe}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table to sort and search, with TSV and JSON downloads called `name`.
+
+    The column names are the headings and may be any text. The index is not shown.
+    """
+
+    name: str
+    title: str
+    data: pd.DataFrame
+    caption: str = ""
+    formats: Mapping[str, str] = field(default_factory=dict)  # column -> d3 format, as ".3f"
+    quiet: Sequence[str] = ()  # columns of long text, set small and last in the row
+
+
+Part = Paragraph | Notes | Facts | Figure | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    """Parts under a heading. With an empty title it has no heading and no link in the contents."""
+
+    title: str
+    parts: Sequence[Part]

@@ -1,0 +1,125 @@
+"""Opens pages from file:// in headless Chromium, and fails on any error or outside request."""
+
+import csv
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+QUIET_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+COLLECT_MARKS = """([name, type]) => {
+  const found = [];
+  const visit = (mark) => mark.items.forEach((item) => {
+    if (mark.role === "mark" && mark.marktype === type) {
+      const { x, y, x2, y2, width, height, text, fill } = item;
+      found.push({ ...item.datum, drawn: { x, y, x2, y2, width, height, text, fill } });
+    }
+    if (mark.marktype === "group") item.items.forEach(visit);
+  });
+  visit(document.getElementById(name).view.scenegraph().root);
+  return found;
+}"""
+
+
+class OpenPage:
+    """A page as a reader sees it. `tab` is the Playwright page."""
+
+    def __init__(self, tab):
+        self.tab = tab
+
+    @property
+    def text(self):
+        return self.tab.inner_text("body")
+
+    @property
+    def figures(self):
+        return self.tab.eval_on_selector_all("figure.chart", "all => all.map(node => node.id)")
+
+    def marks(self, figure, mark_type):
+        """The row behind each rect, rule, symbol, line, area or text, its pixels under `drawn`."""
+        return self.tab.evaluate(COLLECT_MARKS, [figure, mark_type])
+
+    def value_at(self, figure, scale, pixel):
+        """What a reader reads off an axis at this position."""
+        script = "([id, scale, at]) => document.getElementById(id).view.scale(scale).invert(at)"
+        return self.tab.evaluate(script, [figure, scale, pixel])
+
+    def labels(self, figure):
+        return self.tab.locator(f"#{figure} svg text").all_text_contents()
+
+    def rows(self, table):
+        """The rows on show, as dictionaries of heading to text."""
+        script = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+        headings, *rows = self.tab.eval_on_selector_all(f"#{table} tr", script)
+        return [dict(zip(headings, row, strict=True)) for row in rows]
+
+    def pick(self, figure, choice):
+        self.tab.select_option(f"#{figure} select", choice)
+        self.tab.evaluate("id => document.getElementById(id).view.runAsync().then(() => 0)", figure)
+
+    def download(self, part, kind):
+        with self.tab.expect_download() as started:
+            self.tab.locator(f"#{part} .downloads").get_by_text(kind).click()
+        return Path(started.value.path()).read_bytes()
+
+    def tsv(self, part):
+        lines = self.download(part, "TSV").decode().splitlines(keepends=True)
+        return list(csv.DictReader(lines, delimiter="\t"))
+
+    def assert_drawn(self):
+        """Every figure has marks, and nothing makes the page scroll sideways."""
+        for figure in self.figures:
+            assert self.tab.locator(f"#{figure} svg .role-mark > *").count(), f"{figure} is empty"
+        assert self.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
+        yield browser.new_context()
+        browser.close()
+
+
+@pytest.fixture
+def open_page(chromium, tmp_path):
+    """`open_page(folder or Visualization)` draws its index.html and returns an `OpenPage`."""
+    tab, faults = chromium.new_page(), []
+
+    def refuse(route):
+        faults.append(f"request to {route.request.url}")
+        route.abort()
+
+    tab.route(lambda url: not url.startswith(("file:", "blob:", "data:")), refuse)
+    tab.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+
+    def open_(source, width=1100):
+        if hasattr(source, "export_data"):
+            visualization, source = source, tmp_path / str(source.uuid)
+            visualization.export_data(str(source))
+        tab.set_viewport_size({"width": width, "height": 900})
+        tab.goto((Path(source) / "index.html").as_uri())
+        tab.wait_for_selector("body[data-ready]", state="attached")
+        page = OpenPage(tab)
+        assert not faults
+        page.assert_drawn()
+        return page
+
+    open_.faults = faults
+    yield open_
+    tab.close()
+    assert not faults
