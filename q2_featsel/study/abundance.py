@@ -1,0 +1,50 @@
+"""Abundance transforms that leave zeros as zeros, so that tables stay sparse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.errors import check_choice
+from q2_featsel.study.tables import divide_samples, sample_totals, smallest_values, with_values
+
+KINDS = ("relative", "log", "clr", "presence", "raw")
+
+
+def relative_abundance(table: sparse.csc_array) -> sparse.csc_array:
+    return divide_samples(table, sample_totals(table))
+
+
+@dataclass(frozen=True)
+class Abundance:
+    """A transform, with what it learnt from the training samples.
+
+    `log` is log(1 + relative abundance / pseudocount): the usual logarithm, shifted so that
+    zero stays zero. `clr` is that minus its mean over the features seen in training.
+    """
+
+    kind: str
+    pseudocount: float | None = None
+    n_present: int = 1
+
+    @classmethod
+    def learn(cls, table: sparse.csc_array, kind: str) -> "Abundance":
+        check_choice("abundance", kind, KINDS)
+        if kind not in ("log", "clr"):
+            return cls(kind)
+        totals = sample_totals(table)
+        detection_limits = smallest_values(table)[totals > 0] / totals[totals > 0]
+        n_present = np.count_nonzero(np.diff(table.indptr))
+        return cls(kind, float(np.median(detection_limits)) / 2, int(n_present))
+
+    def apply(self, table: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray | None]:
+        """The transformed table is `values - offset[:, None]`; only `clr` has an offset."""
+        if self.kind == "raw":
+            return table, None
+        if self.kind == "presence":
+            return with_values(table, np.ones(table.nnz)), None
+        values = relative_abundance(table)
+        if self.pseudocount is not None:
+            values.data /= self.pseudocount
+            np.log1p(values.data, out=values.data)
+        return values, sample_totals(values) / self.n_present if self.kind == "clr" else None

@@ -1,0 +1,124 @@
+"""Bootstraps, permutations and folds that respect the design."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.study.covariates import cross
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome
+
+# With no signal the real outcome beats all of them one time in twenty.
+N_REPLICAS = 19
+# Above this agreement with the real outcome, trading sequences changes too little.
+_SAME_SEQUENCE = 0.6
+_MOST_DRAWS = 200
+
+
+def bootstrap_weights(design: Design, rng: np.random.Generator) -> np.ndarray:
+    """How often each sample is drawn when whole units are drawn with replacement."""
+    drawn = rng.integers(design.n_units, size=design.n_units)
+    return np.bincount(drawn, minlength=design.n_units)[design.units].astype(np.int32)
+
+
+def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
+    """Rows of sample positions: replica r is `outcome.values[result[r]]`.
+
+    Units trade their whole time-ordered outcomes, within strata. Where all have much the same
+    sequence, as before and after a treatment, each unit's own sequence is rotated instead.
+    """
+    draws = _traded_sequences(design, rng)
+    if design.groups is not None and _sequences_agree(design, outcome, rng):
+        draws = _rotated_sequences(design, rng)
+
+    # In a small study a replica can repeat the real outcome, which could then never win.
+    seen = {_pattern(outcome, np.arange(len(outcome.values)))}
+    distinct = []
+    for source in islice(draws, _MOST_DRAWS):
+        if (pattern := _pattern(outcome, source)) not in seen:
+            seen.add(pattern)
+            distinct.append(source)
+            if len(distinct) == N_REPLICAS:
+                return np.array(distinct)
+    # Too few arrangements exist: only plain draws, repeats included, keep the test fair.
+    return np.array(list(islice(draws, N_REPLICAS)))
+
+
+def _pattern(outcome: Outcome, source: np.ndarray) -> bytes:
+    """What a criterion sees of a replica: the names of the classes do not matter."""
+    values = outcome.values[source]
+    return (pd.factorize(values)[0] if outcome.classes else values).tobytes()
+
+
+def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Samples by block and time; each block's start and size; each sample's place in its block."""
+    order = np.lexsort((blocks,) if time is None else (time, blocks))
+    sizes = np.bincount(blocks)
+    starts = np.cumsum(sizes) - sizes
+    return order, starts, sizes, np.argsort(order) - starts[blocks]
+
+
+def _traded_sequences(design: Design, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    order, starts, sizes, places = _sequences(design.units, design.time)
+    progress = (places + 0.5) / sizes[design.units]
+    by_stratum = np.argsort(design.strata, kind="stable")
+    donor_of = np.empty(design.n_units, np.int64)
+    while True:
+        donor_of[by_stratum] = np.lexsort((rng.random(design.n_units), design.strata))
+        donors = donor_of[design.units]
+        yield order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
+
+
+def _rotated_sequences(design: Design, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Rotation, unlike shuffling, keeps neighbours in time as alike as they really are."""
+    blocks = cross(design.units, design.cells)
+    order, starts, sizes, places = _sequences(blocks, design.time)
+    while True:
+        shifts = rng.integers(sizes)
+        yield order[starts[blocks] + (places + shifts[blocks]) % sizes[blocks]]
+
+
+def _sequences_agree(design: Design, outcome: Outcome, rng: np.random.Generator) -> bool:
+    """Whether the changes within units stay much the same when units trade sequences."""
+    levels = outcome.levels(3)
+    indicators = (levels[:, None] == np.arange(levels.max() + 1)).astype(float)
+    unit_sums = np.zeros((design.n_units, indicators.shape[1]))
+    np.add.at(unit_sums, design.units, indicators)
+    changes = indicators - (unit_sums / unit_sums.sum(axis=1, keepdims=True))[design.units]
+    variation = ((indicators - indicators.mean(axis=0)) ** 2).sum()
+    draws = islice(_traded_sequences(design, rng), N_REPLICAS)
+    shared = np.mean([(changes * changes[source]).sum() for source in draws])
+    return bool(shared > _SAME_SEQUENCE * min(variation, 1.5 * (changes**2).sum()))
+
+
+def assign_folds(
+    design: Design, outcome: Outcome, n_folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Each sample's fold: whole units, with every class spread evenly.
+
+    There are fewer than `n_folds` where some class has fewer units than that.
+    """
+    levels = outcome.levels(max(1, min(10, design.n_units // n_folds)))
+    counts = np.zeros((design.n_units, levels.max() + 1))
+    np.add.at(counts, (design.units, levels), 1)
+    counts = counts[:, counts.any(axis=0)]
+    room = np.count_nonzero(counts, axis=0).min() if outcome.classes else len(levels) // 2
+    n_folds = max(2, min(n_folds, room, design.n_units))
+
+    shuffled = rng.permutation(design.n_units)
+    fold_of = np.empty(design.n_units, np.int64)
+    if design.groups is None:
+        dealt = shuffled[np.argsort(levels[shuffled], kind="stable")]
+        fold_of[dealt] = np.arange(design.n_units) % n_folds
+        return fold_of
+
+    # Large units go first, roughly, so that repeats still differ; each where its classes lack.
+    shares = counts / counts.sum(axis=0)
+    sizes = shares.sum(axis=1) * rng.uniform(0.5, 1.5, design.n_units)
+    filled = np.zeros((n_folds, counts.shape[1]))
+    for unit in np.argsort(-sizes):
+        fold_of[unit] = np.lexsort((filled.sum(axis=1), filled @ shares[unit]))[0]
+        filled[fold_of[unit]] += shares[unit]
+    return fold_of[design.units]
