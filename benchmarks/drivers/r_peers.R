@@ -1,0 +1,69 @@
+# Runs one job from the folder that benchmarks/peers.py wrote, and times the fit alone.
+folder <- commandArgs(trailingOnly = TRUE)[1]
+job <- jsonlite::read_json(file.path(folder, "job.json"), simplifyVector = TRUE)
+if (!requireNamespace(job$package, quietly = TRUE)) quit(status = 3)
+
+read <- function(name, type) {
+  path <- file.path(folder, name)
+  size <- if (type == "integer") 4 else 8
+  readBin(path, type, file.size(path) / size, size)
+}
+x <- Matrix::sparseMatrix(
+  i = read("indices", "integer"), p = read("indptr", "integer"), x = read("data", "double"),
+  dims = job$shape, index1 = FALSE
+)
+if (job$dense) x <- as.matrix(x)
+y <- as.numeric(job$y)
+
+timed <- function(expression) {
+  clock <- system.time(answer <- expression)
+  c(answer, seconds = clock[["elapsed"]], cpu_seconds = clock[["user.self"]] + clock[["sys.self"]])
+}
+each_bootstrap <- function(pick) {
+  list(picks = lapply(seq_len(nrow(job$bootstraps)), function(b) I(pick(job$bootstraps[b, ]))))
+}
+
+rank_by_information <- function() {
+  as_factor <- function(codes) {
+    structure(as.integer(codes) + 1L, levels = as.character(0:max(codes)), class = "factor")
+  }
+  columns <- lapply(seq_len(ncol(x)), function(j) as_factor(x[, j]))
+  names(columns) <- seq_along(columns)
+  y <- as_factor(y)
+  criterion <- getExportedValue("praznik", job$criterion)
+  rank <- function(columns, y) {
+    fit <- criterion(list2DF(columns), y, k = job$k, threads = job$threads)
+    list(picks = I(unname(fit$selection) - 1), scores = I(unname(fit$score) / log(2)))
+  }
+  if (is.null(job$bootstraps)) return(timed(rank(columns, y)))
+  timed(each_bootstrap(function(weights) {
+    rows <- rep(seq_along(y), weights)
+    resample <- function(column) `attributes<-`(.subset(column, rows), attributes(column))
+    rank(lapply(columns, resample), y[rows])$picks
+  }))
+}
+
+cross_validate <- function() timed({
+  fit <- glmnet::cv.glmnet(x, y, family = job$family, alpha = job$l1_ratio, foldid = job$folds + 1)
+  list(
+    strength = fit$lambda.min, loss = min(fit$cvm),
+    picks = I(which(as.numeric(coef(fit, s = "lambda.min"))[-1] != 0) - 1)
+  )
+})
+
+first_to_enter <- function() timed(each_bootstrap(function(weights) {
+  rows <- weights > 0
+  beta <- glmnet::glmnet(
+    x[rows, ], y[rows], family = job$family, weights = weights[rows], dfmax = job$k, pmax = ncol(x)
+  )$beta
+  entries <- Matrix::summary(beta)
+  entries <- entries[entries$x != 0, ]
+  head(unique(entries$i[order(entries$j, -abs(entries$x))]), job$k) - 1
+}))
+
+screen_iteratively <- function() timed({
+  fit <- SIS::SIS(x, y, family = "binomial", penalty = "SCAD", tune = "ebic", iter = TRUE)
+  list(picks = I(fit$ix - 1))
+})
+
+jsonlite::write_json(get(job$task)(), file.path(folder, "answer.json"), auto_unbox = TRUE, digits = NA)
