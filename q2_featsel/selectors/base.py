@@ -62,6 +62,22 @@ def importance_by_rank(n_picked: int) -> np.ndarray:
 class Selector(SelectorMixin, BaseEstimator):
     """The base of all selectors. A method lists its parameters and writes `_select`.
 
+    Parameters
+    ----------
+    outcome : {"auto", "classes", "number"}
+        "auto" reads text and whole numbers as classes, as scikit-learn does.
+    classes : list, optional
+        Keep only these classes; the first is the reference.
+    abundance : {"auto", "relative", "log", "clr", "presence", "raw"}
+        "auto" is "relative" for filters and "log" for linear models. "raw" takes any real values.
+    min_prevalence, min_abundance : float
+        Keep features above `min_abundance` in at least this share of the samples.
+    depth_correction : {"auto", "none"}
+        "auto" thins deep samples when sequencing depth is associated with the outcome.
+    random_state : int
+    n_jobs : int
+        Threads; 0 or -1 for every core. The result does not depend on it.
+
     Attributes
     ----------
     selected_ : ndarray
@@ -89,6 +105,10 @@ class Selector(SelectorMixin, BaseEstimator):
     depth_correction: str
     random_state: Any
     n_jobs: int
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the constructor's arguments under their own names, as scikit-learn asks."""
+        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
     def _select(self, problem: Problem) -> Selection:
         raise NotImplementedError
@@ -148,8 +168,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit_study(self: Self, study: Study) -> Self:
         """Select from a study that is already taken in. All that is learnt is learnt here."""
-        problem, eligible, depth = self._prepare(study)
-        progress(f"Selecting from {len(eligible):,} features in {len(study.rows):,} samples")
+        problem, depth = self._prepare(study)
+        progress(f"Selecting from {len(self.eligible_):,} features in {len(study.rows):,} samples")
         selection = self._select(problem)
 
         self.selection_ = selection
@@ -160,7 +180,7 @@ class Selector(SelectorMixin, BaseEstimator):
         self.run_ = self._describe(study, problem, depth)
         return self
 
-    def _prepare(self, study: Study) -> tuple[Problem, np.ndarray, dict[str, Any]]:
+    def _prepare(self, study: Study) -> tuple[Problem, dict[str, Any]]:
         self._check_settings()
         seed, kind = self._seed(), self._abundance_kind()
         depth = {"corrected": False, "summary": "Sequencing depth was not examined."}
@@ -187,7 +207,7 @@ class Selector(SelectorMixin, BaseEstimator):
             seed,
             self.n_jobs,
         )
-        return problem, eligible, depth
+        return problem, depth
 
     def _common_enough(self, table: sparse.csc_array) -> np.ndarray:
         present = above = np.diff(table.indptr)

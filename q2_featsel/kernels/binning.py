@@ -1,0 +1,145 @@
+"""Cutting each feature's values into levels, visiting the non-zero entries only."""
+
+import numpy as np
+
+from q2_featsel.kernels.jit import kernel
+
+QUANTILE, UNIFORM, AS_GIVEN = range(3)
+# Values this close, relatively, differ by rounding: 1/1000 and 0.1/100 share a level.
+_CLOSE = 1e-9
+_SLOTS = 1024
+
+
+@kernel(_nrt=False)
+def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray) -> float:
+    """Quickselect without branches on the data, which would be mispredicted half the time."""
+    source, lower, upper = values, work[0], work[1]
+    while True:
+        first, middle, last = source[0], source[size // 2], source[size - 1]
+        pivot = max(min(first, middle), min(max(first, middle), last))
+        n_lower = n_upper = np.uint64(0)
+        for index in range(size):
+            value = source[index]
+            lower[n_lower] = upper[n_upper] = value
+            n_lower += np.uint64(value < pivot)
+            n_upper += np.uint64(value > pivot)
+        if rank < np.int64(n_lower):
+            source, size = lower, np.int64(n_lower)
+        elif rank >= size - np.int64(n_upper):
+            source, rank, size = upper, rank - size + np.int64(n_upper), np.int64(n_upper)
+        else:
+            return pivot
+
+
+@kernel(_nrt=False)
+def _quantile_keys(
+    values: np.ndarray, size: int, bins: int, keys: np.ndarray, work: np.ndarray
+) -> None:
+    for index in range(size):
+        keys[index] = 1.0
+    previous = -1
+    for cut in range(1, bins - 1):
+        rank = cut * (size - 1) // (bins - 1)
+        if rank > previous:
+            edge = _order_statistic(values, size, rank, work)
+            edge += _CLOSE * abs(edge)
+            for index in range(size):
+                keys[index] += values[index] > edge
+        previous = rank
+
+
+@kernel(_nrt=False)
+def _uniform_keys(
+    values: np.ndarray, size: int, bins: int, with_zero: bool, keys: np.ndarray
+) -> float:
+    """Returns the key of zero."""
+    low = high = 0.0 if with_zero else values[0]
+    for index in range(size):
+        low, high = min(low, values[index]), max(high, values[index])
+    scale = bins / (high - low) if high > low else 0.0
+    for index in range(size):
+        keys[index] = min(bins - 1, np.floor((values[index] - low) * scale + _CLOSE))
+    return min(bins - 1, np.floor(-low * scale + _CLOSE))
+
+
+@kernel
+def bin_features(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    offset: np.ndarray,
+    n_samples: int,
+    method: int,
+    bins: int,
+    first: int,
+    last: int,
+    starts: np.ndarray,
+    samples: np.ndarray,
+    levels: np.ndarray,
+    n_levels: np.ndarray,
+) -> None:
+    """List the samples outside each feature's base level, which is the level of zero.
+
+    The other levels are numbered from 0 as they appear. Past `bins` of them, the feature's
+    count is left one too high and its list is cut short.
+    """
+    shifted, keys, work = np.empty(n_samples), np.empty(n_samples), np.empty((2, n_samples))
+    slot_key, slot_level = np.empty(_SLOTS), np.zeros(_SLOTS, np.int64)
+    used_slots = np.empty(bins + 2, np.uint64)
+    filled = np.uint64(starts[first])
+    for feature in range(first, last):
+        start, size = indptr[feature], indptr[feature + 1] - indptr[feature]
+        rows, values = indices[start : start + size], data[start : start + size]
+        if len(offset):
+            for index in range(size):
+                shifted[index] = values[index] - offset[rows[index]]
+            values = shifted
+        base = 0.0
+        if method == QUANTILE:
+            _quantile_keys(values, size, bins, keys, work)
+        elif method == UNIFORM:
+            base = _uniform_keys(values, size, bins, size < n_samples and not len(offset), keys)
+            base = -1.0 if len(offset) else base
+        else:
+            for index in range(size):
+                keys[index] = values[index]
+        if size == n_samples:
+            base = keys[0]
+
+        # A small hash table from key to level + 2; 0 marks a free slot and 1 the base.
+        used_slots[0] = np.int64(base) & (_SLOTS - 1)
+        slot_key[used_slots[0]], slot_level[used_slots[0]] = base, 1
+        n_used = 1
+        for index in range(size):
+            key = keys[index]
+            slot = np.uint64(np.int64(key) & (_SLOTS - 1))
+            while slot_level[slot] and slot_key[slot] != key:
+                slot = (slot + np.uint64(1)) & np.uint64(_SLOTS - 1)
+            if not slot_level[slot]:
+                used_slots[n_used] = slot
+                n_used += 1
+                slot_key[slot], slot_level[slot] = key, n_used
+                if n_used > bins + 1:
+                    break
+            samples[filled], levels[filled] = rows[index], slot_level[slot] - 2
+            filled += np.uint64(slot_level[slot] > 1)
+        for index in range(n_used):
+            slot_level[used_slots[index]] = 0
+        starts[feature + 1], n_levels[feature] = filled, n_used - 1
+
+
+@kernel(_nrt=False)
+def fill_planes(
+    starts: np.ndarray,
+    samples: np.ndarray,
+    levels: np.ndarray,
+    first_plane: np.ndarray,
+    planes: np.ndarray,
+) -> None:
+    """One bit set of samples for each level of the features that have a `first_plane`."""
+    for feature in range(len(first_plane)):
+        if first_plane[feature] >= 0:
+            for entry in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
+                sample = np.uint64(samples[entry])
+                plane = np.uint64(first_plane[feature] + levels[entry])
+                planes[plane, sample >> np.uint64(6)] |= np.uint64(1) << (sample & np.uint64(63))

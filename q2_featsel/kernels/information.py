@@ -1,0 +1,431 @@
+"""Greedy search by information criteria, over one kernel of joint counts.
+
+Every criterion is made of four entropies of a candidate X: alone, given the outcome Y, given a
+picked feature s, and given both. So all that is ever counted is X against Y within a *context*:
+the covariates' cells at first, and then those cells split by each pick.
+
+Several outcomes can be counted in one pass. A *lane* is one class of one outcome.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from q2_featsel.kernels.jit import kernel
+
+MRMR, QUOTIENT, BETA_GAMMA, ICAP, JMI, DISR, JMIM, NJMIM, CMIM, CONDMI = range(10)
+# Scores closer than this, in bits, are tied; below it they are zero.
+TOLERANCE = 1e-12
+VECTOR = 8
+# Bit sets pay only while a context has few cells.
+MOST_MASKS = 32
+
+# Nothing here allocates, and counting references would cost more than counting samples.
+_inlined = kernel(_nrt=False, forceinline=True)
+_u = np.uint64
+
+
+class Samples(NamedTuple):
+    weights: np.ndarray
+    # Samples by outcomes.
+    classes: np.ndarray
+    # With several outcomes: each sample's weight in each lane, `width` lanes to a sample.
+    lanes: np.ndarray
+    n_classes: int
+    width: int
+    # n log2 n in fixed point, so that sums are exact in any order, and one unit of it in bits.
+    n_log_n: np.ndarray
+    unit: float
+
+
+class Contexts(NamedTuple):
+    """One row for each context."""
+
+    n_cells: np.ndarray
+    # Where each sample is counted: its cell's first lane, plus its class if there is one outcome.
+    places: np.ndarray
+    margins: np.ndarray
+    masks: np.ndarray
+    # H(Y | context) and H(Y, context), for each outcome.
+    outcome_entropy: np.ndarray
+    joint_entropy: np.ndarray
+
+
+class Candidates(NamedTuple):
+    """One row for each feature, and one column for each outcome."""
+
+    entropy: np.ndarray
+    relevance: np.ndarray
+    # The criterion's sum or minimum over the first `n_seen` contexts.
+    partial: np.ndarray
+    n_seen: np.ndarray
+    taken: np.ndarray
+
+
+class Scratch(NamedTuple):
+    counts: np.ndarray
+    touched: np.ndarray
+    marks: np.ndarray
+    # For each outcome, H(X | context, Y) in fixed point.
+    given_outcome: np.ndarray
+
+
+@_inlined
+def _term(
+    criterion: int, beta: float, gamma: float, gain: float, redundancy: float, synergy: float,
+    pick_relevance: float, triple_entropy: float,
+) -> float:  # fmt: skip
+    """One pick's part in a score, from I(X;Y|s), I(X;s), I(X;s|Y), I(s;Y) and H(X,s,Y)."""
+    if criterion == MRMR or criterion == QUOTIENT:
+        return redundancy
+    if criterion == BETA_GAMMA:
+        return gamma * synergy - beta * redundancy
+    if criterion == ICAP:
+        return -max(0.0, redundancy - synergy)
+    if criterion == JMIM:
+        return pick_relevance + gain
+    if criterion == DISR or criterion == NJMIM:
+        return (pick_relevance + gain) / max(triple_entropy, TOLERANCE)
+    return gain
+
+
+@_inlined
+def _combine(criterion: int, partial: float, term: float, is_first: bool) -> float:
+    if is_first or criterion == CONDMI:
+        return term
+    if criterion == JMIM or criterion == NJMIM or criterion == CMIM:
+        return min(partial, term)
+    return partial + term
+
+
+@_inlined
+def _score(
+    criterion: int, gamma: float, relevance: float, entropy: float, partial: float,
+    n_picks: int, n_unseen: int,
+) -> float:  # fmt: skip
+    """The score; while some picks are unseen, the most that it can come to.
+
+    JMI's lacks the sum of I(s;Y), which is the same for every candidate.
+    """
+    if n_picks == 0:
+        return relevance
+    if criterion == MRMR:
+        return relevance - partial / n_picks
+    if criterion == QUOTIENT:
+        return relevance / max(partial / n_picks, TOLERANCE)
+    if criterion == BETA_GAMMA:
+        return relevance + partial + n_unseen * gamma * (entropy - relevance)
+    if criterion == ICAP:
+        return relevance + partial
+    if criterion == JMI:
+        return partial + n_unseen * entropy
+    if criterion == DISR:
+        return partial + n_unseen
+    if criterion == CONDMI:
+        return entropy if n_unseen else partial
+    if n_unseen == n_picks:
+        return relevance if criterion == CMIM else np.inf
+    return min(relevance, partial) if criterion == CMIM else partial
+
+
+@intrinsic
+def _count_bits(_: Any, word: Any) -> Any:
+    return types.uint64(word), lambda _context, builder, _types, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """`target[at : at + VECTOR] += source[start : start + VECTOR]`, as one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = ir.VectorType(ir.IntType(32), VECTOR)
+        pointers = []
+        for position in (0, 2):
+            array = context.make_array(signature.args[position])(context, builder, args[position])
+            first = builder.gep(array.data, [args[position + 1]])
+            pointers.append(builder.bitcast(first, vector.as_pointer()))
+        total = builder.add(*(builder.load(pointer, align=4) for pointer in pointers))
+        builder.store(total, pointers[0], align=4)
+
+    return types.void(target, at, source, start), generate
+
+
+@_inlined
+def _count_entries(
+    table: Any, feature: int, samples: Samples, places: np.ndarray, stride: int, counts: np.ndarray
+) -> None:
+    """Joint counts of every level but the base, which follows from the margins."""
+    entries = range(_u(table.starts[feature]), _u(table.starts[feature + 1]))
+    if samples.classes.shape[1] == 1:
+        for entry in entries:
+            sample = table.samples[entry]
+            counts[_u(table.levels[entry] * stride + places[sample])] += samples.weights[sample]
+    else:
+        for entry in entries:
+            sample = table.samples[entry]
+            at = table.levels[entry] * stride + places[sample]
+            for vector in range(samples.width // VECTOR):
+                lane = vector * VECTOR
+                _add_vector(counts, at + lane, samples.lanes, sample * samples.width + lane)
+
+
+@_inlined
+def _count_words(
+    planes: np.ndarray, first: int, n_levels: int, masks: np.ndarray, stride: int,
+    counts: np.ndarray,
+) -> None:  # fmt: skip
+    """The same counts from bit sets, for one outcome and equal weights."""
+    for level in range(n_levels):
+        for place in range(stride):
+            total = _u(0)
+            for word in range(planes.shape[1]):
+                total += _count_bits(planes[_u(first + level), word] & masks[place, word])
+            counts[_u(level * stride + place)] = total
+
+
+@_inlined
+def _settle(
+    counts: np.ndarray, margins: np.ndarray, at: int, stride: int, n_levels: int, n_classes: int,
+    n_outcomes: int, n_log_n: np.ndarray, given_outcome: np.ndarray,
+) -> int:  # fmt: skip
+    """One cell's part in H(X | context), returned, and in each H(X | context, Y), added.
+
+    Leaves the cell's counts at zero.
+    """
+    rest = 0
+    for class_ in range(n_classes):
+        rest += margins[_u(at + class_ * n_outcomes)]
+    alone = n_log_n[_u(rest)]
+    for level in range(n_levels):
+        count = 0
+        for class_ in range(n_classes):
+            count += counts[_u(level * stride + at + class_ * n_outcomes)]
+        rest -= count
+        alone -= n_log_n[_u(count)]
+    alone -= n_log_n[_u(rest)]
+
+    for outcome in range(n_outcomes):
+        part = 0
+        for class_ in range(n_classes):
+            lane = at + class_ * n_outcomes + outcome
+            rest = np.int64(margins[_u(lane)])
+            part += n_log_n[_u(rest)]
+            for level in range(n_levels):
+                count = counts[_u(level * stride + lane)]
+                counts[_u(level * stride + lane)] = 0
+                rest -= count
+                part -= n_log_n[_u(count)]
+            part -= n_log_n[_u(rest)]
+        given_outcome[outcome] += part
+    return alone
+
+
+@_inlined
+def _entropies(
+    table: Any, feature: int, samples: Samples, contexts: Contexts, context: int, scratch: Scratch
+) -> float:
+    """Return H(X | context), and leave each H(X | context, Y) in the scratch."""
+    n_cells, n_levels, width = contexts.n_cells[context], table.n_levels[feature], samples.width
+    n_classes, n_outcomes = samples.n_classes, samples.classes.shape[1]
+    places, counts, stride = contexts.places[context], scratch.counts, n_cells * width
+    start, stop = table.starts[feature], table.starts[feature + 1]
+    plane = table.first_plane[feature]
+    if (
+        plane >= 0
+        and stride <= MOST_MASKS
+        and (stop - start) * 3 > n_levels * stride * table.planes.shape[1]
+    ):
+        _count_words(table.planes, plane, n_levels, contexts.masks[context], stride, counts)
+    else:
+        _count_entries(table, feature, samples, places, stride, counts)
+
+    # A cell in which the feature is always at its base level adds nothing.
+    n_touched, skips_cells = n_cells, stop - start < 2 * n_cells - 4
+    if skips_cells:
+        n_touched = 0
+        for entry in range(_u(start), _u(stop)):
+            cell = _u(np.uint32(places[table.samples[entry]]) // np.uint32(width))
+            scratch.touched[n_touched] = cell
+            n_touched += scratch.marks[cell] == 0
+            scratch.marks[cell] = 1
+        for index in range(n_touched):
+            scratch.marks[_u(scratch.touched[index])] = 0
+
+    given, margins, logs = scratch.given_outcome, contexts.margins[context], samples.n_log_n
+    for outcome in range(n_outcomes):
+        given[outcome] = 0
+    alone = 0
+    for index in range(n_touched):
+        at = (scratch.touched[index] if skips_cells else index) * width
+        # With constant sizes the compiler unrolls the loops of the usual cases.
+        if n_levels <= 2 and n_classes == 2 and n_outcomes == 1:
+            alone += _settle(counts, margins, at, stride, 2, 2, 1, logs, given)
+        elif n_levels <= 2 and n_classes == 2:
+            alone += _settle(counts, margins, at, stride, 2, 2, n_outcomes, logs, given)
+        elif n_levels <= 2 and n_outcomes == 1:
+            alone += _settle(counts, margins, at, stride, 2, n_classes, 1, logs, given)
+        else:
+            alone += _settle(
+                counts, margins, at, stride, n_levels, n_classes, n_outcomes, logs, given
+            )
+    return alone * samples.unit
+
+
+@kernel(_nrt=False)
+def _open_context(
+    cells: np.ndarray, samples: Samples, contexts: Contexts, context: int, marks: np.ndarray
+) -> None:
+    """Number the cells that occur, and count the outcomes in them."""
+    width, n_outcomes = samples.width, samples.classes.shape[1]
+    places, margins = contexts.places[context], contexts.margins[context]
+    n_cells = 0
+    for sample in range(len(cells)):
+        if not marks[cells[sample]]:
+            n_cells += 1
+            marks[cells[sample]] = n_cells
+        places[sample] = (marks[cells[sample]] - 1) * width
+    contexts.n_cells[context] = n_cells
+    for lane in range(n_cells * width):
+        margins[lane] = 0
+    masks = contexts.masks[context]
+    for place in range(masks.shape[0]):
+        for word in range(masks.shape[1]):
+            masks[place, word] = 0
+
+    for sample in range(len(cells)):
+        marks[cells[sample]] = 0
+        for outcome in range(n_outcomes):
+            lane = places[sample] + samples.classes[sample, outcome] * n_outcomes + outcome
+            margins[lane] += samples.weights[sample]
+        if n_outcomes == 1:
+            places[sample] += samples.classes[sample, 0]
+            if places[sample] < masks.shape[0]:
+                masks[places[sample], sample >> 6] |= _u(1) << _u(sample & 63)
+
+    for outcome in range(n_outcomes):
+        by_cell = by_lane = 0
+        for cell in range(n_cells):
+            size = 0
+            for class_ in range(samples.n_classes):
+                count = margins[cell * width + class_ * n_outcomes + outcome]
+                size += count
+                by_lane += samples.n_log_n[count]
+            by_cell += samples.n_log_n[size]
+        contexts.outcome_entropy[context, outcome] = (by_cell - by_lane) * samples.unit
+        contexts.joint_entropy[context, outcome] = (samples.n_log_n[-1] - by_lane) * samples.unit
+
+
+@_inlined
+def _tie_order(seed: int, pair: int) -> int:
+    """A seeded hash of the pair or, with a negative seed, its position."""
+    if seed < 0:
+        return pair
+    mixed = (_u(pair) + _u(seed)) * _u(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> _u(31))) * _u(0xBF58476D1CE4E5B9)
+    return np.int64((mixed ^ (mixed >> _u(29))) >> _u(1))
+
+
+@_inlined
+def _absorb_next(
+    table: Any, feature: int, samples: Samples, contexts: Contexts, candidates: Candidates,
+    scratch: Scratch, criterion: int, beta: float, gamma: float, step: int,
+) -> None:  # fmt: skip
+    """Bring the feature's scores up to date with one more context."""
+    seen = context = candidates.n_seen[feature]
+    if criterion == CONDMI and seen:
+        seen, context = step, 1
+    candidates.n_seen[feature] = seen + 1
+    given_pick = _entropies(table, feature, samples, contexts, context, scratch)
+    n_outcomes = samples.classes.shape[1]
+    if context == 0:
+        candidates.entropy[feature] = given_pick
+        for outcome in range(n_outcomes):
+            given_both = scratch.given_outcome[outcome] * samples.unit
+            candidates.relevance[feature, outcome] = given_pick - given_both
+        return
+
+    entropy = candidates.entropy[feature]
+    # Outcomes compete on gains: I(s;Y) would favour whichever outcome picked s.
+    pick_relevance = 0.0
+    if n_outcomes == 1:
+        pick_relevance = contexts.outcome_entropy[0, 0] - contexts.outcome_entropy[context, 0]
+    cells_entropy = contexts.joint_entropy[0, 0] - contexts.outcome_entropy[0, 0]
+    for outcome in range(n_outcomes):
+        given_both = scratch.given_outcome[outcome] * samples.unit
+        term = _term(
+            criterion, beta, gamma,
+            given_pick - given_both,
+            entropy - given_pick,
+            entropy - candidates.relevance[feature, outcome] - given_both,
+            pick_relevance,
+            contexts.joint_entropy[context, outcome] - cells_entropy + given_both,
+        )  # fmt: skip
+        partial = candidates.partial[feature, outcome]
+        candidates.partial[feature, outcome] = _combine(criterion, partial, term, seen == 1)
+
+
+@kernel(_nrt=False)
+def search(
+    table: Any, samples: Samples, contexts: Contexts, candidates: Candidates, scratch: Scratch,
+    cells: np.ndarray, criterion: int, beta: float, gamma: float, tie_seed: int,
+    step: int, budget: int, pairs: np.ndarray, scores: np.ndarray,
+) -> tuple[int, bool]:  # fmt: skip
+    """Make picks from `step` on, until about `budget` entries have been visited.
+
+    A pick is `feature * n_outcomes + outcome`. A candidate is counted against a pick only while
+    it can still beat the best so far. Returns the number of picks, and whether the search ran dry.
+    """
+    n_outcomes = samples.classes.shape[1]
+    while step < len(pairs) and budget > 0:
+        context = min(step, 1) if criterion == CONDMI else step
+        if step:
+            parent = contexts.places[min(step - 1, 1) if criterion == CONDMI else 0]
+            picked = pairs[step - 1] // n_outcomes
+            for sample in range(len(cells)):
+                cells[sample] = parent[sample] // samples.width * (table.n_levels[picked] + 1)
+            for entry in range(table.starts[picked], table.starts[picked + 1]):
+                cells[table.samples[entry]] += table.levels[entry] + 1
+        _open_context(cells, samples, contexts, context, scratch.marks)
+
+        best, best_pair = -np.inf, -1
+        for feature in range(len(table.n_levels)):
+            while True:
+                n_unseen = step + 1 - candidates.n_seen[feature]
+                contends = n_unseen > step
+                for outcome in range(0 if contends else n_outcomes):
+                    score = _score(
+                        criterion, gamma, candidates.relevance[feature, outcome],
+                        candidates.entropy[feature], candidates.partial[feature, outcome],
+                        step, n_unseen,
+                    )  # fmt: skip
+                    if score < best - TOLERANCE or candidates.taken[feature, outcome]:
+                        continue
+                    if n_unseen:
+                        contends = True
+                        break
+                    pair = feature * n_outcomes + outcome
+                    is_tie = score <= best + TOLERANCE
+                    if not is_tie or _tie_order(tie_seed, pair) < _tie_order(tie_seed, best_pair):
+                        best, best_pair = score, pair
+                if not contends:
+                    break
+                _absorb_next(
+                    table, feature, samples, contexts, candidates, scratch,
+                    criterion, beta, gamma, step,
+                )  # fmt: skip
+                budget -= table.starts[feature + 1] - table.starts[feature] + 8 * samples.width
+        budget -= len(table.n_levels) * n_outcomes
+
+        if criterion == JMI and n_outcomes == 1:
+            for earlier in range(1, step + 1):
+                best += contexts.outcome_entropy[0, 0] - contexts.outcome_entropy[earlier, 0]
+        can_be_negative = step > 0 and criterion in (MRMR, BETA_GAMMA, ICAP)
+        if best_pair < 0 or (best <= TOLERANCE and not can_be_negative):
+            return step, True
+        candidates.taken[best_pair // n_outcomes, best_pair % n_outcomes] = True
+        pairs[step], scores[step] = best_pair, best
+        step += 1
+    return step, False

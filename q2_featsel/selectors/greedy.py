@@ -1,0 +1,194 @@
+"""The information criteria by name, and the greedy search that they share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_featsel import limits
+from q2_featsel.errors import check_choice
+from q2_featsel.kernels import information as kernels
+from q2_featsel.runtime import checkpoint, progress
+from q2_featsel.selectors.base import Problem, Selector
+from q2_featsel.study.binning import METHODS, bin_table, with_planes
+
+# Each criterion's kernel, and its fixed (beta, gamma). MIM needs only the first step of any.
+CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {
+    "mim": (kernels.MRMR, None),
+    "mrmr": (kernels.MRMR, None),
+    "mrmr-quotient": (kernels.QUOTIENT, None),
+    "jmi": (kernels.JMI, None),
+    "cmim": (kernels.CMIM, None),
+    "cife": (kernels.BETA_GAMMA, (1, 1)),
+    "icap": (kernels.ICAP, None),
+    "condmi": (kernels.CONDMI, None),
+    "condred": (kernels.BETA_GAMMA, (0, 1)),
+    "mifs": (kernels.BETA_GAMMA, (1, 0)),
+    "disr": (kernels.DISR, None),
+    "jmim": (kernels.JMIM, None),
+    "njmim": (kernels.NJMIM, None),
+    "beta-gamma": (kernels.BETA_GAMMA, None),
+}
+# About a third of a second of counting between chances to stop.
+_ENTRIES_AT_ONCE = 100_000_000
+
+
+class InformationSelector(Selector):
+    """What the selectors that use an information criterion share."""
+
+    criterion: str
+    binning: str
+    bins: int
+    beta: float
+    gamma: float
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("criterion", self.criterion, CRITERIA)
+        check_choice("binning", self.binning, METHODS)
+        limits.check_range("bins", self.bins, 2, limits.MAX_BINS, whole=True)
+        limits.check_range("beta", self.beta, 0)
+        limits.check_range("gamma", self.gamma, 0)
+
+    def _abundance_kind(self) -> str:
+        # Levels that the user made must not be divided by their sum.
+        if self.abundance == "auto" and self.binning == "none":
+            return "raw"
+        return super()._abundance_kind()
+
+
+@dataclass(frozen=True)
+class Picks:
+    features: np.ndarray
+    outcomes: np.ndarray
+    scores: np.ndarray
+    # I(X;Y) of every feature with the real outcome.
+    relevance: np.ndarray
+
+
+class GreedySearch:
+    """A problem cut into levels, to be searched any number of times, from any thread."""
+
+    def __init__(self, problem: Problem, settings: InformationSelector) -> None:
+        self.criterion = settings.criterion
+        self.kernel, fixed = CRITERIA[settings.criterion]
+        self.beta, self.gamma = map(float, fixed or (settings.beta, settings.gamma))
+        self.table = bin_table(
+            problem.values, problem.offset, settings.binning, settings.bins, problem.feature_ids
+        )
+        self.classes = problem.outcome.levels(settings.bins).astype(np.int32)
+        self.cells = problem.design.cells
+        self.n_samples, self.n_features = problem.values.shape
+        self._logs = _fixed_point_logs(self.n_samples)
+
+    def run(
+        self,
+        n_picks: int,
+        weights: np.ndarray | None = None,
+        sources: np.ndarray | None = None,
+        tie_seed: int = -1,
+    ) -> Picks:
+        """The best (feature, outcome) pairs in order; fewer once nothing informative is left.
+
+        Outcome r is the real one taken at `sources[r]`. Ties go to the first feature, or with a
+        `tie_seed` by lot.
+        """
+        table = self.table
+        if weights is None and self.criterion not in ("mim", "condmi"):
+            table = with_planes(table, self.n_samples)
+        samples = self._samples(weights, sources)
+        n_outcomes = samples.classes.shape[1]
+        n_picks = min(n_picks, self.n_features * n_outcomes)
+        n_steps = 1 if self.criterion == "mim" else n_picks
+        contexts, scratch = self._work_arrays(samples, n_steps, table.planes.shape)
+        candidates = kernels.Candidates(
+            entropy=np.empty(self.n_features),
+            relevance=np.empty((self.n_features, n_outcomes)),
+            partial=np.zeros((self.n_features, n_outcomes)),
+            n_seen=np.zeros(self.n_features, np.int64),
+            taken=np.zeros((self.n_features, n_outcomes), bool),
+        )
+
+        pairs, scores = np.empty(n_steps, np.int64), np.empty(n_steps)
+        cells, step, dry = self.cells.astype(np.int64), 0, False
+        while step < n_steps and not dry:
+            checkpoint()
+            if step and weights is None:
+                progress(f"Picked {step:,} of {n_steps:,} features")
+            step, dry = kernels.search(
+                *(table, samples, contexts, candidates, scratch, cells),
+                *(self.kernel, self.beta, self.gamma, tie_seed),
+                *(step, _ENTRIES_AT_ONCE // (1 + samples.width // 16), pairs, scores),
+            )
+        pairs, scores = pairs[:step], scores[:step]
+        if self.criterion == "mim":
+            pairs = _largest(candidates.relevance.ravel(), n_picks, tie_seed)
+            scores = candidates.relevance.ravel()[pairs]
+        return Picks(pairs // n_outcomes, pairs % n_outcomes, scores, candidates.relevance[:, 0])
+
+    def _samples(self, weights: np.ndarray | None, sources: np.ndarray | None) -> kernels.Samples:
+        weights = np.ones(self.n_samples, np.int32) if weights is None else weights
+        classes = self.classes[:, None] if sources is None else self.classes[sources.T]
+        n_classes, n_outcomes = max(2, int(self.classes.max()) + 1), classes.shape[1]
+        width, lanes = n_classes, np.zeros((0, 0), np.int32)
+        if n_outcomes > 1:
+            width = -(-n_classes * n_outcomes // kernels.VECTOR) * kernels.VECTOR
+            lanes = np.zeros((self.n_samples, width), np.int32)
+            own_lanes = classes * n_outcomes + np.arange(n_outcomes)
+            np.put_along_axis(lanes, own_lanes, weights[:, None], axis=1)
+        total = int(weights.sum())
+        logs = self._logs if total == self.n_samples else _fixed_point_logs(total)
+        return kernels.Samples(
+            weights, np.ascontiguousarray(classes), lanes.ravel(), n_classes, width, *logs
+        )
+
+    def _work_arrays(
+        self, samples: kernels.Samples, n_steps: int, planes_shape: tuple[int, ...]
+    ) -> tuple[kernels.Contexts, kernels.Scratch]:
+        n_levels = max(2, int(self.table.n_levels.max()))
+        n_contexts, n_cells = n_steps, int(self.cells.max()) + 1
+        if self.criterion == "condmi":
+            n_contexts, n_cells = 2, self.n_samples
+        n_marks = n_cells * (n_levels + 1)
+        n_cells = min(n_marks, self.n_samples) if n_steps > 1 else n_cells
+        stride = n_cells * samples.width
+        limits.check_size(
+            "entries in the search's work arrays",
+            max(n_contexts * max(self.n_samples, stride), n_levels * stride),
+            limits.MAX_SEARCH_CELLS,
+            "Ask for fewer features, bins or classes, or use the criterion 'mim'.",
+        )
+        n_masks = min(stride, kernels.MOST_MASKS) if planes_shape[0] else 0
+        n_outcomes = samples.classes.shape[1]
+        contexts = kernels.Contexts(
+            n_cells=np.empty(n_contexts, np.int64),
+            places=np.empty((n_contexts, self.n_samples), np.int32),
+            margins=np.empty((n_contexts, stride), np.int32),
+            masks=np.empty((n_contexts, n_masks, planes_shape[1]), np.uint64),
+            outcome_entropy=np.empty((n_contexts, n_outcomes)),
+            joint_entropy=np.empty((n_contexts, n_outcomes)),
+        )
+        scratch = kernels.Scratch(
+            counts=np.zeros(n_levels * stride, np.int32),
+            touched=np.empty(n_cells + 1, np.int64),
+            marks=np.zeros(n_marks, np.int32),
+            given_outcome=np.empty(n_outcomes, np.int64),
+        )
+        return contexts, scratch
+
+
+def _fixed_point_logs(total: int) -> tuple[np.ndarray, float]:
+    """n log2 n for n up to the total weight, and the entropy in bits that one unit stands for."""
+    n = np.arange(total + 1)
+    n_log_n = n * np.log2(np.maximum(n, 1))
+    scale = 2.0 ** (58 - np.ceil(np.log2(n_log_n[-1] + 1)))
+    return np.rint(n_log_n * scale).astype(np.int64), float(1 / (scale * total))
+
+
+def _largest(scores: np.ndarray, n_picks: int, tie_seed: int) -> np.ndarray:
+    """Positions of the largest positive scores, best first."""
+    cutoff = np.partition(scores, len(scores) - n_picks)[len(scores) - n_picks]
+    best = np.flatnonzero(scores > max(cutoff - kernels.TOLERANCE, kernels.TOLERANCE))
+    best = best[np.argsort(-scores[best], kind="stable")]
+    tie_groups = np.cumsum(np.diff(scores[best], prepend=np.inf) < -kernels.TOLERANCE)
+    lots = best if tie_seed < 0 else np.random.default_rng(tie_seed).random(len(best))
+    return best[np.lexsort((lots, tie_groups))[:n_picks]]

@@ -1,0 +1,68 @@
+"""A table as discrete levels, for the information criteria."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel import limits
+from q2_featsel.errors import InputError, quote_some
+from q2_featsel.kernels import binning as kernels
+from q2_featsel.runtime import checkpoint
+
+METHODS = {"quantile": kernels.QUANTILE, "uniform": kernels.UNIFORM, "none": kernels.AS_GIVEN}
+_ENTRIES_AT_ONCE = 50_000_000
+
+
+class Levels(NamedTuple):
+    """For each feature, the samples outside its base level, and their levels from 0."""
+
+    starts: np.ndarray
+    samples: np.ndarray
+    levels: np.ndarray
+    # Without the base level.
+    n_levels: np.ndarray
+    # Common features may be held as bit sets too, one for each level; -1 for the others.
+    first_plane: np.ndarray
+    planes: np.ndarray
+
+
+def bin_table(
+    values: sparse.csc_array,
+    offset: np.ndarray | None,
+    method: str,
+    bins: int,
+    feature_ids: np.ndarray,
+) -> Levels:
+    n_samples, n_features = values.shape
+    starts, n_levels = np.zeros(n_features + 1, np.int64), np.zeros(n_features, np.int64)
+    samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
+    n_blocks = 1 + values.nnz * bins // _ENTRIES_AT_ONCE
+    bounds = np.linspace(0, n_features, n_blocks + 1).astype(int).tolist()
+    for first, last in zip(bounds, bounds[1:], strict=False):
+        checkpoint()
+        kernels.bin_features(
+            *(values.indptr, values.indices, values.data),
+            np.empty(0) if offset is None else offset,
+            *(n_samples, METHODS[method], limits.MAX_BINS if method == "none" else int(bins)),
+            *(first, last, starts, samples, levels, n_levels),
+        )
+    if method == "none" and n_levels.max() >= limits.MAX_BINS:
+        raise InputError(
+            f"With `binning` 'none' each value is a level, and the limit is {limits.MAX_BINS}. "
+            f"Feature {quote_some([feature_ids[n_levels.argmax()]])} has more. "
+            "Set `binning` to 'quantile'."
+        )
+    no_planes = np.full(n_features, -1), np.zeros((0, 0), np.uint64)
+    return Levels(starts, samples, levels, n_levels, *no_planes)
+
+
+def with_planes(table: Levels, n_samples: int) -> Levels:
+    """Add bit sets for the features so common that counting by whole words is faster."""
+    n_words = (n_samples + 63) // 64
+    common = np.diff(table.starts) > 2 * table.n_levels * (n_words + 4)
+    n_planes = table.n_levels * common
+    first_plane = np.where(common, np.cumsum(n_planes) - n_planes, -1)
+    planes = np.zeros((n_planes.sum(), n_words), np.uint64)
+    kernels.fill_planes(table.starts, table.samples, table.levels, first_plane, planes)
+    return table._replace(first_plane=first_plane, planes=planes)
