@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+PYTHON = ">=3.10"
 # QIIME 2 is not among these: it comes from conda, and the Python classes work without it.
 REQUIREMENTS = ["numba>=0.59", "numpy>=1.26", "pandas>=2.2", "scikit-learn>=1.4", "scipy>=1.11"]
 EXTRAS = {"test": ["hypothesis", "playwright", "pytest"], "lint": ["mypy", "ruff"]}
@@ -17,7 +18,7 @@ if __name__ == "__main__":
         description="Feature selection for microbiome tables, in QIIME 2 and scikit-learn",
         author="q2-featsel developers",
         license="BSD-3-Clause",
-        python_requires=">=3.10",
+        python_requires=PYTHON,
         packages=find_packages(include=["q2_featsel", "q2_featsel.*"]),
         package_data={
             "q2_featsel": ["citations.bib"],
