@@ -8,8 +8,11 @@ __version__ = "0.1.0"
 # Loaded on first use: QIIME 2 imports every plugin for every command.
 _EXPORTS = {
     "InputError": "errors",
+    "ISISSelector": "selectors.isis",
+    "LassoSelector": "selectors.lasso",
     "MutualInfoSelector": "selectors.mutual_info",
     "NPFSSelector": "selectors.npfs",
+    "StabilitySelector": "selectors.stability",
 }
 __all__ = list(_EXPORTS)
 

@@ -1,0 +1,258 @@
+"""The lasso and the elastic net."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from q2_featsel.errors import InputError, check_choice
+from q2_featsel.limits import check_range
+from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
+from q2_featsel.selectors.linear.crossval import cross_validate
+from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
+from q2_featsel.selectors.linear.matrix import Sample
+from q2_featsel.selectors.linear.path import (
+    ROUGH,
+    STEP,
+    TIGHT,
+    Model,
+    Path,
+    Stretch,
+    advance,
+    coefficients_of,
+    features_of,
+    start,
+    stretches_of,
+)
+from q2_featsel.selectors.linear.task import (
+    LinearSelector,
+    Task,
+    by_size,
+    check_l1_ratio,
+    warn_unconverged,
+)
+from q2_featsel.study.study import Study
+
+RULES = ("min", "1se")
+FINE_STEP = 0.98  # Between strengths, where the order of entry is the answer.
+MOST_PATHS_KEPT = 50
+
+History = list[Sequence[Stretch]]
+
+
+class LassoSelector(LinearSelector):
+    """Select the features with a coefficient in a lasso or an elastic net.
+
+    By default the strength is chosen by cross-validation, and nothing is selected unless the
+    best single feature beats that of 19 shuffled outcomes. Several classes are each fitted
+    against the rest, with one strength.
+
+    Parameters
+    ----------
+    l1_ratio : float
+        The lasso's share of the penalty. Below 1 it is an elastic net.
+    loss : {"auto", "squared", "logistic"}
+        "auto" is logistic for classes. The squared loss codes classes as -1 and 1.
+    folds : int
+        Folds of the cross-validation; fewer where a class is too small.
+    rule : {"min", "1se"}
+        The strength with the least held-out loss, or the strongest within a standard error of it.
+    strength : float, optional
+        Fit at this strength, and test nothing.
+    n_features : int, optional
+        Give the first this many features to enter the path, and test nothing.
+
+    The other parameters are common to all selectors; see `Selector`.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        One for each column, on the scale of the transformed, unstandardised features.
+        With more than two classes it has a row for each class.
+    covariate_coef_ : ndarray
+        The same for the covariates' terms.
+    intercept_ : float or ndarray
+    folds_ : ndarray or None
+        The fold of each sample that was used, in the order of the rows.
+
+    Examples
+    --------
+    >>> from q2_featsel.datasets import simulate
+    >>> data = simulate(200, 300, n_markers=3, effect=0.5)
+    >>> set(LassoSelector(n_features=3).fit(data.table, data.labels).selected_) == set(data.markers)
+    True
+    """
+
+    l1_ratio: float
+    folds: int
+    rule: str
+    strength: float | None
+
+    def __init__(
+        self,
+        l1_ratio: float = 1.0,
+        *,
+        loss: str = "auto",
+        folds: int = 10,
+        rule: str = "min",
+        strength: float | None = None,
+        n_features: int | None = None,
+        outcome: str = "auto",
+        classes: Any = None,
+        abundance: str = "auto",
+        min_prevalence: float = 0.0,
+        min_abundance: float = 0.0,
+        depth_correction: str = "auto",
+        random_state: Any = 0,
+        n_jobs: int = 1,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_l1_ratio(self.l1_ratio)
+        check_range("folds", self.folds, 2, whole=True)
+        check_choice("rule", self.rule, RULES)
+        if self.strength is not None:
+            check_range("strength", self.strength, 0)
+            if self.strength == 0:
+                raise InputError("`strength` is 0, which keeps every feature. Give more than 0.")
+            if self.n_features is not None:
+                raise InputError(
+                    "`strength` and `n_features` each decide how many features are selected. "
+                    "Give only one of them."
+                )
+
+    def fit_study(self, study: Study) -> "LassoSelector":
+        self.folds_: np.ndarray | None = None
+        super().fit_study(study)
+        if self.folds_ is not None:
+            self.folds_ = self.folds_[np.argsort(study.rows)]
+        return self
+
+    def _select(self, problem: Problem) -> Selection:
+        task = Task(problem, self.loss)
+        model = Model(task.logistic, self.l1_ratio)
+        paths = start(Sample(task.matrix), task.targets, model)
+        history: History = []
+        if self.n_features is not None:
+            selection = _first_to_enter(task, paths, history, self.n_features)
+        elif self.strength is not None:
+            selection = _at_strength(task, paths, history, float(self.strength))
+        elif (gate := task.gate())["passed"]:
+            self.folds_ = task.folds(self.folds)
+            selection = _cross_validated(task, paths, history, self.folds_, self.rule, gate)
+        else:
+            selection = _in_model(task, paths, gate)
+
+        if history:
+            selection.resolved["strength"] = float(paths[0].strength)
+            selection.curves["paths"] = _paths_curve(history, selection.picked, problem.feature_ids)
+        if not all(path.converged for path in paths):
+            warn_unconverged(selection.notes)
+        self._keep_coefficients(paths)
+        return selection
+
+    def _keep_coefficients(self, paths: list[Path]) -> None:
+        matrix = paths[0].sample.matrix
+        slopes = np.zeros((len(paths), len(matrix.columns)))
+        for row, path in zip(slopes, paths, strict=True):
+            row[path.columns] = path.beta[:-1] / matrix.deviations[path.columns]
+        intercepts = np.array([path.beta[-1] for path in paths]) - slopes @ matrix.centres
+        coefficients = np.zeros((len(paths), self.n_features_in_))
+        coefficients[:, self.eligible_] = slopes[:, matrix.n_free :]
+        rows = 0 if len(paths) == 1 else slice(None)
+        self.coef_, self.intercept_ = coefficients[rows], intercepts[rows]
+        self.covariate_coef_ = slopes[rows, : matrix.n_free].copy()
+
+
+def _in_model(task: Task, paths: list[Path], gate: dict[str, Any] | None) -> Selection:
+    features = features_of(paths)
+    return task.selection(*by_size(features, coefficients_of(paths, features)), gate)
+
+
+def _cross_validated(
+    task: Task,
+    paths: list[Path],
+    history: History,
+    folds: np.ndarray,
+    rule: str,
+    gate: dict[str, Any],
+) -> Selection:
+    curve = cross_validate(task, paths, history, folds)
+    chosen = curve.chosen(rule)
+    sizes = []
+    for stretches in history:
+        for row in range(1, len(stretches[0].strengths)):
+            if len(sizes) == chosen:
+                for path, stretch in zip(paths, stretches, strict=True):
+                    path.accept(stretch, row)
+            sizes.append(
+                len(set().union(*(s.features[s.coefficients[row] != 0] for s in stretches)))
+            )
+    advance(paths, curve.strengths[[chosen]], TIGHT)
+
+    selection = _in_model(task, paths, gate)
+    selection.resolved["folds"] = len(np.unique(folds))
+    selection.curves["cv"] = {
+        "strength": curve.strengths.tolist(),
+        "loss": curve.loss.tolist(),
+        "loss_se": curve.error.tolist(),
+        "n_features": sizes,
+        "chosen": float(curve.strengths[chosen]),
+        "loss_name": "deviance" if task.logistic else "mean squared error",
+    }
+    return selection
+
+
+def _at_strength(task: Task, paths: list[Path], history: History, strength: float) -> Selection:
+    top = max(strength, *(path.strength for path in paths))
+    n_steps = int(np.log(strength / top) / np.log(STEP))
+    for strengths in stretches_of(np.geomspace(top, strength, min(n_steps, 200) + 2)):
+        history.append(advance(paths, strengths, ROUGH))
+    advance(paths, np.array([strength]), TIGHT)
+    selection = _in_model(task, paths, None)
+    if not len(selection.picked):
+        selection.notes.append(
+            f"No feature enters at a `strength` of {strength:.3g}. Lower it, or leave it unset."
+        )
+    return selection
+
+
+def _first_to_enter(task: Task, paths: list[Path], history: History, count: int) -> Selection:
+    count = min(count, task.matrix.n_features)
+    entries = first_entries(
+        paths, np.zeros(len(paths), int), count, FINE_STEP, ROUGH / 100, history
+    )
+    more = nearest_to_entering(paths, entries.features, count)
+    picked = np.concatenate([entries.features, more])
+
+    # The coefficients are those of the picks alone, a step after the last of them entered.
+    for path in paths:
+        path.keep_only(entries.features + path.n_free)
+        path.accept(path.solve(entries.strengths[-1:] * FINE_STEP, TIGHT))
+
+    selection = task.selection(picked, coefficients_of(paths, picked), None)
+    selection.scores = np.concatenate([entries.strengths, np.zeros(len(more))])
+    selection.importance = importance_by_rank(len(picked))
+    if len(more):
+        selection.notes.append(
+            f"Only {len(entries.features):,} features entered the path. The other {len(more):,} "
+            "are those that came closest, and have no coefficient."
+        )
+    return selection
+
+
+def _paths_curve(history: History, picked: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
+    """The best picks' standardised coefficients; of several classes, each one's largest."""
+    shown = picked[:MOST_PATHS_KEPT]
+    strengths = np.concatenate([stretches[0].strengths[1:] for stretches in history])
+    by_class = np.hstack(
+        [[s.coefficients_for(shown)[1:] for s in stretches] for stretches in history]
+    )
+    largest = np.abs(by_class).max(axis=1).argmax(axis=0)
+    lines = by_class[largest, :, np.arange(len(shown))]
+    return {
+        "strength": strengths.tolist(),
+        "coefficients": dict(zip(ids[shown], lines.tolist(), strict=True)),
+    }

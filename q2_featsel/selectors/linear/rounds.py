@@ -1,0 +1,144 @@
+"""The rounds of iterated screening: to a tuned model, or on to a given size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from q2_featsel.runtime import map_threads, progress
+from q2_featsel.selectors.linear.crossval import held_out_loss
+from q2_featsel.selectors.linear.matrix import Sample
+from q2_featsel.selectors.linear.path import Model, Path, coefficients_of, features_of
+from q2_featsel.selectors.linear.scores import best_first
+from q2_featsel.selectors.linear.screening import GRID, Screen
+from q2_featsel.selectors.linear.task import Task, by_size
+
+TUNES = ("ebic", "bic", "aic", "cv")
+EBIC_GAMMA = 0.75
+MAX_ROUNDS = 10
+N_FOLDS = 10
+PATIENCE = 10  # A path ends this many features past its best model.
+GENTLE = 0.02  # While growing, the strength as a share of the one at which newcomers would enter.
+# SCAD and MCP stop penalising large coefficients, so only a ridge keeps a separating fit finite.
+LOGISTIC_RIDGE, SQUARED_RIDGE = 1e-3, 1e-6
+
+
+@dataclass
+class Round:
+    model: list[Path]
+    features: np.ndarray  # Best first.
+    criterion: float
+    mature: bool = False  # Whether enough rounds have passed to take a signature from this one.
+
+
+class Search:
+    def __init__(self, task: Task, penalty: str, tune: str) -> None:
+        self.task, self.matrix, self.tune = task, task.matrix, tune
+        ridge = LOGISTIC_RIDGE if task.logistic else SQUARED_RIDGE
+        self.screen = Screen(
+            Sample(task.matrix), task.targets, Model(task.logistic, 1, penalty, ridge)
+        )
+        self.fold_screens: list[tuple[Screen, np.ndarray]] = []
+        if tune == "cv":
+            folds = task.folds(N_FOLDS)
+            for fold in np.unique(folds):
+                screen = Screen(Sample(task.matrix, folds != fold), task.targets, self.screen.model)
+                self.fold_screens.append((screen, np.flatnonzero(folds == fold)))
+
+    @property
+    def converged(self) -> bool:
+        return self.screen.converged and all(screen.converged for screen, _ in self.fold_screens)
+
+    def usual_size(self, growing: bool) -> int:
+        """The size of the screen or, when growing, of the first round."""
+        n = self.matrix.n_samples
+        if growing:
+            return min(10, max(2, n // 5))
+        return max(3, int(n / np.log(n) / (4 if self.task.logistic else 1)))
+
+    def marginal_order(self, count: int) -> np.ndarray:
+        return best_first(self.screen.gains(self.screen.nulls), min(count, self.matrix.n_features))
+
+    def tuned(self, screen_size: int, iterative: bool) -> list[Round]:
+        """Screen and refit until the set is full or a round brings no better model."""
+        first = max(1, 2 * screen_size // 3) if iterative else screen_size
+        rounds = [self._best_model(self.screen.best_additions(self.screen.nulls, first))]
+        while iterative and len(rounds) < MAX_ROUNDS and len(rounds[-1].features) < screen_size:
+            last = rounds[-1]
+            progress(f"Round {len(rounds)}: {len(last.features):,} features")
+            given = self.screen.unpenalised(last.features, last.model)
+            added = self.screen.best_additions(given, screen_size - len(last.features))
+            new = self._best_model(np.concatenate([last.features, added]))
+            recurs = any(set(new.features) == set(old.features) for old in rounds)
+            if recurs or new.criterion >= last.criterion:
+                break
+            rounds.append(new)
+        return rounds
+
+    def grown(self, size: int, wanted: int) -> list[Round]:
+        """Ever larger unpenalised models, from `size` features to `wanted`, as the samples allow.
+
+        Pruning by a criterion would throw out a feature before the one that it needs has come,
+        so only those leave that a very weak penalty removes. The rounds do not depend on
+        `wanted`, so one search serves all smaller sizes too.
+        """
+        matrix, screen = self.matrix, self.screen
+        most = max(1, min(matrix.n_features, matrix.n_samples - matrix.n_free - 2))
+        mature = min(2 * size - 1, most)
+        rounds: list[Round] = []
+        model = screen.nulls
+        while True:
+            size = min(size, most)
+            inside = features_of(model)
+            added = screen.best_additions(model, size - len(inside))
+            features = np.concatenate([inside, added])
+            strength = GENTLE * screen.entry_strength(added, model)
+            model = screen.unpenalised(features, model)
+            ranking = screen.ranking(features, model)
+            rounds.append(Round(model, ranking, self._information(model), size >= mature))
+            if size >= max(mature, min(wanted, most)):
+                return rounds
+            progress(f"Round {len(rounds)}: {size:,} features")
+            model = screen.pruned(model, strength)
+            model = screen.unpenalised(features_of(model), model)
+            size += max(3, size // 6)
+
+    def _best_model(self, candidates: np.ndarray) -> Round:
+        """The best penalised model of these features that has at least one of them."""
+        strengths = self.screen.entry_strength(candidates, self.screen.nulls) * GRID
+        losses = self._cross_validated(candidates, strengths) if self.tune == "cv" else None
+        best = Round(self.screen.nulls, candidates[:0], np.inf)
+        for index, model in enumerate(self.screen.penalised(candidates, strengths)):
+            features = features_of(model)
+            criterion = self._information(model) if losses is None else float(losses[index])
+            if len(features) and criterion < best.criterion:
+                ranked, _ = by_size(features, coefficients_of(model, features))
+                best = Round(model, ranked, criterion)
+            elif len(features) > 2 * len(best.features) + PATIENCE:
+                break
+        return best
+
+    def _information(self, model: list[Path]) -> float:
+        """The deviance plus a price for each coefficient, and under EBIC for the search too."""
+        n, p = self.matrix.n_samples, self.matrix.n_features
+        total = 0.0
+        for path in model:
+            size = len(path.active)
+            floored = max(path.loss, 1e-10 * path.null.losses[0], 1e-300)
+            total += 2 * n * path.loss if self.task.logistic else n * np.log(2 * floored)
+            total += size * (2 if self.tune == "aic" else np.log(n))
+            if self.tune in ("ebic", "cv"):
+                ways = gammaln(p + 1) - gammaln(size + 1) - gammaln(p - size + 1)
+                total += 2 * EBIC_GAMMA * ways
+        return float(total)
+
+    def _cross_validated(self, candidates: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+        def losses(fold: tuple[Screen, np.ndarray]) -> list[float]:
+            screen, rows = fold
+            return [
+                np.mean([held_out_loss(path, path.prediction, rows) for path in model])
+                for model in screen.penalised(candidates, strengths)
+            ]
+
+        sums = map_threads(losses, self.fold_screens, self.task.problem.n_jobs)
+        return np.sum(sums, axis=0) / self.matrix.n_samples
