@@ -224,7 +224,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _describe(self, study: Study, problem: Problem, depth: dict[str, Any]) -> dict[str, Any]:
         notes = [*study.notes, *self.selection_.notes]
-        n_eligible = len(problem.feature_ids)
+        n_eligible, groups = len(problem.feature_ids), study.design.groups
         if self.n_features is not None and self.n_features > n_eligible:
             notes.append(
                 f"{self.n_features:,} features were asked for, but only {n_eligible:,} of the "
@@ -242,6 +242,7 @@ class Selector(SelectorMixin, BaseEstimator):
             "samples": {
                 "used": len(study.rows),
                 "ids": study.sample_ids.tolist(),
+                "groups": None if groups is None else groups.tolist(),
                 "left_out": study.left_out,
             },
             "features": {"total": self.n_features_in_, "eligible": n_eligible},

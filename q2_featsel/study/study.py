@@ -80,6 +80,7 @@ def take_in(
     groups: Any = None,
     time: Any = None,
     covariates: Any = None,
+    excluded: dict[str, np.ndarray] | None = None,
     real_valued: bool = False,
     keep_empty: bool = False,
     min_class_size: int = 3,
@@ -87,8 +88,8 @@ def take_in(
 ) -> Study:
     """Check a samples-by-features table and the columns that go with it, row for row.
 
-    `real_valued` admits negative values. With `whole_numbers_are_classes`, an outcome of whole
-    numbers is read as scikit-learn reads it.
+    `excluded` marks samples to leave out, by reason. `real_valued` admits negative values. With
+    `whole_numbers_are_classes`, an outcome of whole numbers is read as scikit-learn reads it.
     """
     table = as_columns(table)
     all_samples, sample_order = _ids_and_order(sample_ids, table.shape[0])
@@ -104,6 +105,8 @@ def take_in(
     covariate_columns = _read_covariates(covariates)
 
     roll = _Roll(all_samples, sample_order)
+    for reason, marked in (excluded or {}).items():
+        roll.drop(marked[roll.rows], reason)
     for column in filter(None, [label_column, group_column, time_column, *covariate_columns]):
         if len(column.codes) != table.shape[0]:
             raise InputError(
