@@ -11,5 +11,6 @@ for _part in (
     "phenotypes",
     "information",
     "filtering",
+    "views",
 ):
     import_module(f"q2_featsel.registration.{_part}")

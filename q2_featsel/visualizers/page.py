@@ -62,10 +62,18 @@ def _publish(part: Figure | Table, folder: Path) -> dict[str, Any]:
     """Write a part's downloads, and return what the page's script needs to draw it."""
     columns, rows = [str(name) for name in part.data.columns], plain_rows(part.data)
     write_tsv(folder / f"{part.name}.tsv", columns, rows)
-    content = {"columns": columns, "rows": rows}
+    content: dict[str, Any] = {"columns": columns, "rows": rows}
     if isinstance(part, Table):
         write_json(folder / f"{part.name}.json", columns, rows)
-        formats = [part.formats.get(name) for name in columns]
-        return {**content, "formats": formats, "quiet": [name in part.quiet for name in columns]}
+        return content | {
+            "formats": [part.formats.get(name) for name in columns],
+            "quiet": [name in part.quiet for name in columns],
+            "foldedRows": part.folded_rows,
+        }
     hover = part.hover or {name: name.replace("_", " ").capitalize() for name in columns}
-    return {**content, "spec": plain(part.spec), "hover": list(hover.items()), "pick": part.pick}
+    return content | {
+        "spec": plain(part.spec),
+        "hover": [(name, label, part.formats.get(name)) for name, label in hover.items()],
+        "pick": part.pick,
+        "firstPick": part.first_pick,
+    }

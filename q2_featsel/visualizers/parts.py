@@ -49,6 +49,8 @@ class Figure:
     caption: str = ""
     hover: Mapping[str, str] | None = None  # column -> its label; by default every column
     pick: str | None = None  # a column: the reader picks one of its values, and sees those rows
+    first_pick: str | None = None  # by default the first row's
+    formats: Mapping[str, str] = field(default_factory=dict)  # for hovering, as in a Table
 
     def __post_init__(self) -> None:
         unsafe = [name for name in self.data.columns if not _FIELD_NAME.fullmatch(str(name))]
@@ -69,6 +71,7 @@ class Table:
     caption: str = ""
     formats: Mapping[str, str] = field(default_factory=dict)  # column -> d3 format, as ".3f"
     quiet: Sequence[str] = ()  # columns of long text, set small and last in the row
+    folded_rows: int = 15
 
 
 Part = Paragraph | Notes | Facts | Figure | Table

@@ -15,16 +15,25 @@ async function showFigure(node, figure, theme) {
   async function draw() {
     drawnWidth = drawing.clientWidth;
     const rows = records(figure).filter((row) => !menu || choiceOf(row) === menu.value);
-    const spec = fitted(figure.spec, theme, Math.max(drawnWidth, NARROWEST_DRAWING));
+    const width = Math.max(drawnWidth, NARROWEST_DRAWING);
+    const spec = fitted(figure.spec, theme, width);
+    await render(spec, rows);
+    if (spec.hconcat) await render(stretched(spec, width - drawing.firstChild.width.baseVal.value), rows);
+  }
+
+  async function render(spec, rows) {
     const compiled = vegaLite.compile({ ...spec, data: { name: "rows" }, datasets: { rows } });
     node.view?.finalize();
     node.view = new vega.View(vega.parse(compiled.spec), { renderer: "svg", container: drawing });
-    node.view.addEventListener("pointermove", (event, item) => hover(event, item, figure.hover));
+    node.view.addEventListener("pointermove", (event, item) =>
+      hover(event, rowUnder(item, rows), figure.hover),
+    );
     await node.view.runAsync();
   }
 
   if (menu) {
     for (const choice of new Set(records(figure).map(choiceOf))) menu.add(new Option(choice, choice));
+    menu.value = figure.firstPick ?? menu.value;
     menu.addEventListener("change", draw);
   }
   for (const button of node.querySelectorAll(".downloads button")) {
@@ -46,7 +55,7 @@ function fitted(spec, theme, width) {
     theme,
     {
       axisY: { labelLimit: Math.round(width * 0.42) },
-      legend: { columns: Math.floor(width / LEGEND_ENTRY) },
+      legend: { columns: Math.floor(width / (spec.usermeta?.legendEntry ?? LEGEND_ENTRY)) },
     },
     spec.config ?? {},
   );
@@ -58,13 +67,29 @@ function fitted(spec, theme, width) {
   return { ...spec, config, width, autosize: { type: "fit-x", contains: "padding" } };
 }
 
-function hover(event, item, fields = []) {
+// Charts side by side share the room that their labels leave, in proportion to their widths.
+function stretched(spec, room) {
+  const factor = 1 + room / spec.hconcat.reduce((sum, chart) => sum + chart.width, 0);
+  return { ...spec, hconcat: spec.hconcat.map((chart) => ({ ...chart, width: chart.width * factor })) };
+}
+
+// A mark stands for its row; a feature's label on an axis, for what all its rows share.
+function rowUnder(item, rows) {
+  if (item?.mark.role !== "axis-label") return item?.mark.role === "mark" ? item.datum : undefined;
+  const own = rows.filter((row) => row.label === item.datum.value);
+  const shared = ([name, value]) => own.every((row) => row[name] === value);
+  return Object.fromEntries(Object.entries(own[0] ?? {}).filter(shared));
+}
+
+function hover(event, datum, fields = []) {
   const box = document.getElementById("hover");
-  const datum = item?.mark.role === "mark" ? item.datum : undefined;
   const shown = fields.filter(([name]) => (datum?.[name] ?? "") !== "");
   box.hidden = shown.length === 0;
   box.replaceChildren(
-    ...shown.flatMap(([name, label]) => [element("span", label), element("b", display(datum[name]))]),
+    ...shown.flatMap(([name, label, format]) => [
+      element("span", label),
+      element("b", display(datum[name], format)),
+    ]),
   );
   const beside = (at, size, room) => Math.max(4, at + size + 20 > room ? at - size - 12 : at + 12);
   box.style.left = `${beside(event.clientX, box.offsetWidth, innerWidth)}px`;

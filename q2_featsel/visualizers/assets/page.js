@@ -12,6 +12,7 @@ function records({ columns, rows }) {
 
 function display(value, format) {
   if (typeof value !== "number") return value ?? "";
+  if (value === 0 && /[pr]$/.test(format)) return "0";
   const size = Math.abs(value);
   const whole = Number.isInteger(value) || size >= 1000;
   return vega.defaultLocale().format(format ?? (whole ? ",.0f" : size < 1e-4 ? ".1e" : ".3r"))(value);

@@ -1,8 +1,7 @@
 // Tables that sort, search and unfold.
 "use strict";
 
-const FOLDED_ROWS = 15;
-const ALWAYS_SHOWN_ROWS = 20; // hiding a last few rows would only annoy
+const SPARE_ROWS = 5; // hiding a last few rows would only annoy
 
 function showTable(node, table) {
   const search = node.querySelector("input");
@@ -21,8 +20,8 @@ function showTable(node, table) {
     const found = rows.filter((row) =>
       words.every((word) => order.some((i) => textOf(row, i).toLowerCase().includes(word))),
     );
-    const foldable = found.length > ALWAYS_SHOWN_ROWS;
-    const shown = folded && foldable ? found.slice(0, FOLDED_ROWS) : found;
+    const foldable = found.length > table.foldedRows + SPARE_ROWS;
+    const shown = folded && foldable ? found.slice(0, table.foldedRows) : found;
     const body = document.createElement("tbody");
     for (const row of shown) {
       body.appendChild(element("tr")).append(...order.map((i) => cell(textOf(row, i), styles[i])));
@@ -36,7 +35,9 @@ function showTable(node, table) {
 
   function cell(text, style) {
     const box = element("td", "", style);
-    box.append(Object.assign(element("div", text), style === "quiet" && { title: text }));
+    const content = box.appendChild(element("div"));
+    content.append(element("bdi", text));
+    if (style === "quiet") Object.assign(content, { title: text, tabIndex: 0 });
     return box;
   }
 

@@ -1,0 +1,186 @@
+"""`abundance-differences`, `summarize`, `compare`, `annotate` and `report`."""
+
+from typing import Any
+
+from q2_types.feature_data import FeatureData, Taxonomy
+from qiime2.plugin import Choices, List, Str
+
+from q2_featsel.methods import views
+from q2_featsel.registration import examples
+from q2_featsel.registration.parameters import (
+    COLUMN,
+    COUNT,
+    DETAILS,
+    IMPORTANCE,
+    SHARED,
+    TABLE,
+    Specs,
+    register,
+)
+from q2_featsel.registration.plugin import plugin
+from q2_featsel.visualizers.taxa import RANKS
+
+TAXONOMY: Specs = {
+    "taxonomy": (
+        FeatureData[Taxonomy],
+        "Lineages, from which features get short names. Features without one keep their ids.",
+    )
+}
+_ANY_IMPORTANCE = "A selection, from this plugin or from q2-sample-classifier."
+_WHOLE_TABLE: Specs = {
+    "table": (TABLE["table"][0], "The whole table, not one cut to the selected features.")
+}
+_GROUPS: Specs = {
+    "groups": (
+        COLUMN,
+        "The subject, cage or site of each sample. Intervals then resample whole groups. "
+        "Default: the groups recorded in `details`.",
+    )
+}
+_TOP: Specs = {
+    "n_features": (
+        COUNT,
+        "Use only this many of the best features. Set it for importances that give every feature "
+        "a weight, as a forest's do. Default: all whose importance is not zero.",
+    )
+}
+
+
+def _show(use: Any, action: str, **arguments: Any) -> None:
+    outputs = {"visualization": f"{action}_page"}
+    (page,) = examples.run(use, action, outputs, taxonomy=examples.mouse_taxonomy(use), **arguments)
+    page.assert_output_type("Visualization")
+
+
+def _table_example(action: str) -> dict[str, examples.Example]:
+    def example(use: Any) -> None:
+        study = examples.mouse_study(use)
+        importance, details = examples.select(use, "npfs", study)
+        del study["time"]
+        _show(use, action, importance=importance, details=details, **study)
+
+    return {"mouse_diet": example}
+
+
+def _summarize_example(use: Any) -> None:
+    _, details = examples.select(use, "npfs", examples.mouse_study(use))
+    _show(use, "summarize", details=details)
+
+
+def _compare_example(use: Any) -> None:
+    study = examples.mouse_study(use)
+    first, _ = examples.select(use, "npfs", study)
+    second, _ = examples.select(use, "mutual_info", study)
+    _show(use, "compare", first=first, second=second, names=["NPFS", "JMI"])
+
+
+def _annotate_example(use: Any) -> None:
+    importance, details = examples.select(use, "npfs", examples.mouse_study(use))
+    _show(use, "annotate", importance=importance, details=details, rank="family")
+
+
+register(
+    plugin.visualizers,
+    views.abundance_differences,
+    name="Plot how the selected features differ between classes",
+    description=(
+        "Of all the selected features, draw those with the largest difference in mean relative "
+        "abundance, as bars with descriptive intervals, above a table of each class's mean and "
+        "deviation. This is Fig. 2 of the Fizzy paper. With several classes you pick the pair on "
+        "the page; for a number, the bars are rank correlations."
+    ),
+    inputs={
+        **_WHOLE_TABLE,
+        "importance": (IMPORTANCE, _ANY_IMPORTANCE),
+        **TAXONOMY,
+        "details": (
+            DETAILS,
+            "The details of the same selection. The page then uses that run's samples, classes and "
+            "groups, and says what it adjusted for.",
+        ),
+    },
+    parameters={
+        **{name: SHARED[name] for name in ("metadata", "outcome", "classes", "missing_samples")},
+        "n_features": (COUNT, "How many features the figure shows. The table lists them all."),
+        **_GROUPS,
+    },
+    citations=["ditzler2015fizzy"],
+    examples=_table_example("abundance_differences"),
+)
+
+register(
+    plugin.visualizers,
+    views.summarize,
+    name="Show how a selection was reached",
+    description=(
+        "Draw the scores by rank and whatever else the selector recorded: selection frequencies "
+        "against shuffled outcomes, the cross-validation curve and coefficient paths, or what "
+        "entered and left in each round. Also list its settings and adjustments."
+    ),
+    inputs={"details": (DETAILS, "The details from any selector."), **TAXONOMY},
+    parameters={},
+    citations=["ditzler2015fizzy", "cai2015type"],
+    examples={"mouse_diet": _summarize_example},
+)
+
+register(
+    plugin.visualizers,
+    views.compare,
+    name="Compare selections",
+    description=(
+        "Show the overlap, the rank agreement and a consensus of two or more selections, from "
+        "different methods or cohorts. Features are matched by id."
+    ),
+    inputs={
+        "first": (IMPORTANCE, _ANY_IMPORTANCE),
+        "second": (IMPORTANCE, "The selection to compare it with."),
+        "others": (List[IMPORTANCE], "Any further selections."),
+        **TAXONOMY,
+    },
+    parameters={
+        "names": (List[Str], "A name for each selection, in the order first, second, others."),
+        **_TOP,
+    },
+    citations=["ditzler2015fizzy", "cai2015type"],
+    examples={"mouse_diet": _compare_example},
+)
+
+register(
+    plugin.visualizers,
+    views.annotate,
+    name="Count the selected features by taxon or function",
+    description=(
+        "Count the selected features in each taxon, or under each term of a column of feature "
+        "metadata (KEGG, GO, eggNOG). Each term is tested for enrichment against the eligible "
+        "features, with Fisher's exact test and Benjamini and Hochberg's correction."
+    ),
+    inputs={
+        "importance": (IMPORTANCE, _ANY_IMPORTANCE),
+        **TAXONOMY,
+        "details": (
+            DETAILS,
+            "The details of the same selection, which say what features were eligible. Without "
+            "them, every feature that the importance lists counts as eligible.",
+        ),
+    },
+    parameters={
+        "rank": (
+            Str % Choices("all", *RANKS),
+            "The taxonomic rank to count by. With 'all' you pick it on the page, and the "
+            "correction covers every rank. 'all' also takes other hierarchies, such as KEGG's.",
+        ),
+        "annotations": (
+            COLUMN,
+            "A column of feature metadata to count by, instead of the taxonomy. A cell may hold "
+            "several terms.",
+        ),
+        "separator": (
+            Str,
+            "What stands between the terms in a cell. Default: a semicolon, a bar, or a comma that "
+            "is not part of a name.",
+        ),
+        **_TOP,
+    },
+    citations=["cai2015type", "benjamini1995controlling"],
+    examples={"mouse_diet": _annotate_example},
+)

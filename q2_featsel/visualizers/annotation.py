@@ -1,0 +1,130 @@
+"""The page that counts selected features by taxon or function."""
+
+import pandas as pd
+
+from q2_featsel.visualizers.charts import GREY, INK, ORANGE, category, colours, layer, quantity
+from q2_featsel.visualizers.enrichment import enrichment
+from q2_featsel.visualizers.answer import opening_section, subject
+from q2_featsel.visualizers.conditions import Run, conditions_section, unknown_conditions
+from q2_featsel.visualizers.page import write_page
+from q2_featsel.visualizers.parts import Figure, Section, Table
+from q2_featsel.visualizers.signature import feature_columns
+from q2_featsel.visualizers.wording import count, first_of, listed
+
+SIGNIFICANT = 0.05
+TERMS_DRAWN = 20
+_HEADINGS = {"level": "Level", "term": "Term", "selected": "Selected", "eligible": "Eligible"}
+_HEADINGS |= {"expected": "Expected", "fold": "Fold enrichment", "p_value": "p", "q_value": "q"}
+_VERDICTS = [f"Enriched (q ≤ {SIGNIFICANT})", "Not enriched"]
+
+
+def write_annotation(
+    output_dir: str,
+    features: pd.DataFrame,
+    eligible: pd.Index,
+    terms: pd.DataFrame,
+    run: Run | None,
+) -> None:
+    """`features` are the selected ones, named; `terms` has a row for each feature and term."""
+    remedy = "Give `details` to see that, and to test against only the features that were eligible."
+    conditions = conditions_section(run) if run else Section("", [unknown_conditions(remedy)])
+    subtitle = f"{len(features):,} of {count(len(eligible), 'eligible feature')}"
+    if run:
+        subtitle = f"{subject(run)} · {subtitle}" + ", ranked, not tested" * (not run["tested"])
+    sections = [*_findings(features, eligible, terms), conditions]
+    write_page(output_dir, "What the selection holds", sections, subtitle)
+
+
+def _findings(features: pd.DataFrame, eligible: pd.Index, terms: pd.DataFrame) -> list[Section]:
+    carried = terms[terms["id"].isin(features.index)]
+    if features.empty:
+        return [opening_section("No feature was selected, so there is nothing to count.")]
+    if carried.empty:
+        return [opening_section(f"No term is known for {first_of(len(features), len(features))}.")]
+
+    tests = enrichment(terms, features.index, eligible)
+    held = tests[tests["selected"] > 0].sort_values(
+        ["p_value", "selected"], ascending=[True, False]
+    )
+    method = (
+        f"Each of the {count(len(tests), 'term')} that the {len(eligible):,} eligible features "
+        "carry was tested with Fisher’s exact test (one-sided), and q is Benjamini and Hochberg’s "
+        "correction over all of them. The test takes features as independent and equally easy to "
+        "detect. Relatives rise and fall together, and common features are selected more readily, "
+        "so read an enrichment as a description of the signature."
+    )
+    table = Table(
+        "terms",
+        "Terms of the selected features",
+        held.rename(columns=_HEADINGS),
+        method,
+        formats={"Expected": ".2r", "Fold enrichment": ".1f"},
+    )
+    return [
+        opening_section(_conclusion(held, carried["id"].nunique(), len(features), len(eligible))),
+        Section("Counts and enrichment", [_counts_figure(tests, len(features)), table]),
+        Section("Features", [_features_table(features, carried)]),
+    ]
+
+
+def _conclusion(held: pd.DataFrame, n_annotated: int, n_selected: int, n_eligible: int) -> str:
+    coverage = f"Terms are known for {n_annotated:,} of {count(n_selected, 'selected feature')}."
+    if n_selected == n_eligible:
+        return (
+            f"{coverage} Every feature in this importance counts as selected, which leaves nothing "
+            "to compare with: set `n_features` to take only the best."
+        )
+    enriched = held[held["q_value"] <= SIGNIFICANT]
+    if enriched.empty:
+        return (
+            "No term is enriched: none is more common in the selection than chance allows, "
+            f"given the {n_eligible:,} eligible features. {coverage}"
+        )
+    best = enriched.iloc[0]
+    return (
+        f"The selection is enriched in {listed(enriched['term'].unique(), 3)} (q ≤ {SIGNIFICANT}). "
+        f"The clearest is {best['term']}, with {count(best['selected'], 'selected feature')} where "
+        f"chance would give {best['expected']:.2g}. {coverage}"
+    )
+
+
+def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
+    held = tests[tests["selected"] > 0]
+    levels = list(held["level"].unique())
+    # Open at the finest level at which features still share their terms.
+    shared = held.groupby("level")["selected"].agg(lambda counts: counts[counts > 1].sum())
+    telling = [level for level in levels if shared[level] >= n_selected / 2]
+    drawn = held.sort_values("p_value", kind="stable").groupby("level").head(TERMS_DRAWN)
+    drawn = drawn.sort_values(
+        ["level", "selected"],
+        key=lambda column: column.map(levels.index) if column.name == "level" else -column,
+    )
+    drawn["verdict"] = [_VERDICTS[q > SIGNIFICANT] for q in drawn["q_value"]]
+
+    y = category("term")
+    x = quantity("selected", "Selected features", axis={"tickMinStep": 1, "format": "d"})
+    colour = colours("verdict", [*_VERDICTS, "Expected by chance"], [ORANGE, GREY, INK])
+    mark = {"type": "point", "size": 30, "color": INK}
+    return Figure(
+        "counts",
+        "Selected features by term",
+        {
+            "layer": [
+                layer({"type": "bar", "height": {"band": 0.7}}, y=y, x=x, color=colour),
+                layer(mark, y=y, x=x | {"field": "expected"}),
+            ]
+        },
+        drawn,
+        "Bars count the selected features that carry each term; dots mark what a random draw of as "
+        f"many eligible features would give. At most the {TERMS_DRAWN} most enriched terms are "
+        "drawn, and a feature counts once for each of its terms.",
+        hover=_HEADINGS,
+        pick="level" if len(levels) > 1 else None,
+        first_pick=(telling or levels)[-1],
+    )
+
+
+def _features_table(features: pd.DataFrame, carried: pd.DataFrame) -> Table:
+    terms = carried.groupby("id")["term"].agg("; ".join).reindex(features.index).to_frame("Terms")
+    data = feature_columns(features, terms)
+    return Table("features", "Selected features and their terms", data, quiet=["Lineage"])

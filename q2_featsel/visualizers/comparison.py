@@ -1,0 +1,237 @@
+"""The page that sets several selections side by side."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.visualizers.answer import opening_section
+from q2_featsel.visualizers.charts import FAINT, INK, category, layer, quantity
+from q2_featsel.visualizers.conditions import unknown_conditions
+from q2_featsel.visualizers.page import write_page
+from q2_featsel.visualizers.parts import Figure, Part, Section, Table
+from q2_featsel.visualizers.signature import (
+    feature_columns,
+    read_signature,
+    taxonomy_cautions,
+    with_names,
+)
+from q2_featsel.visualizers.wording import count, first_of, listed
+
+MOST_COMBINATIONS = 15
+CONSENSUS_ROWS = 25
+SCATTER_POINTS = 500
+FEWEST_FOR_CORRELATION = 3
+
+
+def write_comparison(
+    output_dir: str,
+    importances: Mapping[str, pd.DataFrame],
+    taxonomy: pd.Series | None,
+    n_features: int | None,
+) -> None:
+    signatures = {name: read_signature(frame, n_features) for name, frame in importances.items()}
+    ranks = pd.DataFrame({name: found["rank"] for name, found in signatures.items()}, dtype=float)
+    sizes = ranks.count()
+    # Borda's count, scaled so that a long list weighs no more than a short one.
+    consensus = pd.DataFrame({"score": ((sizes - ranks + 1) / sizes).fillna(0).mean(axis=1)})
+    consensus["votes"] = ranks.count(axis=1)
+    consensus = consensus.sort_index().sort_values(["votes", "score"], ascending=False)
+    consensus = with_names(consensus.assign(rank=np.arange(1, len(ranks) + 1)), taxonomy)
+    ranks = ranks.loc[consensus.index]
+
+    cautions = [*_id_cautions(importances), *taxonomy_cautions(consensus, taxonomy)]
+    tiles = {f"selected by {name}": f"{size:,}" for name, size in sizes.items()}
+    sections = [opening_section(_conclusion(consensus, sizes), cautions, tiles)]
+    if not ranks.empty:
+        sections += [
+            Section("Overlap", [_overlap_figure(ranks)]),
+            Section("Rank agreement", [_pairs_table(signatures), *_rank_figure(ranks, consensus)]),
+            Section("Consensus", [_grid(ranks, consensus), _consensus_table(ranks, consensus)]),
+        ]
+    remark = unknown_conditions("Run `summarize` on each selection’s details to see that.")
+    subtitle = listed(importances) + f" · the best {n_features} of each" * bool(n_features)
+    write_page(output_dir, "Selections compared", [*sections, Section("", [remark])], subtitle)
+
+
+def _id_cautions(importances: Mapping[str, pd.DataFrame]) -> list[str]:
+    return [
+        f"{first} and {second} have no feature id in common, selected or not. If they come from "
+        "tables with different kinds of ids, collapse both tables to one taxonomic rank first."
+        for first, second in combinations(importances, 2)
+        if not importances[first].index.isin(importances[second].index).any()
+    ]
+
+
+def _conclusion(consensus: pd.DataFrame, sizes: pd.Series) -> str:
+    if consensus.empty:
+        return "None of these selections holds any feature, so there is nothing to compare."
+    most = consensus["votes"].max()
+    empty = listed(sizes.index[sizes == 0])
+    total = f"Together they hold {count(len(consensus), 'feature')}."
+    total += f" Nothing was selected by {empty}." * bool(empty)
+    if most == 1:
+        return f"These selections have no feature in common. {total}"
+    agreed = consensus[consensus["votes"] == most]
+    who = f"{most} of the {len(sizes)}"
+    if most == len(sizes):
+        who = "both" if most == 2 else f"all {most}"
+    return (
+        f"{count(len(agreed), 'feature is', 'features are')} in {who} selections: "
+        f"{listed(agreed['label'], 3)}. {total}"
+    )
+
+
+def _overlap_figure(ranks: pd.DataFrame) -> Figure:
+    """An UpSet plot on its side."""
+    names = list(ranks.columns)
+    patterns, counts = np.unique(ranks.notna().to_numpy(), axis=0, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:MOST_COMBINATIONS]
+    order = sorted(commonest, key=lambda i: (-patterns[i].sum(), -counts[i]))
+    rows = pd.DataFrame(
+        {
+            "row": row,
+            "selected_by": listed(ranks.columns[patterns[i]]) + " only" * (not patterns[i].all()),
+            "features": counts[i],
+            "selection": name,
+            "member": "yes" if member else "no",
+        }
+        for row, i in enumerate(order)
+        for name, member in zip(names, patterns[i], strict=True)
+    )
+    y, x = category("row", axis=None), _selections_axis(names)
+    dots = [
+        layer({"type": "point", "size": 110, "color": FAINT}, y=y, x=x),
+        layer({"type": "line", "color": INK}, "datum.member == 'yes'", y=y, x=x),
+        layer({"type": "point", "size": 110, "color": INK}, "datum.member == 'yes'", y=y, x=x),
+    ]
+    dots[1]["encoding"]["detail"] = {"field": "row"}
+    size = quantity("features", "Features", axis={"tickMinStep": 1, "format": ",d"})
+    bars = {
+        "transform": [
+            {"window": [{"op": "row_number", "as": "place"}], "groupby": ["row"]},
+            {"filter": "datum.place == 1"},
+        ],
+        "layer": [
+            layer({"type": "bar", "height": {"band": 0.7}}, y=y, x=size),
+            layer(
+                {"type": "text", "align": "left", "dx": 5}, y=y, x=size, text={"field": "features"}
+            ),
+        ],
+    }
+    return Figure(
+        "overlap",
+        "Features in each combination of selections",
+        {"hconcat": [{"width": 34 * len(names), "layer": dots}, {"width": 300, **bars}]},
+        rows,
+        "Each bar counts the features that the marked selections hold and the others do not."
+        + f" These are the {len(order)} largest of {len(counts)}." * (len(order) < len(counts)),
+        hover={"selected_by": "Selected by", "features": "Features"},
+    )
+
+
+def _selections_axis(names: list[str]) -> dict[str, object]:
+    axis = {"orient": "top", "domain": False, "ticks": False, "labelPadding": 6, "labelLimit": 130}
+    if len(names) > 4 or max(map(len, names)) > 8:
+        axis |= {"labelAngle": -40}
+    return category("selection", scale={"domain": names}, axis=axis)
+
+
+def _pairs_table(signatures: Mapping[str, pd.DataFrame]) -> Table:
+    rows = []
+    for first, second in combinations(signatures, 2):
+        both = pd.concat([signatures[name]["importance"] for name in (first, second)], axis=1)
+        shared = both.dropna()
+        ordered = len(shared) >= FEWEST_FOR_CORRELATION and shared.nunique().min() > 1
+        rows.append(
+            {"First": first, "Second": second, "Shared": len(shared), "In either": len(both)}
+            | {"Jaccard": len(shared) / len(both) if len(both) else np.nan}
+            | {"Spearman": shared.corr("spearman").iloc[0, 1] if ordered else np.nan}
+        )
+    return Table(
+        "pairs",
+        "Agreement of each pair",
+        pd.DataFrame(rows),
+        "Jaccard’s index is the share of either’s features that both hold. Spearman’s correlation "
+        f"compares the order of the shared features, and needs at least {FEWEST_FOR_CORRELATION}.",
+        formats={"Jaccard": ".2f", "Spearman": ".2f"},
+    )
+
+
+def _rank_figure(ranks: pd.DataFrame, consensus: pd.DataFrame) -> list[Part]:
+    pairs = []
+    for first, second in combinations(ranks.columns, 2):
+        shared = ranks[[first, second]].dropna().iloc[:SCATTER_POINTS].astype(int)
+        pairs.append(
+            consensus.loc[shared.index, ["id", "name"]].assign(
+                pair=f"{first} and {second}",
+                first=first,
+                second=second,
+                first_rank=shared[first],
+                second_rank=shared[second],
+            )
+        )
+    rows = pd.concat(pairs)
+    if rows.empty:
+        return []
+
+    def rank(side: str, **scale: bool) -> dict[str, object]:
+        axis = {"title": {"expr": f"'Rank in ' + data('rows')[0].{side}"}}
+        axis |= {"tickMinStep": 1, "format": ",d"}  # type: ignore[dict-item]
+        return {"field": f"{side}_rank", "type": "quantitative", "axis": axis, "scale": scale}
+
+    spec = layer({"type": "point", "opacity": 0.75}, x=rank("first"), y=rank("second"))
+    figure = Figure(
+        "ranks",
+        "Ranks of the shared features",
+        {**spec, "width": 360, "height": 300},
+        rows,
+        f"Rank 1 is the best. At most {SCATTER_POINTS} features are drawn.",
+        hover={"name": "Name", "id": "Feature ID"}
+        | {"first_rank": "Rank in the first", "second_rank": "Rank in the second"},
+        pick="pair" if ranks.shape[1] > 2 else None,
+    )
+    return [figure]
+
+
+def _grid(ranks: pd.DataFrame, consensus: pd.DataFrame) -> Figure:
+    top = consensus.iloc[:CONSENSUS_ROWS][["id", "label", "lineage"]]
+    rows = pd.concat(
+        top.assign(selection=name, rank=ranks[name].astype("Int64")) for name in ranks.columns
+    )
+    y, x = category("label"), _selections_axis(list(ranks.columns))
+    cell = {"type": "rect", "stroke": "white", "strokeWidth": 2}
+    held = "isValid(datum.rank)"
+    spec = {
+        "width": {"step": 64 if ranks.shape[1] <= 8 else 40},
+        "layer": [
+            layer(cell | {"color": "#f5f7fa"}, y=y, x=x),
+            layer(cell | {"color": "#bcdcf0"}, held, y=y, x=x),
+            layer("text", held, y=y, x=x, text={"field": "rank"}),
+        ],
+    }
+    return Figure(
+        "consensus-ranks",
+        "Each feature’s rank in each selection",
+        spec,
+        rows,
+        f"For {first_of(len(top), len(consensus), 'feature')}, in the order of the table below. "
+        "An empty cell is a feature that was not selected.",
+        hover={"id": "Feature ID", "lineage": "Lineage", "selection": "Selection", "rank": "Rank"},
+    )
+
+
+def _consensus_table(ranks: pd.DataFrame, consensus: pd.DataFrame) -> Table:
+    numbers = consensus[["votes", "score"]].set_axis(["Selections", "Score"], axis=1)
+    numbers = numbers.join(ranks.astype("Int64").add_prefix("Rank in "))
+    return Table(
+        "consensus",
+        "Consensus",
+        feature_columns(consensus, numbers),
+        "Features are ordered by how many selections hold them, then by score. In a selection of k "
+        "features, rank r earns (k − r + 1) / k; the score is the mean over the selections, and 1 "
+        "for a feature that is first in all.",
+        formats={"Score": ".2f"},
+        quiet=["Lineage"],
+    )

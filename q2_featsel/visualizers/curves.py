@@ -1,0 +1,219 @@
+"""Figures of how a selector reached its answer, from the curves in its record."""
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.visualizers.charts import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    PALETTE,
+    category,
+    colours,
+    guide,
+    layer,
+    quantity,
+)
+from q2_featsel.visualizers.conditions import Run
+from q2_featsel.visualizers.parts import Figure, Part, Table
+from q2_featsel.visualizers.wording import count
+
+_REAL, _SHUFFLED = "Real outcome", "Shuffled outcomes"
+_MOST_PLACES = 400
+_NAMED_PATHS = 8
+_WHOLE = {"tickMinStep": 1, "format": ",d"}
+
+
+def gate_figure(gate: Run) -> Figure:
+    replicas = gate["replicas"]
+    rows = pd.DataFrame({"outcome": [_REAL] + [_SHUFFLED] * len(replicas)})
+    rows["statistic"] = [gate["real"], *replicas]
+    dots = layer(
+        {"type": "point", "size": 110, "opacity": 0.8},
+        x=quantity("statistic", gate["statistic"][:1].upper() + gate["statistic"][1:]),
+        y=category("outcome"),
+        color=colours("outcome", [_REAL, _SHUFFLED], [ORANGE, GREY], legend=None),
+    )
+    as_large = sum(value >= gate["real"] for value in replicas)
+    verdict = "It does." if gate["passed"] else f"It does not: {as_large} reach it or more."
+    return Figure(
+        "gate",
+        "The real outcome against shuffled ones",
+        {"height": {"step": 34}, "layer": [guide(x=max(replicas)), dots]},
+        rows,
+        f"Anything is selected only if the real outcome beats all {len(replicas)} shuffled ones, "
+        f"which chance does one time in {len(replicas) + 1}. {verdict}",
+    )
+
+
+def frequency_figure(frequency: Run, n_selected: int) -> Figure:
+    n_bootstraps, replicas = frequency["n_bootstraps"], frequency.get("replicas") or []
+    places = min(max(2 * n_selected, 40), max(_MOST_PLACES, n_selected + 50))
+    places = min(places, max(map(len, [frequency["real"], *replicas])))
+    rows = pd.concat(
+        pd.DataFrame(
+            {"outcome": _SHUFFLED if replica else _REAL, "replica": replica}
+            | {"place": np.arange(1, places + 1)}
+            | {"frequency": np.pad(counts, (0, places))[:places] / n_bootstraps}
+        )
+        for replica, counts in enumerate([frequency["real"], *replicas])
+    )
+
+    lines = {_REAL: ORANGE} | ({_SHUFFLED: GREY} if replicas else {})
+    x = quantity("place", "Features, most often picked first", axis=_WHOLE)
+    x["scale"] = {"domain": [1, max(places, 2)], "nice": False}
+    y = quantity("frequency", "Share of bootstraps", axis={"format": "%"})
+    shared = {"x": x, "y": y, "color": colours("outcome", list(lines), list(lines.values()))}
+    thin = {"type": "line", "strokeWidth": 1, "opacity": 0.7}
+    layers = [
+        layer(thin, "datum.replica > 0", **shared, detail={"field": "replica"}),
+        layer("line", "datum.replica == 0", **shared),
+        layer({"type": "point", "size": 28 if places < 120 else 8}, "datum.replica == 0", **shared),
+    ]
+    caption = (
+        f"Each of {n_bootstraps:,} bootstraps made {count(frequency['picks'], 'pick')}"
+        + f", for which the real outcome and {len(replicas)} shuffled ones competed"
+        * bool(replicas)
+        + "."
+    )
+    if (threshold := frequency.get("threshold")) is not None:
+        at = threshold / n_bootstraps
+        label = {"type": "text", "x": "width", "align": "right", "dy": -8, "text": "Threshold"}
+        layers += [guide(y=at), guide(label, y=at)]
+        caption += f" Features picked in at least {threshold:,} of them are kept."
+    return Figure(
+        "frequencies",
+        "Selection frequencies",
+        {"layer": layers},
+        rows,
+        caption,
+        hover={"outcome": "Outcome", "place": "Place", "frequency": "Picked in"},
+        formats={"frequency": ".0%"},
+    )
+
+
+def _strength_axis() -> dict[str, object]:
+    scale = {"type": "log", "reverse": True, "nice": False}
+    return quantity(
+        "strength", "Penalty strength λ, weakening →", scale=scale, axis={"format": "~g"}
+    )
+
+
+def cv_figure(cv: Run) -> Figure:
+    rows = pd.DataFrame({key: cv[key] for key in ("strength", "loss", "loss_se", "n_features")})
+    x, name = _strength_axis(), f"Held-out {cv['loss_name']}"
+    scale = {"zero": False}
+    spec = {
+        "transform": [
+            {"calculate": "datum.loss - datum.loss_se", "as": "low"},
+            {"calculate": "datum.loss + datum.loss_se", "as": "high"},
+        ],
+        "layer": [
+            layer(
+                {"type": "area", "opacity": 0.18},
+                x=x,
+                y=quantity("low", name, scale=scale),
+                y2={"field": "high"},
+            ),
+            layer({"type": "point", "size": 24}, x=x, y=quantity("loss", name, scale=scale)),
+            *_chosen(cv.get("chosen")),
+        ],
+    }
+    return Figure(
+        "cross-validation",
+        "Cross-validation of the penalty",
+        spec,
+        rows,
+        "The mean loss over the folds, with a band of one standard error. It chose the penalty, so "
+        "it overstates how well the model predicts: `evaluate` measures that.",
+        hover={"strength": "λ", "loss": "Loss", "loss_se": "Standard error"}
+        | {"n_features": "Features"},
+    )
+
+
+def _chosen(strength: float | None) -> list[dict[str, object]]:
+    if not strength:
+        return []
+    label = {"type": "text", "y": -8, "text": "Chosen"}
+    return [guide(x=strength), guide(label, x=strength)]
+
+
+def paths_figure(paths: Run, labels: pd.Series, chosen: float | None) -> Figure:
+    """`labels` are by feature id, best first."""
+    ids = [id_ for id_ in labels.index if id_ in paths["coefficients"]]
+    rows = pd.concat(
+        pd.DataFrame(
+            {"strength": paths["strength"], "coefficient": paths["coefficients"][id_]}
+        ).assign(id=id_, label=labels[id_], named=int(place < _NAMED_PATHS))
+        for place, id_ in enumerate(ids)
+    )
+    named = list(labels[ids[:_NAMED_PATHS]])
+    shared = {"x": _strength_axis(), "y": quantity("coefficient", "Standardised coefficient")}
+    others = {"type": "line", "color": GREY, "strokeWidth": 1, "opacity": 0.7}
+    layers = [
+        layer(others, "!datum.named", **shared, detail={"field": "id"}),
+        layer("line", "datum.named", **shared, color=colours("label", named, PALETTE)),
+        *_chosen(chosen),
+    ]
+    return Figure(
+        "paths",
+        "Coefficient paths",
+        {"height": 320, "layer": layers, "usermeta": {"legendEntry": 230}},
+        rows,
+        f"How the weights of {count(len(ids), 'feature')} grow as the penalty weakens."
+        + f" The best {_NAMED_PATHS} are in colour." * (len(ids) > _NAMED_PATHS),
+        hover={"label": "Name", "id": "Feature ID"},
+    )
+
+
+def rounds_parts(run: Run, labels: pd.Series) -> list[Part]:
+    if not (rounds := run["curves"].get("rounds")):
+        return []
+    criterion = run["resolved"]["criterion"].upper().replace("CV", "Held-out loss")
+    states, model = [], dict[str, None]()
+    for step in rounds:
+        state = dict.fromkeys(model, "Stayed") | dict.fromkeys(step["entered"], "Entered")
+        state |= dict.fromkeys(step["left"], "Left")
+        states += [(step["round"], id_, labels[id_], now) for id_, now in state.items()]
+        model = {id_: None for id_, now in state.items() if now != "Left"}
+    rows = pd.DataFrame(states, columns=["round", "id", "label", "state"])
+    table = Table(
+        "rounds",
+        "What entered and left in each round",
+        pd.DataFrame(
+            {"Round": step["round"], "Size": step["size"], criterion: step["criterion"]}
+            | {side.capitalize(): "; ".join(labels[step[side]]) for side in ("entered", "left")}
+            for step in rounds
+        ),
+        f"Size is the number of features after the round. {criterion} is lower in a better model.",
+        formats={criterion: ",.2f"},
+    )
+    if rows.empty:
+        return [table]
+    drawn = rows["id"].unique()[:60]
+    kinds = ["Entered", "Stayed", "Left"]
+    shapes = {"domain": kinds, "range": ["triangle-right", "circle", "M-1,-1L1,1M-1,1L1,-1"]}
+    position = {"x": category("round", "Round", axis={"orient": "top"}), "y": category("label")}
+    spec = {
+        "width": {"step": max(24, min(70, 500 // len(rounds)))},
+        "layer": [
+            layer(
+                {"type": "point", "size": 70, "filled": False, "strokeWidth": 2},
+                **position,
+                color=colours("state", kinds, [BLUE, INK, ORANGE]),
+                shape={"field": "state", "title": None, "scale": shapes},
+            )
+        ],
+        "config": {"axisY": {"grid": True}, "scale": {"bandPosition": 0.5}},
+    }
+    figure = Figure(
+        "membership",
+        "The model, round by round",
+        spec,
+        rows[rows["id"].isin(drawn)],
+        "Each round screens the other features given the model so far, then fits it again."
+        + f" The first {len(drawn)} to enter are drawn." * (len(drawn) < rows["id"].nunique()),
+        hover={"label": "Name", "id": "Feature ID", "round": "Round", "state": "State"},
+    )
+    return [figure, table]

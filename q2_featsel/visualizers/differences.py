@@ -1,0 +1,236 @@
+"""Fizzy's figure of differences in mean relative abundance, and the table under it."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from q2_featsel.visualizers.charts import BLUE, MUTED, ORANGE, category, colours, layer, quantity
+from q2_featsel.visualizers.intervals import interval, resampled_correlations, resampled_means
+from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
+from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_columns
+from q2_featsel.visualizers.wording import count, quoted
+
+# With more classes than this, each is compared with the reference only.
+MOST_CLASSES_PAIRED = 20
+_NAMES = ["label", *FEATURE_HOVER]
+_FEATURES_AT_ONCE = 200
+
+
+def differences_section(markers: Markers, n_shown: int, adjusted: bool = False) -> Section:
+    """`adjusted` says that the selection allowed for things that these plain means do not."""
+    title = "Abundance differences" if markers.study.outcome.classes else "Abundance trends"
+    if markers.features.empty:
+        return Section(title, [])
+    if markers.study.outcome.classes:
+        figure = _difference_figure(markers, n_shown, adjusted)
+        return Section(title, [figure, _class_table(markers)])
+    correlations = rank_correlations(markers)
+    figure = _correlation_figure(markers, correlations, n_shown, adjusted)
+    return Section(title, [figure, _number_table(markers, correlations)])
+
+
+def rank_correlations(markers: Markers) -> np.ndarray:
+    """Spearman's correlation of each marker with a numeric outcome; 0 for a constant marker."""
+    target = stats.zscore(stats.rankdata(markers.study.outcome.values))
+    found = np.zeros(len(markers.features))
+    for start in range(0, len(found), _FEATURES_AT_ONCE):
+        block = slice(start, start + _FEATURES_AT_ONCE)
+        ranks = stats.rankdata(markers.dense(block), axis=0)
+        spread = ranks.std(axis=0) * len(target)
+        np.divide(target @ ranks, spread, out=found[block], where=spread > 0)
+    return found
+
+
+def _largest(effects: np.ndarray, most: int | None = None) -> np.ndarray:
+    return np.argsort(-np.abs(effects), kind="stable")[:most]
+
+
+def _class_means(markers: Markers) -> np.ndarray:
+    columns = [f"mean:{label}" for label in markers.study.outcome.classes or ()]
+    return markers.features[columns].to_numpy().T
+
+
+def _difference_rows(markers: Markers, n_shown: int) -> pd.DataFrame:
+    design, codes = markers.study.design, markers.study.outcome.values
+    classes, means = markers.study.outcome.classes or (), _class_means(markers)
+    pairs = list(combinations(range(len(classes)), 2))
+    if len(classes) > MOST_CLASSES_PAIRED:
+        pairs = pairs[: len(classes) - 1]
+    tops = [_largest(means[other] - means[base], n_shown) for base, other in pairs]
+    shown = np.unique(np.concatenate(tops))
+    resampled = resampled_means(design, markers.dense(shown), codes)
+    n_units = [len(np.unique(design.units[codes == code])) for code in range(len(classes))]
+
+    rows = []
+    for (base, other), top in zip(pairs, tops, strict=True):
+        columns = np.searchsorted(shown, top)
+        draws = resampled[:, other, columns] - resampled[:, base, columns]
+        low, high = interval(draws, min(n_units[base], n_units[other]))
+        rows.append(
+            markers.features.iloc[top][_NAMES].assign(
+                comparison=f"{classes[other]} versus {classes[base]}",
+                reference=classes[base],
+                other=classes[other],
+                reference_mean=means[base, top],
+                other_mean=means[other, top],
+                difference=means[other, top] - means[base, top],
+                low=low,
+                high=high,
+            )
+        )
+    return pd.concat(rows)
+
+
+def _difference_figure(markers: Markers, n_shown: int, adjusted: bool) -> Figure:
+    classes = markers.study.outcome.classes or ()
+    axis = quantity(
+        "difference",
+        f"Difference in mean {markers.measure}",
+        axis={"format": "%"} if markers.relative else {},
+    )
+    sides = [
+        {"calculate": "datum.difference > 0 ? datum.other : datum.reference", "as": "side"},
+        {"calculate": "'← Higher in ' + datum.reference", "as": "left"},
+        {"calculate": "'Higher in ' + datum.other + ' →'", "as": "right"},
+    ]
+    caption = _which(markers, n_shown, "absolute difference")
+    if len(classes) > MOST_CLASSES_PAIRED:
+        caption += " Each class is set against the first; name others in `classes` to pair them."
+    numbers = {"reference_mean": "Mean, left class", "other_mean": "Mean, right class"}
+    numbers |= {"difference": "Difference", "low": "Interval from", "high": "Interval to"}
+    return Figure(
+        "differences",
+        f"Differences in mean {markers.measure}",
+        _diverging_bars(axis, sides, colours("side", classes, legend=None)),
+        _difference_rows(markers, n_shown),
+        f"{caption} {_about_intervals(markers, adjusted)}",
+        hover=FEATURE_HOVER | numbers,
+        formats=dict.fromkeys(numbers, markers.format),
+        pick="comparison" if len(classes) > 2 else None,
+    )
+
+
+def _correlation_figure(
+    markers: Markers, correlations: np.ndarray, n_shown: int, adjusted: bool
+) -> Figure:
+    design, outcome = markers.study.design, markers.study.outcome
+    top = _largest(correlations, n_shown)
+    ranks = stats.rankdata(markers.dense(top), axis=0)
+    draws = resampled_correlations(design, ranks, stats.rankdata(outcome.values))
+    low, high = interval(draws, design.n_units)
+    rows = markers.features.iloc[top][_NAMES].assign(
+        outcome=outcome.name, correlation=correlations[top], low=low, high=high
+    )
+    sides = [
+        {"calculate": "datum.correlation > 0 ? 'rises' : 'falls'", "as": "side"},
+        {"calculate": "'← Falls with ' + datum.outcome", "as": "left"},
+        {"calculate": "'Rises with ' + datum.outcome + ' →'", "as": "right"},
+    ]
+    colour = colours("side", ["falls", "rises"], [BLUE, ORANGE], legend=None)
+    return Figure(
+        "differences",
+        f"Correlation of {markers.measure} with {quoted(outcome.name)}",
+        _diverging_bars(quantity("correlation", "Spearman’s rank correlation"), sides, colour),
+        rows,
+        f"{_which(markers, n_shown, 'absolute correlation')} {_about_intervals(markers, adjusted)}",
+        hover=FEATURE_HOVER
+        | {"correlation": "Correlation", "low": "Interval from", "high": "Interval to"},
+    )
+
+
+def _which(markers: Markers, n_shown: int, measure: str) -> str:
+    total = len(markers.features)
+    if n_shown < total:
+        return f"Of all {total:,} selected features, the {n_shown:,} with the largest {measure}."
+    return f"All {total:,} selected features, by {measure}." if total > 1 else ""
+
+
+def _about_intervals(markers: Markers, adjusted: bool) -> str:
+    design = markers.study.design
+    units = "samples"
+    if design.groups is not None:
+        units = f"whole groups ({design.n_units:,} of {quoted(design.names['groups'])})"
+    return (
+        f"Lines are 95% bootstrap intervals, from resampling {units}. They are descriptive: they "
+        "are not corrected for the selection."
+        + " Nor are these values adjusted for covariates or depth, as the selection was."
+        * adjusted
+    )
+
+
+def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
+    """`sides` calculates each bar's `side`, and the words for the `left` and `right` of the axis."""
+    y = category("label", axis={"labelPadding": 46})
+    below = {"type": "text", "y": "height", "dy": 30, "fontWeight": "bold"}
+    below["limit"] = {"expr": "width / 2 - 6"}
+    ranks = {"type": "text", "x": -10, "align": "right", "color": MUTED, "fontSize": 11}
+    bar = {"type": "bar", "height": {"band": 0.68}, "opacity": 0.72}
+    first = "datum.place == 1"
+    return {
+        "transform": [
+            *sides,
+            {"window": [{"op": "row_number", "as": "place"}]},
+            # Some room on both sides of zero, even where every bar points one way.
+            {"calculate": "-0.3 * max(datum.high, 0)", "as": "room_left"},
+            {"calculate": "-0.3 * min(datum.low, 0)", "as": "room_right"},
+        ],
+        "height": {"step": 24},
+        "config": {"axisX": {"titlePadding": 26}},
+        "layer": [
+            layer(bar, y=y, x=axis, color=colour),
+            layer(
+                {"type": "rule", "strokeWidth": 1.2},
+                y=y,
+                x=axis | {"field": "low"},
+                x2={"field": "high"},
+            ),
+            layer({"type": "point", "size": 0}, y=y, x=axis | {"field": "room_left"}),
+            layer({"type": "point", "size": 0}, y=y, x=axis | {"field": "room_right"}),
+            layer({"type": "rule", "color": MUTED}, first, x={"datum": 0}),
+            layer(ranks, y=y, text={"field": "rank"}),
+            layer(ranks | {"y": -8}, first, text={"value": "Rank"}),
+            layer(below | {"x": 0, "align": "left"}, first, text={"field": "left"}),
+            layer(below | {"x": "width", "align": "right"}, first, text={"field": "right"}),
+        ],
+    }
+
+
+def _class_table(markers: Markers) -> Table:
+    classes, means = markers.study.outcome.classes or (), _class_means(markers)
+    numbers = pd.DataFrame(
+        {
+            f"{heading} in {label}": markers.features[f"{column}:{label}"]
+            for label in classes
+            for column, heading in [("mean", "Mean"), ("sd", "SD")]
+        }
+    )
+    caption = f"Mean and standard deviation (SD) of {markers.measure} in each class"
+    if len(classes) == 2:
+        numbers["Difference"] = means[1] - means[0]
+        caption += f"; the difference is {classes[1]} minus {classes[0]}."
+    else:
+        numbers.insert(0, "Highest in", markers.features["higher_in"])
+        caption += ", by the largest difference between two classes."
+    return _table(markers, numbers, np.ptp(means, axis=0), caption)
+
+
+def _number_table(markers: Markers, correlations: np.ndarray) -> Table:
+    numbers = markers.features[["mean", "sd"]].set_axis(["Mean", "SD"], axis=1)
+    caption = (
+        f"Mean and standard deviation (SD) of {markers.measure}, and its rank correlation with "
+        f"{quoted(markers.study.outcome.name)}."
+    )
+    return _table(markers, numbers.assign(Correlation=correlations), correlations, caption)
+
+
+def _table(markers: Markers, numbers: pd.DataFrame, effects: np.ndarray, caption: str) -> Table:
+    return Table(
+        "features",
+        f"The {count(len(numbers), 'selected feature').removeprefix('1 ')}",
+        feature_columns(markers.features, numbers).iloc[_largest(effects)],
+        caption + " The downloads hold proportions, not percentages." * markers.relative,
+        formats=dict.fromkeys(numbers.columns, markers.format) | {"Correlation": ".2f"},
+        quiet=["Lineage"],
+    )

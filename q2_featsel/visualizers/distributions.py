@@ -1,0 +1,247 @@
+"""How the markers are spread over the samples: distributions, prevalence and a heatmap."""
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.study.outcome import Outcome
+from q2_featsel.visualizers.charts import FAINT, INK, PALETTE, category, colours, layer, quantity
+from q2_featsel.visualizers.differences import rank_correlations
+from q2_featsel.visualizers.parts import Figure, Section, Spec
+from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers
+from q2_featsel.visualizers.wording import first_of, quoted
+
+# These bound the page's size, whatever the numbers of samples, classes and markers.
+MOST_BOXES = 2500
+HEATMAP_ROWS, HEATMAP_COLUMNS = 30, 200
+SCATTER_PANELS, SCATTER_POINTS = 6, 500
+
+_BOXES_AT_ONCE = 48
+_QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
+_RISING = ["#a6bddb", "#5a9bcb", "#1f66a5", "#0b2f5b"]
+
+
+def distributions_section(markers: Markers) -> Section:
+    parts = [] if markers.features.empty else [_boxes(markers)]
+    return Section("Distribution and prevalence", parts)
+
+
+def heatmap_section(markers: Markers) -> Section:
+    return Section("Heatmap", [] if markers.features.empty else [_heatmap(markers)])
+
+
+def scatter_section(markers: Markers) -> Section:
+    wanted = markers.study.outcome.classes is None and not markers.features.empty
+    return Section("Sample by sample", [_scatter(markers)] if wanted else [])
+
+
+def _bands(outcome: Outcome) -> tuple[np.ndarray, list[str], list[str]]:
+    """Each sample's class, or its quarter of a number; their names; their colours."""
+    codes = outcome.levels(len(_RISING))
+    if outcome.classes:
+        return codes, list(outcome.classes), PALETTE
+    bands = [outcome.values[codes == code] for code in range(codes.max() + 1)]
+    for digits in range(3, 18):
+        ends = [[f"{end:.{digits}g}" for end in (band.min(), band.max())] for band in bands]
+        names = [" to ".join(dict.fromkeys(pair)) for pair in ends]
+        if len(set(names)) == len(names) and not any("e+" in name for name in names):
+            break
+    return codes, names, _RISING
+
+
+def _abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
+    """A scale for these values, and its labels. Relative abundances span powers of ten."""
+    positive = values[values > 0]
+    if not markers.relative or positive.empty:
+        return {}, {}
+    low, high = np.floor(np.log10(positive.min())), np.ceil(np.log10(positive.max()))
+    powers = 10.0 ** np.arange(min(low, high - 1), high + 1)
+    labels = {"values": powers, "tickCount": 20, "labelExpr": "format(datum.value, '.1~p')"}
+    return {"type": "log", "domain": powers[[0, -1]]}, labels
+
+
+def _box_rows(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
+    features = markers.features.iloc[: MOST_BOXES // len(names)]
+    at_once = int(np.clip(_BOXES_AT_ONCE // len(names), 1, 15))
+    ranks, rows = features["rank"].to_numpy(), []
+    for place, (feature_id, label) in enumerate(features["label"].items()):
+        values = markers.dense(slice(place, place + 1))[:, 0]
+        shown_with = ranks[place - place % at_once :][:at_once]
+        for code, name in enumerate(names):
+            in_band = values[codes == code]
+            present = in_band[in_band != 0]
+            ends = np.quantile(present, list(_QUANTILES.values())) if len(present) else [np.nan] * 5
+            rows.append(
+                {"ranks": f"{shown_with[0]} to {shown_with[-1]}", "id": feature_id, "label": label}
+                | {"group": name, "samples": len(in_band), "present": len(present)}
+                | {"prevalence": len(present) / len(in_band)}
+                | dict(zip(_QUANTILES, ends, strict=True))
+            )
+    return pd.DataFrame(rows)
+
+
+def _boxes(markers: Markers) -> Figure:
+    outcome = markers.study.outcome
+    codes, names, palette = _bands(outcome)
+    data = _box_rows(markers, codes, names)
+    title = None if outcome.classes else outcome.name
+    colour = colours("group", names, palette, title=title, legend={"symbolType": "square"})
+    offset = category("group", scale={"domain": names, "paddingInner": 0.2})
+    y = category("label", scale={"paddingInner": 0.3, "paddingOuter": 0.15})
+    between = {"grid": True, "tickBand": "extent"}
+    abundance = f"{markers.measure.capitalize()} where present"
+    scale, labels = _abundance_scale(markers, data[["p5", "p95"]].stack())
+    x = {name: quantity(name, abundance, scale=scale, axis=labels) for name in _QUANTILES}
+    share = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
+    share["axis"] = {"format": "%", "values": [0, 0.5, 1]}
+    height = {"step": 10, "for": "offset"}
+    boxes = [
+        layer({"type": "bar", "height": 1.2}, x=x["p5"], x2={"field": "p95"}, color=colour),
+        layer("bar", x=x["p25"], x2={"field": "p75"}, color=colour),
+        layer({"type": "point", "size": 22, "fill": "white", "stroke": INK}, x=x["median"]),
+    ]
+    bars = layer(
+        "bar", y=y | {"axis": between | {"labels": False}}, yOffset=offset, x=share, color=colour
+    )
+    spec = {
+        "hconcat": [
+            {
+                "width": 300,
+                "height": height,
+                "encoding": {"y": y | {"axis": between}, "yOffset": offset},
+                "layer": boxes,
+            },
+            {"width": 110, "height": height, **bars},
+        ],
+        "resolve": {"scale": {"y": "shared"}},
+        "config": {"mark": {"invalid": "break-paths-show-domains"}, "point": {"strokeWidth": 1}},
+    }
+    split = "class" if outcome.classes else f"quarter of {quoted(outcome.name)}"
+    quantiles = {"p25": "Lower quartile", "median": "Median", "p75": "Upper quartile"}
+    return Figure(
+        "distributions",
+        f"Distribution and prevalence in each {split}",
+        spec,
+        data,
+        f"For {first_of(len(data) // len(names), len(markers.features))}, by rank. Left: the median (dot), "
+        "quartiles (box) and 5th to 95th percentiles (line) of the samples that have the feature. "
+        "Right: the share of samples that have it.",
+        hover={"label": "Name", "id": "Feature ID", "group": title or "Class"}
+        | {"samples": "Samples", "present": "Present in", "prevalence": "Prevalence"}
+        | quantiles,
+        formats=dict.fromkeys(quantiles, markers.format) | {"prevalence": ".0%"},
+        pick="ranks" if data["ranks"].nunique() > 1 else None,
+    )
+
+
+def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
+    study = markers.study
+    values = markers.dense(slice(HEATMAP_ROWS))
+    peaks = np.argmax([values[codes == code].mean(axis=0) for code in range(len(names))], axis=0)
+    order = np.argsort(peaks, kind="stable")
+    features = markers.features.iloc[order]
+
+    # Not sorted by abundance within a class: that would draw a trend into any noise.
+    samples = np.lexsort((study.design.units, study.outcome.values))
+    per_column = -(-len(samples) // HEATMAP_COLUMNS)
+    columns, start = [], 0
+    for code, name in enumerate(names):
+        members = samples[codes[samples] == code]
+        for pooled in np.array_split(members, -(-len(members) // per_column)):
+            more = f" and {len(pooled) - 1} more" * (len(pooled) > 1)
+            columns.append(
+                features[["id", "label"]].assign(
+                    group=name,
+                    samples=study.sample_ids[pooled[0]] + more,
+                    start=start,
+                    end=start + len(pooled),
+                    abundance=[float(f"{mean:.5g}") for mean in values[pooled].mean(axis=0)[order]],
+                )
+            )
+            start += len(pooled)
+    return pd.concat(columns)
+
+
+def _heatmap(markers: Markers) -> Figure:
+    outcome = markers.study.outcome
+    codes, names, palette = _bands(outcome)
+    data = _heatmap_cells(markers, codes, names)
+    rows, per_column = data["label"].unique(), (data["end"] - data["start"]).max()
+    x = quantity("start", axis=None, scale={"domain": [0, len(codes)], "nice": False})
+    scale, labels = _abundance_scale(markers, data["abundance"])
+    legend = {"orient": "bottom", "titleOrient": "top", "gradientLength": 260, "offset": 12}
+    shade = quantity(
+        "abundance",
+        markers.measure.capitalize(),
+        scale=scale | {"scheme": "yellowgreenblue"},
+        legend=labels | legend | {"gradientThickness": 10, "labelFontSize": 11},
+    )
+    span = {"x": x, "x2": {"field": "end"}}
+    # Half a pixel of overlap hides the seams between cells.
+    cell = {"type": "rect", "x2Offset": 0.5}
+    y = category("label", scale={"domain": rows, "paddingInner": 0.08})
+    band = colours("group", names, palette, title=None if outcome.classes else outcome.name)
+    strip = layer(cell | {"y": -16, "y2": -5}, "datum.place == 1", **span, color=band)
+    place = {"window": [{"op": "row_number", "as": "place"}], "groupby": ["start"]}
+    spec = {
+        "transform": [place],
+        "height": {"step": 17},
+        "view": {"stroke": FAINT},
+        "layer": [layer(cell, "datum.abundance != 0", **span, y=y, color=shade), strip],
+        "resolve": {"scale": {"color": "independent"}},
+        "config": {"legend": {"offset": 26}},
+    }
+    column = "one sample" if per_column == 1 else f"the mean of up to {per_column} samples"
+    return Figure(
+        "heatmap",
+        "The signature across the samples",
+        spec,
+        data,
+        f"Rows are {first_of(len(rows), len(markers.features))}, grouped by where each is most "
+        f"abundant. Each column is {column}, in order of {quoted(outcome.name)}; white is "
+        "absent.",
+        hover={"label": "Name", "samples": "Sample", "group": outcome.name}
+        | {"abundance": markers.measure.capitalize()},
+        formats={"abundance": markers.format},
+    )
+
+
+def _scatter(markers: Markers) -> Figure:
+    outcome = markers.study.outcome
+    top = np.argsort(-np.abs(rank_correlations(markers)), kind="stable")[:SCATTER_PANELS]
+    n_samples = len(outcome.values)
+    spaced = np.linspace(0, n_samples - 1, min(n_samples, SCATTER_POINTS)).round().astype(int)
+    rows = np.argsort(outcome.values, kind="stable")[spaced]
+    panels = [
+        pd.DataFrame(
+            {"id": feature_id, "label": label, "sample": markers.study.sample_ids[rows]}
+            | {"outcome": outcome.values[rows], "abundance": values[rows]}
+        )
+        for (feature_id, label), values in zip(
+            markers.features["label"].iloc[top].items(), markers.dense(top).T, strict=True
+        )
+    ]
+    y = quantity("abundance", markers.measure.capitalize(), axis={"tickCount": 4})
+    if markers.relative:
+        y |= {"scale": {"type": "sqrt"}, "axis": {"format": "~p", "tickCount": 4, "minExtent": 42}}
+    x = quantity("outcome", outcome.name, scale={"zero": False}, axis={"tickCount": 4})
+    dots = layer({"type": "point", "size": 18, "opacity": 0.55}, x=x, y=y)
+    spec = {
+        "facet": category("label", header={"labelLimit": 260}, sort={"field": "place"}),
+        "transform": [{"window": [{"op": "row_number", "as": "place"}]}],
+        "spacing": 24,
+        "spec": {"width": 236, "height": 150, **dots},
+        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
+        "usermeta": {"panelMargin": 80},
+    }
+    return Figure(
+        "scatter",
+        f"The strongest trends with {quoted(outcome.name)}",
+        spec,
+        pd.concat(panels),
+        "Each dot is a sample."
+        + f" {len(rows)} of {n_samples:,} are drawn, evenly spaced." * (len(rows) < n_samples)
+        + " Abundance is on a square-root scale." * markers.relative,
+        hover={"id": FEATURE_HOVER["id"], "sample": "Sample", "outcome": outcome.name}
+        | {"abundance": markers.measure.capitalize()},
+        formats={"abundance": markers.format},
+    )

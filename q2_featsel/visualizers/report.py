@@ -1,0 +1,50 @@
+"""The two pages that show a signature in its table: the differences alone, and the whole report."""
+
+from q2_featsel.visualizers.answer import opening_section, subject, verdict
+from q2_featsel.visualizers.conditions import (
+    Run,
+    conditions_section,
+    depth_cautions,
+    is_adjusted,
+    unknown_conditions,
+)
+from q2_featsel.visualizers.differences import differences_section
+from q2_featsel.visualizers.distributions import scatter_section
+from q2_featsel.visualizers.page import write_page
+from q2_featsel.visualizers.parts import Section
+from q2_featsel.visualizers.signature import Markers
+from q2_featsel.visualizers.wording import count, quoted
+
+
+def write_differences(output_dir: str, markers: Markers, run: Run | None, n_shown: int) -> None:
+    study = markers.study
+    shown = {
+        "outcome": study.outcome.describe(),
+        "samples": {"used": len(study.rows), "left_out": study.left_out},
+        "adjusted": {key: study.design.description[key] for key in ("groups", "n_groups")},
+        "notes": study.notes,
+    }
+    conditions, cautions = conditions_section(run or shown), list(markers.cautions)
+    if run is None:
+        answer = ""
+        remark = unknown_conditions("These facts are about this page; give `details` for the rest.")
+        conditions = Section(conditions.title, [*conditions.parts, remark])
+    else:
+        answer = verdict(run)
+        cautions += depth_cautions(run)
+        if shown["outcome"] != run["outcome"] or len(study.rows) != run["samples"]["used"]:
+            cautions.append(
+                f"The selection was made for {quoted(run['outcome']['name'])} on "
+                f"{count(run['samples']['used'], 'sample')}, as described at the end. The figure "
+                f"and table show {subject(shown)}."
+            )
+    if markers.features.empty and not markers.cautions:
+        answer = f"{answer} No feature was selected, so there are no differences to draw.".strip()
+    differences = differences_section(markers, n_shown, run is not None and is_adjusted(run))
+    sections = [
+        opening_section(answer, cautions),
+        Section("", differences.parts),
+        scatter_section(markers),
+        conditions,
+    ]
+    write_page(output_dir, differences.title, sections, subject(shown))

@@ -1,0 +1,102 @@
+"""The selected features of an importance from any plugin, and their abundances in a study."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_featsel.errors import InputError, quote_some
+from q2_featsel.study.study import Study
+from q2_featsel.study.summary import described_values, feature_summary
+from q2_featsel.visualizers.taxa import name_features
+from q2_featsel.visualizers.wording import count
+
+FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
+FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "name": "Name", "lineage": "Lineage"}
+
+
+def read_signature(importance: pd.DataFrame, n_features: int | None = None) -> pd.DataFrame:
+    """The `rank` and `importance` of features whose importance is not zero, best first.
+
+    Linear models give signed weights, a column for each class: their sizes are added up.
+    """
+    # q2-sample-classifier reads the id NA as missing.
+    sizes = importance.abs().sum(axis=1).set_axis(importance.index.fillna("NA"))
+    sizes = sizes[sizes > 0].sort_values(ascending=False, kind="stable").iloc[:n_features]
+    return pd.DataFrame({"rank": np.arange(1, len(sizes) + 1), "importance": sizes})
+
+
+def with_names(features: pd.DataFrame, taxonomy: pd.Series | None) -> pd.DataFrame:
+    named = features.join(name_features(features.index, taxonomy))
+    return named.assign(id=named.index)
+
+
+def feature_columns(features: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame:
+    """A table of features, without the columns of names that would only repeat the ids."""
+    names = ["name", "lineage"] if features["lineage"].any() else []
+    fields = [field for field in ["rank", "id", *names] if field in features]
+    return pd.concat([features[fields].rename(columns=FEATURE_HEADINGS), numbers], axis=1)
+
+
+def taxonomy_cautions(features: pd.DataFrame, taxonomy: pd.Series | None) -> list[str]:
+    if taxonomy is None or features.empty or features.index.isin(taxonomy.index).any():
+        return []
+    return [
+        f"None of these features is in the taxonomy, whose ids look like "
+        f"{quote_some(taxonomy.index[:2])}, so they keep their ids."
+    ]
+
+
+@dataclass(frozen=True)
+class Markers:
+    """The selected features that a study's table holds, best first."""
+
+    study: Study
+    # By id: rank, importance and names; then the study's means, deviations and directions.
+    features: pd.DataFrame
+    # Samples by markers: relative abundances, unless the table has negative values.
+    values: sparse.csc_array
+    relative: bool
+    cautions: list[str]
+
+    @classmethod
+    def find(cls, study: Study, importance: pd.DataFrame, taxonomy: pd.Series | None) -> "Markers":
+        signature, in_table = read_signature(importance), pd.Index(study.feature_ids)
+        _check_table(importance.index, signature.index, in_table)
+        present = signature.index.isin(in_table)
+        features = with_names(signature[present], taxonomy).join(feature_summary(study))
+        cautions = taxonomy_cautions(features, taxonomy)
+        if not present.all():
+            cautions.append(
+                f"The table lacks {count((~present).sum(), 'selected feature')}, not shown here: "
+                f"{quote_some(signature.index[~present])}."
+            )
+        described = described_values(study.table)
+        values = described[:, in_table.get_indexer(features.index)]
+        return cls(study, features, values, described is not study.table, cautions)
+
+    @property
+    def measure(self) -> str:
+        return "relative abundance" if self.relative else "value"
+
+    @property
+    def format(self) -> str:
+        return ".3p" if self.relative else ".3r"
+
+    def dense(self, positions: np.ndarray | slice) -> np.ndarray:
+        return self.values[:, positions].toarray()
+
+
+def _check_table(scored: pd.Index, selected: pd.Index, in_table: pd.Index) -> None:
+    if not scored.isin(in_table).any():
+        raise InputError(
+            f"The importance and the table have no feature in common: one has "
+            f"{quote_some(scored[:3])}, the other {quote_some(in_table[:3])}. Give the table that "
+            "the features were selected from, or one with the same kind of ids."
+        )
+    if in_table.isin(selected).all() and len(selected) < len(scored):
+        raise InputError(
+            "The table holds only the selected features, so relative abundances cannot be taken "
+            "from it. Give the whole table, as it was before `filter-table`."
+        )
