@@ -10,6 +10,7 @@ for _part in (
     "formats",
     "phenotypes",
     "information",
+    "linear",
     "filtering",
     "views",
 ):

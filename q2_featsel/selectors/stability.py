@@ -12,6 +12,7 @@ from q2_featsel.selectors.linear.task import LinearSelector, Task, check_l1_rati
 from q2_featsel.selectors.resampling import select_by_frequency
 
 ALPHA = 0.01  # The level of the test that a feature is picked consistently, as in NPFS.
+SKEW_PENALTY = 3.0  # Follows a far quantile of a Poisson tail, at a bootstrap's doubled noise.
 
 
 class StabilitySelector(LinearSelector):
@@ -76,13 +77,17 @@ class StabilitySelector(LinearSelector):
     def _select(self, problem: Problem) -> Selection:
         task = Task(problem, self.loss)
         model = Model(task.logistic, self.l1_ratio)
+        penalty_factors = _penalty_factors(task)
         converged: list[bool] = []
 
         def pick(
             weights: np.ndarray, sources: np.ndarray, k: int, tie_seed: int
         ) -> tuple[np.ndarray, np.ndarray]:
             targets, outcomes = task.rearranged(sources)
-            paths = start(Sample(task.matrix, weights), targets, model, tie_seed)
+            sample = Sample(task.matrix, weights)
+            if len(sources) > 1:
+                sample.scales /= penalty_factors
+            paths = start(sample, targets, model, tie_seed)
             entries = first_entries(paths, outcomes, k, STEP, ROUGH)
             converged.append(all(path.converged for path in paths))
             if self.n_features is not None and 0 < len(entries.features) < k:
@@ -105,3 +110,14 @@ class StabilitySelector(LinearSelector):
         if not all(converged):
             warn_unconverged(selection.notes)
         return selection
+
+
+def _penalty_factors(task: Task) -> np.ndarray:
+    """Raise each feature's penalty by as much as skew lengthens the tail of its chance score.
+
+    With a rare class, features seen in a few samples would otherwise take every pick, for the
+    real and the shuffled outcomes alike. With two equal classes all the factors are one.
+    """
+    centred = task.targets - task.targets.mean(axis=1, keepdims=True)
+    skews = (centred**3).sum(axis=1) / (centred**2).sum(axis=1) ** 1.5
+    return np.sqrt(1 + SKEW_PENALTY * np.abs(skews).max() * np.abs(task.matrix.skewness))
