@@ -1,4 +1,4 @@
-"""From a BIOM table and QIIME 2 metadata to a study, and the parameters that every action shares."""
+"""From a BIOM table and QIIME 2 metadata to a study, and the parameters that actions share."""
 
 import inspect
 import logging
