@@ -1,8 +1,10 @@
 import pytest
+from qiime2.plugin import Citations
 from qiime2.sdk import PluginManager
 from qiime2.sdk.usage import ExecutionUsage
 
 from q2_featsel.plugin_setup import plugin
+from q2_featsel.registration.plugin import citations
 
 PUBLIC = {name: action for name, action in plugin.actions.items() if not name.startswith("_")}
 
@@ -26,3 +28,7 @@ def test_action_has_help_citations_and_an_example(name):
     assert len(action.description) > 50
     specs = {**signature.inputs, **signature.parameters}
     assert [name for name, spec in specs.items() if not spec.has_description()] == []
+
+
+def test_citations_are_read_as_the_framework_reads_them():
+    assert citations == dict(Citations.load("citations.bib", package="q2_featsel"))

@@ -27,16 +27,21 @@ def smallest_by_sample(indices: np.ndarray, data: np.ndarray, smallest: np.ndarr
 
 
 @kernel
-def distance_from_whole(
-    indices: np.ndarray, data: np.ndarray, scale: np.ndarray, distance: np.ndarray
+def rule_out_reads(
+    indices: np.ndarray, data: np.ndarray, smallest: np.ndarray, possible: np.ndarray
 ) -> None:
-    """For each sample, how far from a whole number its scaled values get."""
+    """Clear bit k of a sample unless its values are whole when its smallest is k + 1 reads."""
     for entry in range(len(data)):
         sample = np.uint32(indices[entry])
-        value = data[entry] * scale[sample]
-        # Rounding in the file grows with the value, so only the small ones are telling.
-        if value < 200:
-            distance[sample] = max(distance[sample], abs(value - np.rint(value)))
+        bits, reads = possible[sample], 1
+        while bits:
+            count = data[entry] / smallest[sample] * reads
+            # Rounding in the file grows with the value, so only the small ones are telling.
+            if count > 200:
+                break
+            if abs(count - np.rint(count)) > 0.04:
+                possible[sample] &= ~(1 << (reads - 1))
+            bits, reads = bits >> 1, reads + 1
 
 
 @kernel

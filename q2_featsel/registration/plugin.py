@@ -1,10 +1,19 @@
 """The plugin object, to which the other modules here add types and actions."""
 
-from qiime2.plugin import Citations, Plugin
+import re
+from pathlib import Path
+
+from qiime2.plugin import CitationRecord, Plugin
 
 from q2_featsel import __version__
 
-citations = Citations.load("citations.bib", package="q2_featsel")
+# The framework's BibTeX parser would add 50 ms to every qiime command. Our file has one field
+# to a line, and a test holds this reading equal to the framework's.
+_BIBTEX = (Path(__file__).parents[1] / "citations.bib").read_text(encoding="utf-8")
+citations = {
+    key: CitationRecord(kind, dict(re.findall(r"(\w+) = \{(.*)\}", fields)))
+    for kind, key, fields in re.findall(r"@(\w+)\{(\w+),(.*?)\n\}", _BIBTEX, re.DOTALL)
+}
 
 plugin = Plugin(
     name="featsel",

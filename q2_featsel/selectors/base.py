@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state, validation
 
-from q2_featsel.errors import InputError, check_choice
+from q2_featsel.errors import InputError, check_choice, quote_some
 from q2_featsel.limits import check_range
 from q2_featsel.runtime import progress
 from q2_featsel.study.abundance import KINDS, Abundance
@@ -275,8 +275,16 @@ class Selector(SelectorMixin, BaseEstimator):
 
 
 def _aligned(column: Any, table: pd.DataFrame) -> Any:
-    """Match by sample id where both sides have the same ids in another order."""
-    if isinstance(column, pd.Series | pd.DataFrame) and table.index.dtype.kind not in "iu":
-        if column.index.is_unique and table.index.isin(column.index).all():
-            return column.loc[table.index]
-    return column
+    """Match by sample id where both sides have ids, else by position."""
+    if not isinstance(column, pd.Series | pd.DataFrame) or table.index.dtype.kind in "iu":
+        return column
+    found = table.index.isin(column.index)
+    if column.index.equals(table.index) or not found.any():
+        return column
+    if not (found.all() and column.index.is_unique):
+        raise InputError(
+            "The table and a column beside it have sample ids that only partly match, or repeat: "
+            f"{quote_some([*table.index[~found], *column.index[column.index.duplicated()]])}. "
+            "Give each sample of the table one value."
+        )
+    return column.loc[table.index]

@@ -50,23 +50,30 @@ class Column:
     name: str
     codes: np.ndarray
     spellings: np.ndarray
+    # The number that each spelling stands for; NaN for text.
+    amounts: np.ndarray
     declared_categorical: bool
 
     @classmethod
     def read(cls, values: Any, default_name: str, keep: Collection[str] = ()) -> "Column":
         """Values in `keep` count as given, even where they are a word for "missing"."""
-        series = values if isinstance(values, pd.Series) else pd.Series(list(values), dtype=object)
+        series = values if isinstance(values, pd.Series) else pd.Series(values)
         codes, distinct = pd.factorize(series)
-        spellings = np.array([spell(value) for value in distinct], dtype=object)
-        kept = {fold(label) for label in keep}
-        missing = np.array([means_missing(text) for text in spellings], dtype=bool)
-        if sum(not np.isnan(as_number(text)) for text in spellings) > MOST_CODES:
-            missing |= [bool(_MISSING_NUMBER.fullmatch(fold(text))) for text in spellings]
-        missing &= np.array([fold(text) not in kept for text in spellings], dtype=bool)
+        spellings = np.array([spell(value) for value in distinct.tolist()], dtype=object)
+        if distinct.dtype.kind in "iuf":
+            amounts = distinct.to_numpy(float)
+        else:
+            amounts = np.array([as_number(text) for text in spellings], dtype=float)
+
+        kept, measured = {fold(label) for label in keep}, (~np.isnan(amounts)).sum() > MOST_CODES
+        for code in np.flatnonzero(np.isnan(amounts)):
+            text = fold(spellings[code])
+            missing = means_missing(text) or (measured and _MISSING_NUMBER.fullmatch(text))
+            if missing and text not in kept:
+                codes[codes == code] = -1
         name = series.name if isinstance(series.name, str) else default_name
         declared = isinstance(series.dtype, pd.CategoricalDtype)
-        codes = np.where(np.append(missing, True)[codes], -1, codes)
-        return cls(name, codes, spellings, declared).subset(np.arange(len(codes)))
+        return cls(name, codes, spellings, amounts, declared).subset(np.arange(len(codes)))
 
     @property
     def missing(self) -> np.ndarray:
@@ -76,28 +83,26 @@ class Column:
         codes = self.codes[rows]
         used = np.unique(codes[codes >= 0])
         codes = np.where(codes >= 0, np.searchsorted(used, codes), -1)
-        return replace(self, codes=codes, spellings=self.spellings[used])
+        return replace(
+            self, codes=codes, spellings=self.spellings[used], amounts=self.amounts[used]
+        )
 
     def folded_codes(self) -> np.ndarray:
         """Codes that ignore case, in sorted order. No value may be missing."""
         keys = np.array([fold(text) for text in self.spellings], dtype=object)
         return np.unique(keys, return_inverse=True)[1][self.codes]
 
-    def distinct_numbers(self) -> np.ndarray:
-        """The value of each spelling; NaN for text."""
-        return np.array([as_number(text) for text in self.spellings], dtype=float)
-
     def looks_measured(self) -> bool:
         """Whether the column is meant to hold numbers, though some may be mistyped."""
-        numeric = ~np.isnan(self.distinct_numbers())
+        numeric = ~np.isnan(self.amounts)
         like_number = numeric | self._has_decimal_comma()
         if like_number.all():
             return True
-        return like_number.sum() > MOST_CODES and like_number.mean() > 0.5
+        return bool(like_number.sum() > MOST_CODES and like_number.mean() > 0.5)
 
     def numbers(self, other_remedy: str = "") -> np.ndarray:
         """Each sample's value, or the reason why the column is not made of numbers."""
-        values = self.distinct_numbers()
+        values = self.amounts
         commas = self._has_decimal_comma()
         if commas.any():
             raise InputError(
@@ -114,4 +119,6 @@ class Column:
         return np.append(values, np.nan)[self.codes]
 
     def _has_decimal_comma(self) -> np.ndarray:
-        return np.array([bool(_COMMA_NUMBER.fullmatch(fold(s))) for s in self.spellings], bool)
+        texts = np.isnan(self.amounts)
+        texts[texts] = [bool(_COMMA_NUMBER.fullmatch(fold(text))) for text in self.spellings[texts]]
+        return texts

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse, special, stats
 
 from q2_featsel.errors import InputError
-from q2_featsel.kernels.table import distance_from_whole
+from q2_featsel.kernels.table import rule_out_reads
 from q2_featsel.runtime import checkpoint, random_stream
 from q2_featsel.study.covariates import members
 from q2_featsel.study.outcome import Outcome
@@ -64,20 +64,12 @@ def as_counts(table: sparse.csc_array) -> sparse.csc_array | None:
         return table if table.data.max(initial=0) > 1 else None
 
     smallest = smallest_values(table)
-    one_read = smallest.copy()
-    unsolved = np.isfinite(smallest)
-    for reads in range(1, _MOST_READS_OF_RAREST + 1):
-        distance = np.zeros(len(smallest))
-        distance_from_whole(table.indices, table.data, reads / smallest, distance)
-        solved = unsolved & (distance < 0.04)
-        one_read[solved] /= reads
-        unsolved &= ~solved
-        # Tables of counts have a sample or two whose rarest feature has few reads.
-        if not unsolved.any() or (reads == 4 and unsolved.mean() > 0.9):
-            break
-    if unsolved.mean() > 0.2:
+    possible = np.full(len(smallest), 2**_MOST_READS_OF_RAREST - 1)
+    rule_out_reads(table.indices, table.data, smallest, possible)
+    if (possible == 0).mean() > 0.2:
         return None
-    counts = divide_samples(table, one_read)
+    fewest_reads = 1 + np.log2(np.maximum(possible & -possible, 1))
+    counts = divide_samples(table, smallest / fewest_reads)
     np.rint(counts.data, out=counts.data)
     return counts if counts.data.max() < 2**53 else None
 

@@ -94,7 +94,7 @@ def holds_classes(column: Column, outcome: str, whole_numbers_are_classes: bool)
 
 def class_codes(column: Column, named: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each sample's class, -1 outside the `named` ones, and the classes' names in order."""
-    numeric = not np.isnan(column.distinct_numbers()).any()
+    numeric = not np.isnan(column.amounts).any()
     folded_names = [fold(name) for name in named]
 
     def key(text: str) -> str:

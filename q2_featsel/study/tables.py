@@ -12,9 +12,10 @@ from q2_featsel.kernels import table as kernels
 def as_columns(table: Any) -> sparse.csc_array:
     """Float64 values, sorted int32 indices, no stored zero. The input is never changed."""
     dense = not sparse.issparse(table)
-    limits.check_table_size(*table.shape, np.count_nonzero(table) if dense else table.nnz)
+    n_nonzeros = int(np.count_nonzero(table != 0)) if dense else table.nnz
+    limits.check_table_size(table.shape[0], table.shape[1], n_nonzeros)
     if dense:
-        return _compress(np.asarray(table, dtype=np.float64))
+        return _compress(np.asarray(table, dtype=np.float64), n_nonzeros + 1)
     columns = sparse.csc_array(table, dtype=np.float64)
     if not (columns.has_canonical_format and columns.data.all()):
         columns = columns.copy()
@@ -23,8 +24,7 @@ def as_columns(table: Any) -> sparse.csc_array:
     return _assemble(columns.data, columns.indices, columns.indptr, columns.shape)
 
 
-def _compress(dense: np.ndarray) -> sparse.csc_array:
-    room = np.count_nonzero(dense) + 1
+def _compress(dense: np.ndarray, room: int) -> sparse.csc_array:
     indptr = np.zeros(dense.shape[1] + 1, np.int32)
     indices, data = np.empty(room, np.int32), np.empty(room)
     kernels.compress_rows(dense.T, indptr, indices, data)

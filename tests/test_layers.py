@@ -1,0 +1,53 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import q2_featsel
+
+PACKAGE = Path(q2_featsel.__file__).parent
+LAYERS = [
+    *("plugin_setup", "registration", "methods", "visualizers", "types", "evaluation"),
+    *("selectors", "datasets", "study", "kernels", "runtime", "limits", "errors"),
+]
+
+
+def imports(layer):
+    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+            elif isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_every_module_has_a_layer():
+    found = {
+        path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")
+    }
+    assert found == {*LAYERS, "__init__"}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_down(layer):
+    depth = LAYERS.index(layer)
+    own = {name[1] for name in imports(layer) if name[0] == "q2_featsel" and len(name) > 1}
+    assert not own & set(LAYERS[:depth])
+
+    banned = set() if layer == "kernels" else {"numba", "llvmlite"}
+    if depth >= LAYERS.index("evaluation"):
+        banned |= {"qiime2", "q2_types"} if layer == "datasets" else {"qiime2", "q2_types", "biom"}
+    assert not {name[0] for name in imports(layer)} & banned
+
+
+def test_loading_the_plugin_imports_nothing_heavy():
+    script = (
+        "import sys, q2_types.feature_data, q2_types.feature_table\n"
+        "before = set(sys.modules)\n"
+        "import q2_featsel.plugin_setup\n"
+        "print(sorted({'numba', 'sklearn'} & set(sys.modules) - before))"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert result.stdout.strip() == b"[]"

@@ -1,0 +1,32 @@
+import threading
+import time
+
+import pytest
+
+from q2_featsel.runtime import checkpoint, map_threads, thread_count
+
+
+def test_results_keep_their_order():
+    assert map_threads(lambda x: time.sleep(0.01 * (x % 2)) or x, range(9), 3) == list(range(9))
+
+
+def test_zero_and_minus_one_mean_every_core():
+    assert thread_count(0) == thread_count(-1) >= thread_count(-2) >= 1
+
+
+def test_an_interrupt_stops_running_and_waiting_work():
+    started, finished = threading.Event(), []
+
+    def work(index):
+        if index == 0:
+            started.wait(10)
+            raise KeyboardInterrupt
+        started.set()
+        for _ in range(2000):
+            checkpoint()
+            time.sleep(0.005)
+        finished.append(index)
+
+    with pytest.raises(KeyboardInterrupt):
+        map_threads(work, range(4), 2)
+    assert finished == []
