@@ -33,7 +33,10 @@ rank_by_information <- function() {
   criterion <- getExportedValue("praznik", job$criterion)
   rank <- function(columns, y) {
     fit <- criterion(list2DF(columns), y, k = job$k, threads = job$threads)
-    list(picks = I(unname(fit$selection) - 1), scores = I(unname(fit$score) / log(2)))
+    # Nats become bits. Two criteria's scores, after the first, are ratios.
+    is_ratio <- job$criterion %in% c("DISR", "NJMIM") & seq_along(fit$score) > 1
+    scores <- unname(fit$score) / ifelse(is_ratio, 1, log(2))
+    list(picks = I(unname(fit$selection) - 1), scores = I(scores))
   }
   if (is.null(job$bootstraps)) return(timed(rank(columns, y)))
   timed(each_bootstrap(function(weights) {

@@ -1,0 +1,100 @@
+"""Threads, the evaluation grid, and the cost of handing folds to QIIME 2."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import q2_featsel
+from benchmarks.actions import SELECTORS, find_action, inputs_of
+from benchmarks.linear import peer_lasso
+from benchmarks.peers import NotRunError
+from benchmarks.report import Check, Row, Target, at_most, seconds
+from benchmarks.run import time_once, time_warm
+from q2_featsel.evaluation.experiment import evaluate
+from q2_featsel.evaluation.plan import Plan
+from q2_featsel.study.study import take_in
+
+RESAMPLING = [
+    ("npfs", {}),
+    ("npfs", {"criterion": "jmi", "picks": 15}),
+    ("stability", {}),
+    ("lasso", {}),
+]
+PAPER_SELECTORS = ["mrmr", "stability", "stability-enet", "isis"]
+PAPER_SIZES = list(range(10, 101, 10))
+
+
+def threads(run):
+    """Two threads, and the fan-out of folds
+
+    Default settings. The last row is the `evaluate` pipeline, run serially through the Artifact
+    API with its page and its artifacts, against the same folds in a plain Python loop.
+    """
+    for table in run.tables("agp-diet"):
+        for action, settings in RESAMPLING:
+            selector = partial(
+                getattr(q2_featsel, SELECTORS[action]), random_state=run.seed, **settings
+            )
+            one = time_warm(selector(n_jobs=1).fit, table.values, table.labels)
+            two = time_once(selector(n_jobs=2).fit, table.values, table.labels)
+            same = np.array_equal(one.result.feature_importances_, two.result.feature_importances_)
+            _add_speed_up(
+                run,
+                ", ".join([action, *(f"{k} {v}" for k, v in settings.items())]),
+                table,
+                one,
+                two,
+                same,
+            )
+
+        study, plan = _study(table), Plan(random_state=run.seed)
+        two = time_once(evaluate, study, plan, n_jobs=2)
+        one = time_once(evaluate, study, plan)
+        _add_speed_up(run, "evaluate", table, one, two, one.result.folds.equals(two.result.folds))
+
+        arguments = inputs_of(run, table).arguments("evaluate")
+        pipeline = time_once(find_action("evaluate"), **arguments, random_state=run.seed)
+        auc = pipeline.result.scores.view(pd.DataFrame)["auc"]
+        check = Check(np.allclose(auc, one.result.folds["auc"]), "same scores")
+        cells = seconds(pipeline.seconds), f"a plain loop: {seconds(one.seconds)}"
+        figure = pipeline.seconds / one.seconds
+        run.add(
+            Row("evaluate, as a pipeline", str(table), *cells, figure, at_most(1.2, "×"), check)
+        )
+
+
+def grid(run):
+    """The T2D paper's grid
+
+    mRMR, both ensembles and ISIS, ten sizes, four classifiers and ten folds, on two threads,
+    without the inner choice and the baselines. The result counts glmnet's 10-fold lassos.
+    """
+    table = run.table("dense")
+    sizes = [2, 4] if run.smoke else PAPER_SIZES
+    plan = Plan(PAPER_SELECTORS, sizes, grid_only=True, random_state=run.seed)
+    ours = time_warm(evaluate, _study(table), plan, n_jobs=2)
+    auc = ours.result.folds["auc"]
+    complete = auc.count() == len(PAPER_SELECTORS) * len(sizes) * len(plan.classifiers) * plan.folds
+    check = Check(
+        complete and auc.mean() > 0.6, f"{auc.count():,} scores, mean AUC {auc.mean():.2f}"
+    )
+    try:
+        lasso = peer_lasso(run, table, "glmnet").seconds
+        beside, figure = f"glmnet: {seconds(lasso)}", ours.seconds / lasso
+    except NotRunError as reason:
+        beside, figure = f"not run: {reason}", None
+    cells = seconds(ours.seconds), beside
+    run.add(Row("evaluate", str(table), *cells, figure, at_most(25, " lassos"), check))
+
+
+def _study(table):
+    return take_in(
+        table.values, table.labels, sample_ids=table.sample_ids, feature_ids=table.feature_ids
+    )
+
+
+def _add_speed_up(run, job, table, one, two, same):
+    cells = seconds(two.seconds), f"one thread: {seconds(one.seconds)}"
+    figure = one.seconds / two.seconds
+    run.add(Row(job, str(table), *cells, figure, Target(1.7, 1.9), Check(same, "same result")))

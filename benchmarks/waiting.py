@@ -1,0 +1,128 @@
+"""What a user waits for besides the work itself: starting, compiling and stopping."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+
+import q2_featsel
+from benchmarks.actions import NUMBA_SELECTORS, PIPELINES, QIIME, inputs_of
+from benchmarks.processes import execute, measure, save_for_fit
+from benchmarks.report import Check, Row, at_most, seconds
+from benchmarks.run import time_once
+
+# Settings that keep each action busy for long enough to be interrupted.
+LONG_WORK = {
+    "mutual-info": {"n_features": 5000, "criterion": "cife"},
+    "npfs": {"n_bootstraps": 10_000, "criterion": "jmi"},
+    "lasso": {"folds": 100, "l1_ratio": 0.1},
+    "stability": {"n_bootstraps": 10_000},
+    "isis": {"tune": "cv"},
+    "random-forest": {},
+    "evaluate": {},
+    "discover": {},
+}
+SECONDS_OF_WORK_BEFORE_INTERRUPT = 1.5
+
+
+def start_up(run):
+    """Start-up
+
+    The median of three runs.
+    """
+    repeats = range(1 if run.smoke else 3)
+    cost = 1000 * median(measure("import_cost") for _ in repeats)
+    run.add(Row("Loading the plugin, after all others", "", figure=cost, target=at_most(50, " ms")))
+    for table in run.tables("agp-diet"):
+        inputs = inputs_of(run, table)
+        trivial = [QIIME, "feature-table", "relative-frequency", "--i-table"]
+        trivial += [inputs.saved(inputs.table), "--o-relative-frequency-table", run.folder / "out"]
+        pairs = [(inputs.command("mutual-info")[0], trivial) for _ in repeats]
+        times = [[time_once(execute, command).seconds for command in pair] for pair in pairs]
+        ours, theirs = map(median, zip(*times, strict=True))
+        cells = seconds(ours), f"feature-table relative-frequency: {seconds(theirs)}"
+        target = at_most(1.5, " s more")
+        run.add(Row("mutual-info, command line", str(table), *cells, ours - theirs, target))
+
+
+def compilation(run):
+    """Compilation
+
+    The time that numba spends compiling in an action's first run, from an empty cache.
+    """
+    table = run.table("mouse-diet")
+    inputs = inputs_of(run, table)
+    for action in [*NUMBA_SELECTORS, *PIPELINES]:
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(run.folder / f"cache-{action}")}
+        settings = {"folds": 3} if action in PIPELINES else {}
+        first, later = (
+            measure("compile_time", *inputs.command(action, **settings)[0][1:], env=environment)
+            for _ in range(2)
+        )
+        text = f"the next process compiles {f'for {seconds(later)}' if later else 'nothing'}"
+        check = Check(first > 0 and later == 0, text)
+        run.add(Row(action, str(table), figure=first, target=at_most(15, " s"), check=check))
+    _awkward_first_runs(run, table)
+
+
+def _awkward_first_runs(run, table):
+    path = save_for_fit(table, run.folder)
+    expected = q2_featsel.MutualInfoSelector().fit(table.values, table.labels).selected_.tolist()
+
+    def fit(environment):
+        return measure("fit", "MutualInfoSelector", "{}", path, env=os.environ | environment)
+
+    # The third process reads the cache that the first two wrote at once.
+    shared = {"NUMBA_CACHE_DIR": str(run.folder / "cache-shared")}
+    with ThreadPoolExecutor(2) as pool:
+        fits = [*pool.map(fit, [shared] * 2), fit(shared)]
+    same = all(each["picks"] == expected for each in fits)
+    run.add(Row("mutual-info, two first runs at once", str(table), check=Check(same, "same picks")))
+
+    # Files where the cache folders would be: unlike permissions, that stops root too.
+    copy = run.folder / "read-only" / "q2_featsel"
+    source = Path(q2_featsel.__file__).parent
+    shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / "kernels" / "__pycache__").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    result = fit(nowhere | {"PYTHONPATH": str(copy.parent)})
+    same = result["picks"] == expected and Path(result["package"]).parent == copy
+    run.add(Row("mutual-info, no writable cache", str(table), check=Check(same, "same picks")))
+
+
+def interrupt(run):
+    """Ctrl-C
+
+    From the signal, sent in the middle of a command's work on two threads, until it has ended.
+    """
+    # A shell ignores Ctrl-C in background jobs, and commands started from here would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    table = run.table("sparse")
+    for action, settings in LONG_WORK.items():
+        command, output = inputs_of(run, table).command(action, n_jobs=2, **settings)
+        waited = _interrupt([*command, "--verbose"])
+        if waited is None:
+            run.add(Row(action, str(table), "not run: it ended before the signal"))
+            continue
+        check = Check(not any(output.glob("*")), "no partial output")
+        run.add(Row(action, str(table), figure=waited, target=at_most(2, " s"), check=check))
+
+
+def _interrupt(command):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"PYTHONUNBUFFERED": "1"}, **pipes) as process:
+        # The first report of progress. A new installation's first command says more before it.
+        start = next((line for line in process.stdout if not line.startswith("QIIME is")), "")
+        time.sleep(SECONDS_OF_WORK_BEFORE_INTERRUPT)
+        process.send_signal(signal.SIGINT)
+        ended = time_once(process.communicate)
+    printed = start + ended.result[0]
+    if "Saved " in printed:
+        return None
+    if "Aborted!" not in printed:
+        raise RuntimeError(f"The command did not end as one that was interrupted:\n{printed}")
+    return ended.seconds
