@@ -74,7 +74,7 @@ def quiet_runs(selector, study, without=(), **settings):
     for seed in range(RUNS):
         fit = study(np.random.default_rng(seed)) | dict.fromkeys(without)
         quiet += not len(selector(random_state=seed, **settings).fit(**fit).selected_)
-    change = f" without {without or settings}" if without or settings else ""
+    change = ", unguarded" if without or settings else ""
     print(f"\n{selector.__name__}, {study.__name__}{change}: nothing in {quiet} of {RUNS}")
     return quiet / RUNS
 

@@ -17,16 +17,16 @@ def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray)
     while True:
         first, middle, last = source[0], source[size // 2], source[size - 1]
         pivot = max(min(first, middle), min(max(first, middle), last))
-        n_lower = n_upper = np.uint64(0)
+        n_lower = n_upper = 0
         for index in range(size):
             value = source[index]
-            lower[n_lower] = upper[n_upper] = value
-            n_lower += np.uint64(value < pivot)
-            n_upper += np.uint64(value > pivot)
-        if rank < np.int64(n_lower):
-            source, size = lower, np.int64(n_lower)
-        elif rank >= size - np.int64(n_upper):
-            source, rank, size = upper, rank - size + np.int64(n_upper), np.int64(n_upper)
+            lower[np.uint64(n_lower)] = upper[np.uint64(n_upper)] = value
+            n_lower += value < pivot
+            n_upper += value > pivot
+        if rank < n_lower:
+            source, size = lower, n_lower
+        elif rank >= size - n_upper:
+            source, rank, size = upper, rank - size + n_upper, n_upper
         else:
             return pivot
 

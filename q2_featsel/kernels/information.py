@@ -25,7 +25,11 @@ MOST_MASKS = 32
 
 # Nothing here allocates, and counting references would cost more than counting samples.
 _inlined = kernel(_nrt=False, forceinline=True)
-_u = np.uint64
+# Unsigned indices spare the check for negative ones.
+_u: Any = np.uint64
+_signed: Any = np.int64
+# The caller of an intrinsic leaves out its first parameter.
+_instruction: Any = intrinsic
 
 
 class Samples(NamedTuple):
@@ -131,12 +135,12 @@ def _score(
     return min(relevance, partial) if criterion == CMIM else partial
 
 
-@intrinsic
+@_instruction
 def _count_bits(_: Any, word: Any) -> Any:
     return types.uint64(word), lambda _context, builder, _types, args: builder.ctpop(args[0])
 
 
-@intrinsic
+@_instruction
 def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     """`target[at : at + VECTOR] += source[start : start + VECTOR]`, as one instruction."""
 
@@ -211,7 +215,7 @@ def _settle(
         part = 0
         for class_ in range(n_classes):
             lane = at + class_ * n_outcomes + outcome
-            rest = np.int64(margins[_u(lane)])
+            rest = _signed(margins[_u(lane)])
             part += n_log_n[_u(rest)]
             for level in range(n_levels):
                 count = counts[_u(level * stride + lane)]
@@ -325,7 +329,7 @@ def _tie_order(seed: int, pair: int) -> int:
         return pair
     mixed = (_u(pair) + _u(seed)) * _u(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> _u(31))) * _u(0xBF58476D1CE4E5B9)
-    return np.int64((mixed ^ (mixed >> _u(29))) >> _u(1))
+    return _signed((mixed ^ (mixed >> _u(29))) >> _u(1))
 
 
 @_inlined

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, update_wrapper
@@ -74,7 +74,7 @@ def study_action(function: Callable[..., Any]) -> Callable[..., Any]:
     at = [parameter.name for parameter in own].index("request")
     is_pipeline = own[0].name == "ctx"
 
-    def parameters(specs: dict[str, tuple[type, object]]) -> list[inspect.Parameter]:
+    def parameters(specs: Mapping[str, tuple[Any, object]]) -> list[inspect.Parameter]:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         return [inspect.Parameter(n, kind, annotation=t, default=d) for n, (t, d) in specs.items()]
 

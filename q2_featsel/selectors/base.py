@@ -108,7 +108,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments under their own names, as scikit-learn asks."""
-        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+        for name in arguments.keys() - {"self", "__class__"}:
+            setattr(self, name, arguments[name])
 
     def _select(self, problem: Problem) -> Selection:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """A table as discrete levels, for the information criteria."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def bin_table(
     samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
     n_blocks = 1 + values.nnz * bins // _ENTRIES_AT_ONCE
     bounds = np.linspace(0, n_features, n_blocks + 1).astype(int).tolist()
-    for first, last in zip(bounds, bounds[1:], strict=False):
+    for first, last in pairwise(bounds):
         checkpoint()
         kernels.bin_features(
             *(values.indptr, values.indices, values.data),

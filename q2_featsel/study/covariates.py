@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -134,7 +135,7 @@ def _predicts_exactly(terms: np.ndarray, outcome: Outcome) -> bool:
     if outcome.classes:
         score = propensity(terms, outcome)
         spans = sorted((score[rows].min(), score[rows].max()) for rows in members(outcome.values))
-        return all(low[1] < high[0] for low, high in zip(spans, spans[1:], strict=False))
+        return all(low[1] < high[0] for low, high in pairwise(spans))
     targets = _targets(outcome)
     return bool(np.var(targets - _fitted(terms, targets)) < 1e-6 * np.var(targets))
 

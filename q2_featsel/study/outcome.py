@@ -164,6 +164,6 @@ def check_outcome(outcome: Outcome, column: Column, min_class_size: int) -> None
 def _looks_like_ids(column: Column, n_distinct: int) -> InputError:
     return InputError(
         f"Column {column.name!r} looks like ids: it has {n_distinct:,} different values in "
-        f"{len(column.codes):,} samples ({quote_some(column.spellings, 3)}). Choose the column that "
-        "holds the classes or, if these are amounts, set `outcome` to 'number'."
+        f"{len(column.codes):,} samples ({quote_some(column.spellings, 3)}). Choose the column "
+        "that holds the classes or, if these are amounts, set `outcome` to 'number'."
     )
