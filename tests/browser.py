@@ -3,7 +3,9 @@
 import csv
 import os
 import shutil
+import tempfile
 from pathlib import Path
+from urllib.parse import unquote, urlparse
 
 import pytest
 
@@ -15,6 +17,7 @@ QUIET_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+LOCAL = ("file:", "blob:", "data:")
 COLLECT_MARKS = """([name, type]) => {
   const found = [];
   const visit = (mark) => mark.items.forEach((item) => {
@@ -26,6 +29,14 @@ COLLECT_MARKS = """([name, type]) => {
   });
   visit(document.getElementById(name).view.scenegraph().root);
   return found;
+}"""
+FIND_FLAWS = """async () => {
+  while (!document.body.dataset.ready) await new Promise((done) => setTimeout(done, 10));
+  const charts = [...document.querySelectorAll("figure.chart")];
+  return [
+    charts.filter((node) => !node.querySelector("svg .role-mark > *")).map((node) => node.id),
+    document.documentElement.scrollWidth > innerWidth,
+  ];
 }"""
 
 
@@ -71,14 +82,16 @@ class OpenPage:
         return Path(started.value.path()).read_bytes()
 
     def tsv(self, part):
-        lines = self.download(part, "TSV").decode().splitlines(keepends=True)
-        return list(csv.DictReader(lines, delimiter="\t"))
+        """The rows of the file behind a part's TSV link."""
+        link = self.tab.evaluate("id => document.querySelector(`#${id} a[download]`).href", part)
+        with Path(unquote(urlparse(link).path)).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file, delimiter="\t"))
 
     def assert_drawn(self):
-        """Every figure has marks, and nothing makes the page scroll sideways."""
-        for figure in self.figures:
-            assert self.tab.locator(f"#{figure} svg .role-mark > *").count(), f"{figure} is empty"
-        assert self.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        """Once the page is ready, every figure has marks and nothing scrolls sideways."""
+        empty, too_wide = self.tab.evaluate(FIND_FLAWS)
+        assert not empty
+        assert not too_wide
 
 
 @pytest.fixture(scope="session")
@@ -90,7 +103,7 @@ def chromium():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
-        yield browser.new_context()
+        yield browser.new_context(offline=True)
         browser.close()
 
 
@@ -99,11 +112,8 @@ def open_page(chromium, tmp_path):
     """`open_page(folder or Visualization)` draws its index.html and returns an `OpenPage`."""
     tab, faults = chromium.new_page(), []
 
-    def refuse(route):
-        faults.append(f"request to {route.request.url}")
-        route.abort()
-
-    tab.route(lambda url: not url.startswith(("file:", "blob:", "data:")), refuse)
+    tab.set_default_timeout(20_000)
+    tab.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
     tab.on("console", lambda said: said.type == "error" and faults.append(said.text))
     tab.on("pageerror", lambda error: faults.append(str(error)))
 
@@ -113,13 +123,24 @@ def open_page(chromium, tmp_path):
             visualization.export_data(str(source))
         tab.set_viewport_size({"width": width, "height": 900})
         tab.goto((Path(source) / "index.html").as_uri())
-        tab.wait_for_selector("body[data-ready]", state="attached")
         page = OpenPage(tab)
-        assert not faults
         page.assert_drawn()
+        assert not faults
         return page
 
     open_.faults = faults
     yield open_
     tab.close()
     assert not faults
+
+
+@pytest.fixture
+def view(open_page, tmp_path):
+    """`view(visualizer, *inputs)` runs a visualizer's function, and opens its page."""
+
+    def view_(visualizer, *args, width=1100, **kwargs):
+        folder = tempfile.mkdtemp(dir=tmp_path)
+        visualizer(folder, *args, **kwargs)
+        return open_page(folder, width)
+
+    return view_

@@ -1,1 +1,1 @@
-from tests.browser import chromium, open_page  # noqa: F401
+from tests.browser import chromium, open_page, view  # noqa: F401

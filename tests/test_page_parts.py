@@ -48,6 +48,7 @@ def test_text_shows_as_typed_and_stays_text_in_downloads(show):
     assert json.loads(page.download("rows", "JSON")) == table.data.to_dict("records")
     svg = ElementTree.fromstring(page.download("bars", "SVG"))
     assert set(AWKWARD) <= set(svg.itertext())
+    assert "\n'=1+1\t" in page.download("rows", "TSV").decode()
     assert page.download("bars", "PNG").startswith(b"\x89PNG")
 
     page.tab.locator("#bars .mark-rect.role-mark path").first.hover()

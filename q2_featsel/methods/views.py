@@ -32,14 +32,43 @@ def abundance_differences(
     from q2_featsel.visualizers.report import write_differences
     from q2_featsel.visualizers.signature import Markers
 
-    reading = {"outcome": outcome, "classes": classes, "missing_samples": missing_samples}
     if details is None:
-        study = read_study(table, metadata, groups=groups, **reading)
+        study = read_study(
+            table,
+            metadata,
+            groups=groups,
+            outcome=outcome,
+            classes=classes,
+            missing_samples=missing_samples,
+        )
     else:
         _check_same_run(importance, details)
-        study = _study_of_run(table, metadata, groups, details, **reading)
+        study = _study_of_run(table, metadata, groups, details, outcome, classes, missing_samples)
     markers = Markers.find(study, importance, taxonomy)
-    write_differences(output_dir, markers, details and details.run, n_features)
+    write_differences(output_dir, markers, details.run if details else None, n_features)
+
+
+def report(
+    output_dir: str,
+    table: biom.Table,
+    importance: pd.DataFrame,
+    details: Details,
+    metadata: qiime2.MetadataColumn,
+    taxonomy: pd.Series = None,
+    groups: qiime2.MetadataColumn = None,
+) -> None:
+    from q2_featsel.visualizers.report import write_report
+    from q2_featsel.visualizers.signature import Markers
+
+    _check_same_run(importance, details)
+    study = _study_of_run(table, metadata, groups, details)
+    if study.outcome.describe() != details.run["outcome"]:
+        raise InputError(
+            f"Column {metadata.name!r} is not the outcome that the run in `details` had, "
+            f"{details.run['outcome']['name']!r}: its name or its labels differ. Give that column."
+        )
+    markers = Markers.find(study, importance, taxonomy)
+    write_report(output_dir, markers, details.run, DIFFERENCES_SHOWN)
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:
@@ -95,7 +124,7 @@ def annotate(
     else:
         terms = column_terms(eligible, annotations.to_series(), separator)
     features = with_names(read_signature(importance, n_features), taxonomy)
-    write_annotation(output_dir, features, eligible, terms, details and details.run)
+    write_annotation(output_dir, features, eligible, terms, details.run if details else None)
 
 
 def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
@@ -125,10 +154,11 @@ def _study_of_run(
     absent = samples.difference(table.ids("sample"))
     if len(absent) or table.length("observation") != run["features"]["total"]:
         raise InputError(
-            f"This is not the table of the run in `details`: it has {table.length('observation'):,} "
-            f"features where that had {run['features']['total']:,}, and lacks {len(absent):,} of "
-            "its samples. Give the table that the features were selected from, or leave out "
-            "`details` to see them in another table."
+            "This is not the table of the run in `details`: it has "
+            f"{table.length('observation'):,} features where that had "
+            f"{run['features']['total']:,}, and lacks {len(absent):,} of its samples. Give the "
+            "table that the features were selected from. To see them in another table, use "
+            "`abundance-differences` without `details`."
         )
     if metadata.name == run["outcome"]["name"] and outcome in ("auto", run["outcome"]["kind"]):
         classes = classes or run["outcome"]["classes"] or None

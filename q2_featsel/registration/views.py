@@ -184,3 +184,26 @@ register(
     citations=["cai2015type", "benjamini1995controlling"],
     examples={"mouse_diet": _annotate_example},
 )
+
+register(
+    plugin.visualizers,
+    views.report,
+    name="Write the full report of a selection",
+    description=(
+        "The page that `discover` gives, for a selection made with any settings: the answer in "
+        "plain words, the abundance differences, distributions and prevalence, a heatmap, the "
+        "performance, what was left out or adjusted, and a methods paragraph with citations."
+    ),
+    inputs={
+        **_WHOLE_TABLE,
+        "importance": (IMPORTANCE, "A selection from this plugin."),
+        "details": (DETAILS, "The details of the same selection."),
+        **TAXONOMY,
+    },
+    parameters={
+        "metadata": (COLUMN, "The outcome that the features were selected for."),
+        **_GROUPS,
+    },
+    citations=["ditzler2015fizzy"],
+    examples=_table_example("report"),
+)

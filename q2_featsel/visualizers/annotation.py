@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from q2_featsel.visualizers.charts import GREY, INK, ORANGE, category, colours, layer, quantity
-from q2_featsel.visualizers.enrichment import enrichment
 from q2_featsel.visualizers.answer import opening_section, subject
+from q2_featsel.visualizers.charts import GREY, INK, ORANGE, category, colours, layer, quantity
 from q2_featsel.visualizers.conditions import Run, conditions_section, unknown_conditions
+from q2_featsel.visualizers.enrichment import enrichment
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Section, Table
 from q2_featsel.visualizers.signature import feature_columns
@@ -26,7 +26,9 @@ def write_annotation(
     run: Run | None,
 ) -> None:
     """`features` are the selected ones, named; `terms` has a row for each feature and term."""
-    remedy = "Give `details` to see that, and to test against only the features that were eligible."
+    remedy = (
+        "Give the details to see that, and to test against only the features that were eligible."
+    )
     conditions = conditions_section(run) if run else Section("", [unknown_conditions(remedy)])
     subtitle = f"{len(features):,} of {count(len(eligible), 'eligible feature')}"
     if run:
@@ -49,9 +51,9 @@ def _findings(features: pd.DataFrame, eligible: pd.Index, terms: pd.DataFrame) -
     method = (
         f"Each of the {count(len(tests), 'term')} that the {len(eligible):,} eligible features "
         "carry was tested with Fisher’s exact test (one-sided), and q is Benjamini and Hochberg’s "
-        "correction over all of them. The test takes features as independent and equally easy to "
-        "detect. Relatives rise and fall together, and common features are selected more readily, "
-        "so read an enrichment as a description of the signature."
+        "correction over all terms of one level. The test takes features as independent and "
+        "equally easy to detect. Relatives rise and fall together, and common features are "
+        "selected more readily, so read an enrichment as a description of the signature."
     )
     table = Table(
         "terms",
@@ -72,7 +74,7 @@ def _conclusion(held: pd.DataFrame, n_annotated: int, n_selected: int, n_eligibl
     if n_selected == n_eligible:
         return (
             f"{coverage} Every feature in this importance counts as selected, which leaves nothing "
-            "to compare with: set `n_features` to take only the best."
+            "to compare with: set n_features to take only the best."
         )
     enriched = held[held["q_value"] <= SIGNIFICANT]
     if enriched.empty:
@@ -94,12 +96,13 @@ def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
     # Open at the finest level at which features still share their terms.
     shared = held.groupby("level")["selected"].agg(lambda counts: counts[counts > 1].sum())
     telling = [level for level in levels if shared[level] >= n_selected / 2]
-    drawn = held.sort_values("p_value", kind="stable").groupby("level").head(TERMS_DRAWN)
-    drawn = drawn.sort_values(
-        ["level", "selected"],
-        key=lambda column: column.map(levels.index) if column.name == "level" else -column,
+    held = held.assign(verdict=[_VERDICTS[q > SIGNIFICANT] for q in held["q_value"]])
+    drawn = pd.concat(
+        terms.sort_values(["verdict", "selected", "p_value"], ascending=[True, False, True])
+        .iloc[:TERMS_DRAWN]
+        .sort_values("selected", ascending=False, kind="stable")
+        for _, terms in held.groupby("level", sort=False)
     )
-    drawn["verdict"] = [_VERDICTS[q > SIGNIFICANT] for q in drawn["q_value"]]
 
     y = category("term")
     x = quantity("selected", "Selected features", axis={"tickMinStep": 1, "format": "d"})
@@ -116,8 +119,8 @@ def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
         },
         drawn,
         "Bars count the selected features that carry each term; dots mark what a random draw of as "
-        f"many eligible features would give. At most the {TERMS_DRAWN} most enriched terms are "
-        "drawn, and a feature counts once for each of its terms.",
+        f"many eligible features would give. At most {TERMS_DRAWN} terms are drawn: the "
+        "enriched, then the commonest. A feature counts once for each term it has, if any.",
         hover=_HEADINGS,
         pick="level" if len(levels) > 1 else None,
         first_pick=(telling or levels)[-1],
@@ -126,5 +129,6 @@ def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
 
 def _features_table(features: pd.DataFrame, carried: pd.DataFrame) -> Table:
     terms = carried.groupby("id")["term"].agg("; ".join).reindex(features.index).to_frame("Terms")
-    data = feature_columns(features, terms)
+    # All the ranks together would only repeat the lineage.
+    data = feature_columns(features, terms if carried["level"].nunique() == 1 else terms[[]])
     return Table("features", "Selected features and their terms", data, quiet=["Lineage"])

@@ -9,7 +9,10 @@ from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
 from q2_featsel.visualizers.wording import count, listed, quoted
 
 _NAMED = 3
-_METHOD_NAMES = {"random-forest": "a random forest", "lefse": "LEfSe"}
+_EACH = {2: "both ", 3: "all "}
+_CRITERION_NAMES = {"mrmr": "mRMR", "mrmr-quotient": "mRMR (quotient)", "condmi": "CondMI"}
+_CRITERION_NAMES |= {"condred": "CondRed", "beta-gamma": "beta-gamma"}
+_METHOD_NAMES = {"random-forest": "the random forest", "lefse": "LEfSe"}
 
 
 def opening_section(
@@ -20,16 +23,20 @@ def opening_section(
     return Section("", [*parts, Facts(figures, "tiles")] if figures else parts)
 
 
+def criterion_name(criterion: str) -> str:
+    return _CRITERION_NAMES.get(criterion, criterion.upper())
+
+
 def method_name(run: Run) -> str:
-    action, settings = run["action"], run["settings"]
-    criterion = settings.get("criterion", "").upper().replace("MRMR", "mRMR")
+    action, settings = str(run["action"]), run["settings"]
+    criterion = criterion_name(settings.get("criterion", ""))
     model = "lasso" if settings.get("l1_ratio", 1) == 1 else "elastic net"
     penalty = settings.get("penalty", "").upper().replace("LASSO", "lasso")
     names = {
         "mutual-info": criterion,
         "npfs": f"NPFS with {criterion}",
         "lasso": f"the {model}",
-        "stability": f"an ensemble of {model} models",
+        "stability": f"the {model} ensemble",
         "isis": f"{'ISIS' if settings.get('iterative') else 'SIS'}-{penalty}",
     }
     return (_METHOD_NAMES | names).get(action, action)
@@ -43,7 +50,8 @@ def subject(run: Run) -> str:
     if classes:
         about += f": {classes[1]} versus {classes[0]}" if len(classes) == 2 else ""
         about += f", {len(classes)} classes" * (len(classes) > 2)
-    return f"{about} · {count(run['samples']['used'], 'sample')}"
+    method = [method_name(run).removeprefix("the ")] if "action" in run else []
+    return " · ".join([about, count(run["samples"]["used"], "sample"), *method])
 
 
 def verdict(run: Run) -> str:
@@ -91,16 +99,18 @@ def highlights(run: Run, features: pd.DataFrame) -> str:
     best = features.iloc[:_NAMED]
     if run["outcome"]["classes"]:
         word = "higher" if len(run["outcome"]["classes"]) == 2 else "highest"
-        trends = best["higher_in"].map(f"{word} in {{}}".format, na_action="ignore")
+        trends = best["higher_in"].astype(object).map(f"{word} in {{}}".format, na_action="ignore")
     else:
         name = quoted(run["outcome"]["name"])
         words = {"positive": f"rising with {name}", "negative": f"falling with {name}"}
         trends = best["direction"].map(words)
     by_trend = best["label"].groupby(trends.fillna("with no trend in the mean"), sort=False)
-    *first, last = (f"{listed(labels)}, {trend}" for trend, labels in by_trend)
+    *first, last = (
+        f"{listed(labels)}, {_EACH.get(len(labels), '')}{trend}" for trend, labels in by_trend
+    )
     phrases = "; ".join([*first, f"and {last}"]) if first else last
     if len(features) > _NAMED:
-        return f"Foremost are {phrases}."
+        return f"The top three are {phrases}."
     return f"{'They are' if len(features) > 1 else 'It is'} {phrases}."
 
 

@@ -53,7 +53,7 @@ def colours(
     return {"field": field, "type": "nominal", "title": None, "scale": scale, **more}
 
 
-def layer(mark: str | Spec, where: str | None = None, **encoding: Spec) -> Spec:
+def layer(mark: str | Spec, where: str | None = None, /, **encoding: Spec) -> Spec:
     """One kind of mark. `where` is a Vega expression that keeps some rows: never users' text."""
     transform = {"transform": [{"filter": where}]} if where else {}
     return {"mark": mark, "encoding": encoding, **transform}

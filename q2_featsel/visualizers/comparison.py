@@ -50,7 +50,7 @@ def write_comparison(
             Section("Rank agreement", [_pairs_table(signatures), *_rank_figure(ranks, consensus)]),
             Section("Consensus", [_grid(ranks, consensus), _consensus_table(ranks, consensus)]),
         ]
-    remark = unknown_conditions("Run `summarize` on each selection’s details to see that.")
+    remark = unknown_conditions("The action summarize shows that, from each selection’s details.")
     subtitle = listed(importances) + f" · the best {n_features} of each" * bool(n_features)
     write_page(output_dir, "Selections compared", [*sections, Section("", [remark])], subtitle)
 

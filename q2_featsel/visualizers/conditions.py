@@ -14,7 +14,7 @@ TITLE = "Left out and adjusted"
 
 
 def conditions_section(run: Run) -> Section:
-    """`run` is a selection's record, or any mapping with its `outcome`, `samples` and `adjusted`."""
+    """`run` is a selection's record, or a mapping with its `outcome`, `samples` and `adjusted`."""
     left_out = run["samples"]["left_out"]
     reasons = [f"{reason}: {count(len(ids), 'sample')}." for reason, ids in left_out.items()]
     facts = {

@@ -36,14 +36,14 @@ def gate_figure(gate: Run) -> Figure:
         color=colours("outcome", [_REAL, _SHUFFLED], [ORANGE, GREY], legend=None),
     )
     as_large = sum(value >= gate["real"] for value in replicas)
-    verdict = "It does." if gate["passed"] else f"It does not: {as_large} reach it or more."
+    verdict = "Here it does." if gate["passed"] else f"Here it fails to beat {max(as_large, 1)}."
     return Figure(
         "gate",
         "The real outcome against shuffled ones",
         {"height": {"step": 34}, "layer": [guide(x=max(replicas)), dots]},
         rows,
-        f"Anything is selected only if the real outcome beats all {len(replicas)} shuffled ones, "
-        f"which chance does one time in {len(replicas) + 1}. {verdict}",
+        f"Nothing is selected unless the real outcome beats all {len(replicas)} shuffled ones, "
+        f"which happens by chance one time in {len(replicas) + 1}. {verdict}",
     )
 
 
@@ -126,7 +126,7 @@ def cv_figure(cv: Run) -> Figure:
         spec,
         rows,
         "The mean loss over the folds, with a band of one standard error. It chose the penalty, so "
-        "it overstates how well the model predicts: `evaluate` measures that.",
+        "it overstates how well the model predicts. The action evaluate measures that.",
         hover={"strength": "λ", "loss": "Loss", "loss_se": "Standard error"}
         | {"n_features": "Features"},
     )
@@ -135,7 +135,7 @@ def cv_figure(cv: Run) -> Figure:
 def _chosen(strength: float | None) -> list[dict[str, object]]:
     if not strength:
         return []
-    label = {"type": "text", "y": -8, "text": "Chosen"}
+    label = {"type": "text", "y": 8, "dx": -5, "align": "right", "text": "Chosen"}
     return [guide(x=strength), guide(label, x=strength)]
 
 
@@ -159,7 +159,7 @@ def paths_figure(paths: Run, labels: pd.Series, chosen: float | None) -> Figure:
     return Figure(
         "paths",
         "Coefficient paths",
-        {"height": 320, "layer": layers, "usermeta": {"legendEntry": 230}},
+        {"height": 320, "layer": layers},
         rows,
         f"How the weights of {count(len(ids), 'feature')} grow as the penalty weakens."
         + f" The best {_NAMED_PATHS} are in colour." * (len(ids) > _NAMED_PATHS),

@@ -7,7 +7,12 @@ import pandas as pd
 from scipy import stats
 
 from q2_featsel.visualizers.charts import BLUE, MUTED, ORANGE, category, colours, layer, quantity
-from q2_featsel.visualizers.intervals import interval, resampled_correlations, resampled_means
+from q2_featsel.visualizers.intervals import (
+    N_RESAMPLES,
+    interval,
+    resampled_correlations,
+    resampled_means,
+)
 from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_columns
 from q2_featsel.visualizers.wording import count, quoted
@@ -97,7 +102,7 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: bool) -> Figure
     ]
     caption = _which(markers, n_shown, "absolute difference")
     if len(classes) > MOST_CLASSES_PAIRED:
-        caption += " Each class is set against the first; name others in `classes` to pair them."
+        caption += " Each class is set against the first; to pair others, name them as the classes."
     numbers = {"reference_mean": "Mean, left class", "other_mean": "Mean, right class"}
     numbers |= {"difference": "Difference", "low": "Interval from", "high": "Interval to"}
     return Figure(
@@ -147,24 +152,39 @@ def _which(markers: Markers, n_shown: int, measure: str) -> str:
     return f"All {total:,} selected features, by {measure}." if total > 1 else ""
 
 
-def _about_intervals(markers: Markers, adjusted: bool) -> str:
-    design = markers.study.design
-    units = "samples"
-    if design.groups is not None:
-        units = f"whole groups ({design.n_units:,} of {quoted(design.names['groups'])})"
+def figures_sentence(markers: Markers) -> str:
+    """For a methods paragraph."""
+    effects = "Differences in means" if markers.study.outcome.classes else "Spearman correlations"
     return (
-        f"Lines are 95% bootstrap intervals, from resampling {units}. They are descriptive: they "
-        "are not corrected for the selection."
+        f"{effects} are reported unadjusted, with 95% expanded percentile intervals from "
+        f"{N_RESAMPLES:,} bootstraps of {_units(markers)}, not corrected for the selection."
+    )
+
+
+def _units(markers: Markers) -> str:
+    design = markers.study.design
+    if design.groups is None:
+        return "samples"
+    return f"the {design.n_units:,} whole groups in {quoted(design.names['groups'])}"
+
+
+def _about_intervals(markers: Markers, adjusted: bool) -> str:
+    return (
+        f"Lines are 95% bootstrap intervals, from resampling {_units(markers)}. They are "
+        "descriptive: they are not corrected for the selection."
         + " Nor are these values adjusted for covariates or depth, as the selection was."
         * adjusted
     )
 
 
 def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
-    """`sides` calculates each bar's `side`, and the words for the `left` and `right` of the axis."""
+    """`sides` calculates each bar's `side`, and the words for the axis's `left` and `right`."""
     y = category("label", axis={"labelPadding": 46})
-    below = {"type": "text", "y": "height", "dy": 30, "fontWeight": "bold"}
-    below["limit"] = {"expr": "width / 2 - 6"}
+    # In a narrow chart the two sides' words take a line each.
+    limit = {"expr": "width < 480 ? width : width / 2 - 6"}
+    words = {"type": "text", "y": "height", "fontWeight": "bold", "limit": limit}
+    left = words | {"x": 0, "align": "left", "dy": 52}
+    right = words | {"x": "width", "align": "right", "dy": {"expr": "width < 480 ? 68 : 52"}}
     ranks = {"type": "text", "x": -10, "align": "right", "color": MUTED, "fontSize": 11}
     bar = {"type": "bar", "height": {"band": 0.68}, "opacity": 0.72}
     first = "datum.place == 1"
@@ -177,7 +197,6 @@ def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
             {"calculate": "-0.3 * min(datum.low, 0)", "as": "room_right"},
         ],
         "height": {"step": 24},
-        "config": {"axisX": {"titlePadding": 26}},
         "layer": [
             layer(bar, y=y, x=axis, color=colour),
             layer(
@@ -191,8 +210,8 @@ def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
             layer({"type": "rule", "color": MUTED}, first, x={"datum": 0}),
             layer(ranks, y=y, text={"field": "rank"}),
             layer(ranks | {"y": -8}, first, text={"value": "Rank"}),
-            layer(below | {"x": 0, "align": "left"}, first, text={"field": "left"}),
-            layer(below | {"x": "width", "align": "right"}, first, text={"field": "right"}),
+            layer(left, first, text={"field": "left"}),
+            layer(right, first, text={"field": "right"}),
         ],
     }
 

@@ -122,9 +122,9 @@ def _boxes(markers: Markers) -> Figure:
         f"Distribution and prevalence in each {split}",
         spec,
         data,
-        f"For {first_of(len(data) // len(names), len(markers.features))}, by rank. Left: the median (dot), "
-        "quartiles (box) and 5th to 95th percentiles (line) of the samples that have the feature. "
-        "Right: the share of samples that have it.",
+        f"For {first_of(len(data) // len(names), len(markers.features))}, by rank. Left: the "
+        "median (dot), quartiles (box) and 5th to 95th percentiles (line) of the samples that have "
+        "the feature. Right: the share of samples that have it.",
         hover={"label": "Name", "id": "Feature ID", "group": title or "Class"}
         | {"samples": "Samples", "present": "Present in", "prevalence": "Prevalence"}
         | quantiles,

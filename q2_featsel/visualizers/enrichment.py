@@ -78,7 +78,8 @@ def _split_commas(text: str) -> list[str]:
 def enrichment(terms: pd.DataFrame, selected: pd.Index, eligible: pd.Index) -> pd.DataFrame:
     """Fisher's one-sided exact test of every term that an eligible feature carries.
 
-    Terms that no selected feature carries are tests too, so they count in the correction.
+    Terms that no selected feature carries are tests too, so they count in the correction,
+    which is made within each level.
     """
     terms = terms.drop_duplicates()
     carriers = terms["id"].isin(selected).groupby([terms["level"], terms["term"]], sort=False)
@@ -90,5 +91,5 @@ def enrichment(terms: pd.DataFrame, selected: pd.Index, eligible: pd.Index) -> p
     tests.loc[held.index, "p_value"] = np.minimum(
         stats.hypergeom.sf(held["selected"] - 1, len(eligible), held["eligible"], len(selected)), 1
     )
-    tests["q_value"] = stats.false_discovery_control(tests["p_value"])
+    tests["q_value"] = tests.groupby("level")["p_value"].transform(stats.false_discovery_control)
     return tests

@@ -1,6 +1,8 @@
 """The two pages that show a signature in its table: the differences alone, and the whole report."""
 
-from q2_featsel.visualizers.answer import opening_section, subject, verdict
+import numpy as np
+
+from q2_featsel.visualizers.answer import highlights, key_figures, opening_section, subject, verdict
 from q2_featsel.visualizers.conditions import (
     Run,
     conditions_section,
@@ -8,12 +10,25 @@ from q2_featsel.visualizers.conditions import (
     is_adjusted,
     unknown_conditions,
 )
-from q2_featsel.visualizers.differences import differences_section
-from q2_featsel.visualizers.distributions import scatter_section
+from q2_featsel.visualizers.differences import (
+    differences_section,
+    figures_sentence,
+    rank_correlations,
+)
+from q2_featsel.visualizers.distributions import (
+    distributions_section,
+    heatmap_section,
+    scatter_section,
+)
+from q2_featsel.visualizers.methods_text import selection_paragraph
 from q2_featsel.visualizers.page import write_page
-from q2_featsel.visualizers.parts import Section
+from q2_featsel.visualizers.parts import Notes, Paragraph, Section
+from q2_featsel.visualizers.references import References
 from q2_featsel.visualizers.signature import Markers
+from q2_featsel.visualizers.summary import chance_parts
 from q2_featsel.visualizers.wording import count, quoted
+
+_DIRECTIONS = {1: "positive", -1: "negative"}
 
 
 def write_differences(output_dir: str, markers: Markers, run: Run | None, n_shown: int) -> None:
@@ -27,7 +42,9 @@ def write_differences(output_dir: str, markers: Markers, run: Run | None, n_show
     conditions, cautions = conditions_section(run or shown), list(markers.cautions)
     if run is None:
         answer = ""
-        remark = unknown_conditions("These facts are about this page; give `details` for the rest.")
+        remark = unknown_conditions(
+            "These facts are about this page; give the details for the rest."
+        )
         conditions = Section(conditions.title, [*conditions.parts, remark])
     else:
         answer = verdict(run)
@@ -48,3 +65,28 @@ def write_differences(output_dir: str, markers: Markers, run: Run | None, n_show
         conditions,
     ]
     write_page(output_dir, differences.title, sections, subject(shown))
+
+
+def write_report(output_dir: str, markers: Markers, run: Run, n_shown: int) -> None:
+    features = markers.features
+    if not run["outcome"]["classes"]:
+        # The sentence must agree with the figure, which shows rank correlations.
+        signs = np.sign(rank_correlations(markers))
+        features = features.assign(direction=[_DIRECTIONS.get(sign) for sign in signs])
+    answer, figures = [verdict(run), highlights(run, features)], key_figures(run)
+    references = References()
+    methods = [selection_paragraph(run, references.cite)]
+    if not markers.features.empty:
+        methods[0] += f" {figures_sentence(markers)}"
+
+    sections = [
+        opening_section(" ".join(answer), [*markers.cautions, *depth_cautions(run)], figures),
+        differences_section(markers, n_shown, is_adjusted(run)),
+        scatter_section(markers),
+        distributions_section(markers),
+        heatmap_section(markers),
+        Section("Against chance", chance_parts(run)[: 1 if run["n_selected"] else None]),
+        conditions_section(run),
+        Section("Methods", [*map(Paragraph, methods), Notes(references.cited(), numbered=True)]),
+    ]
+    write_page(output_dir, "Feature selection report", sections, subject(run))

@@ -6,7 +6,6 @@ from q2_featsel.visualizers import curves
 from q2_featsel.visualizers.answer import (
     highlights,
     key_figures,
-    method_name,
     opening_section,
     subject,
     verdict,
@@ -61,7 +60,7 @@ def write_summary(
 
     answer = f"{verdict(run)} {highlights(run, named.loc[chosen.index])}"
     cautions = [*depth_cautions(run), *taxonomy_cautions(named, taxonomy)]
-    scores = [] if shown.empty else [_score_figure(run, shown), _score_table(shown)]
+    scores: list[Part] = [] if shown.empty else [_score_figure(run, shown), _score_table(shown)]
     sections = [
         opening_section(answer, cautions, key_figures(run)),
         Section("Scores", scores),
@@ -71,8 +70,7 @@ def write_summary(
         conditions_section(run),
         Section("Settings", [_settings_table(run)]),
     ]
-    subtitle = f"{subject(run)} · {method_name(run).removeprefix('the ')}"
-    write_page(output_dir, "How the selection was reached", sections, subtitle)
+    write_page(output_dir, "How the selection was reached", sections, subject(run))
 
 
 def chance_parts(run: Run) -> list[Part]:
@@ -99,6 +97,8 @@ def _score_figure(run: Run, shown: pd.DataFrame) -> Figure:
     )
     present = [state for state in states if state in set(rows["state"])]
     colour = colours("state", present, [BLUE, GREY] if present[0] == states[0] else [GREY])
+    if present == states[:1]:
+        colour["legend"] = None
     score = quantity("score", _SCORES.get(run["action"], "Score"))
     if run["action"] == "lasso" and run["settings"]["n_features"]:
         score["title"] = "Penalty strength λ at which it entered"
@@ -143,12 +143,12 @@ def _settings_table(run: Run) -> Table:
             return ", ".join(map(str, value))
         return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
-    given, resolved = run["settings"], run["resolved"]
+    given, resolved = run["settings"], run["resolved"] | {"outcome": run["outcome"]["kind"]}
     rows = [
         (name, text(given.get(name)), text(resolved.get(name, given.get(name))))
         for name in given | resolved
         if resolved.get(name, given.get(name)) is not None
     ]
     data = pd.DataFrame(rows, columns=["Setting", "Given", "Used"])
-    caption = "Where the two differ, the data decided."
+    caption = "Where the two differ, the method or the data decided."
     return Table("settings", f"Settings of {run['action']}", data, caption, folded_rows=len(rows))

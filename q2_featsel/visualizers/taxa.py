@@ -17,7 +17,7 @@ _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
 _UNNAMED = re.compile(
     r"(|na|nan|none|null|other|root|cellular organisms|ambiguous taxa|bacterium|organism|sp\.?"
     r"|(uncultured|unidentified|unclassified|unassigned|unknown)\b.*"
-    r"|(.* )?(metagenome|noname|unclassified|incertae sedis)|human gut|[a-z]+ sp\.?)",
+    r"|(.* )?(metagenome|noname|unclassified)|.*incertae ?sedis|human gut|[a-z]+ sp\.?)",
     re.IGNORECASE,
 )
 # Codes such as UCG-002, S24-7 or GGB9635 mean little without the taxon that holds them.
@@ -83,16 +83,18 @@ def name_features(feature_ids: Iterable[str], taxonomy: pd.Series | None = None)
         dtype=object,
     )
     names["label"] = names["name"]
-    for tag in (_abbreviated, str):
+    for tag in (_abbreviated, lambda id_, _: id_):
         shared = names["label"].duplicated(keep=False) & (names["name"] != names.index)
         names.loc[shared, "label"] = [
-            f"{name} ({tag(id_)})" for id_, name in names.loc[shared, "name"].items()
+            f"{name} ({tag(id_, name)})" for id_, name in names.loc[shared, "name"].items()
         ]
     return names
 
 
-def _abbreviated(feature_id: str) -> str:
+def _abbreviated(feature_id: str, name: str) -> str:
     """Hashes differ at their start, lineages and prefixed names at their end."""
+    if feature_id.startswith(name) and (number := re.search(r"\d+$", feature_id)):
+        return number[0]
     if len(feature_id) <= _LONGEST_ID_IN_LABEL:
         return feature_id
     if re.fullmatch(r"[0-9a-f]+", feature_id):

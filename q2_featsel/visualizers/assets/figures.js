@@ -18,11 +18,18 @@ async function showFigure(node, figure, theme) {
     const width = Math.max(drawnWidth, NARROWEST_DRAWING);
     const spec = fitted(figure.spec, theme, width);
     await render(spec, rows);
+    while (spec.config.legend.columns > 1 && legendIsCutOff(drawing)) {
+      spec.config.legend.columns -= 1;
+      await render(spec, rows);
+    }
     if (spec.hconcat) await render(stretched(spec, width - drawing.firstChild.width.baseVal.value), rows);
   }
 
   async function render(spec, rows) {
-    const compiled = vegaLite.compile({ ...spec, data: { name: "rows" }, datasets: { rows } });
+    const compiled = vegaLite.compile(
+      { ...spec, data: { name: "rows" }, datasets: { rows } },
+      { logger: vega.logger(vega.Error) },
+    );
     node.view?.finalize();
     node.view = new vega.View(vega.parse(compiled.spec), { renderer: "svg", container: drawing });
     node.view.addEventListener("pointermove", (event, item) =>
@@ -55,7 +62,7 @@ function fitted(spec, theme, width) {
     theme,
     {
       axisY: { labelLimit: Math.round(width * 0.42) },
-      legend: { columns: Math.floor(width / (spec.usermeta?.legendEntry ?? LEGEND_ENTRY)) },
+      legend: { columns: Math.floor(width / LEGEND_ENTRY) - 1 },
     },
     spec.config ?? {},
   );
@@ -65,6 +72,13 @@ function fitted(spec, theme, width) {
   }
   if (spec.width || !(spec.mark || spec.layer)) return { ...spec, config };
   return { ...spec, config, width, autosize: { type: "fit-x", contains: "padding" } };
+}
+
+function legendIsCutOff(drawing) {
+  const edge = drawing.firstChild.getBoundingClientRect().right;
+  return [...drawing.querySelectorAll(".role-legend")].some(
+    (legend) => legend.getBoundingClientRect().right > edge,
+  );
 }
 
 // Charts side by side share the room that their labels leave, in proportion to their widths.
