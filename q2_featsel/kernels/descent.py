@@ -18,8 +18,6 @@ LASSO, SCAD, MCP = range(3)
 SCAD_A = 3.7
 MCP_GAMMA = 3.0
 
-CONVERGED, STALLED, PAUSED = range(3)
-WORK_PER_CALL = 4e8  # Cells visited before a call pauses, so that Ctrl-C is heard.
 TWINS = 1e-6  # Gradients this close, relatively, may belong to copies of one column.
 
 summing = kernel(fastmath={"reassoc", "contract"})
@@ -175,6 +173,18 @@ def _evaluate(
 
 
 @summing
+def _centre_and_weigh(vector: np.ndarray, weights: np.ndarray, mass: float) -> float:
+    """Subtract the weighted mean, which is returned, and multiply by the weights."""
+    centre = 0.0
+    for i in range(len(vector)):
+        centre += weights[i] * vector[i]
+    centre /= mass
+    for i in range(len(vector)):
+        vector[i] = (vector[i] - centre) * weights[i]
+    return centre
+
+
+@summing
 def _newton_step(
     packed: Packed,
     objective: Objective,
@@ -185,6 +195,7 @@ def _newton_step(
     curvature: np.ndarray,
     mass: float,
     tolerance: float,
+    max_work: float,
     beta: np.ndarray,
 ) -> float:
     """Move `beta[support]` until `force`, the downhill gradient, is within the tolerance.
@@ -196,14 +207,14 @@ def _newton_step(
     columns = np.empty(size, np.int64)
     for k in range(size):
         columns[k] = objective.columns[support[k]]
-    scales, ridges, easing = np.empty(size), np.empty(size), np.empty(size)
+    scales, ridges, direction = np.empty(size), np.empty(size), np.empty(size)
+    bent, image = np.empty(size), np.empty(n, np.float32)
+    easing = np.empty(size)  # One over the curvature; zero once a coefficient has dropped out.
     variances(packed, columns, curvature, easing)
     for k in range(size):
         scales[k] = objective.scales[support[k]]
         ridges[k] = ridge if support[k] >= objective.n_free else 0.0
         easing[k] = 1 / (easing[k] * scales[k] ** 2 + ridges[k] + 1e-9 * mass)
-    direction, bent, image = np.empty(size), np.empty(size), np.empty(n, np.float32)
-    for k in range(size):
         direction[k] = 0.0
     carry = work = 0.0
     for _ in range(2 * size + 10):
@@ -216,16 +227,12 @@ def _newton_step(
                 worst = max(worst, abs(force[k]))
             gain += force[k] * direction[k]
             bent[k] = direction[k] * scales[k]
-        if worst <= tolerance or gain <= 0 or work > WORK_PER_CALL:
+        if worst <= tolerance or gain <= 0 or work > max_work:
             break
         work += 2 * combine(packed, columns, bent, image)
-        centre = height = 0.0
-        for i in range(n):
-            centre += curvature[i] * image[i]
-        centre /= mass
-        for i in range(n):
-            image[i] = (image[i] - centre) * curvature[i]
+        centre = _centre_and_weigh(image, curvature, mass)
         products(packed, columns, image, bent)
+        height = 0.0
         for k in range(size):
             bent[k] = bent[k] * scales[k] + ridges[k] * direction[k]
             height += bent[k] * direction[k]
@@ -287,6 +294,27 @@ def _choose_support(
 
 
 @kernel
+def _copy(source: np.ndarray, out: np.ndarray) -> None:
+    """`out[:] = source` would add seconds to the first run's compilation."""
+    for k in range(len(out)):
+        out[k] = source[k]
+
+
+@kernel
+def _extrapolate(objective: Objective, strengths: np.ndarray, betas: np.ndarray, row: int) -> None:
+    """Guess a row from those before it. A convex path is nearly straight, so follow it on."""
+    reach, older = 0.0, max(row - 2, 0)
+    stride = strengths[older] - strengths[row - 1]
+    if objective.penalty == LASSO and stride > 0:
+        reach = min((strengths[row - 1] - strengths[row]) / stride, 1.0)
+    for k in range(betas.shape[1]):
+        last = betas[row - 1, k]
+        guess = last + reach * (last - betas[older, k])
+        penalised = objective.n_free <= k < len(objective.columns)
+        betas[row, k] = 0.0 if penalised and guess * last <= 0 else guess
+
+
+@kernel
 def descend(
     packed: Packed,
     objective: Objective,
@@ -294,17 +322,19 @@ def descend(
     tolerances: np.ndarray,
     first: int,
     max_steps: int,
+    max_work: float,
     betas: np.ndarray,
     excesses: np.ndarray,
     predictions: np.ndarray,
     losses: np.ndarray,
-    states: np.ndarray,
+    converged: np.ndarray,
     residual: np.ndarray,
 ) -> int:
     """Solve at each strength from `first` on, starting from `betas[first]`, which is overwritten.
 
     Row i of each output belongs to strength i. `excesses` is negative until a column enters
-    and positive after, nearly linearly. Returns the first row that is not finished.
+    and positive after, nearly linearly. Returns the first row that is not finished, which is
+    short of the end if the call paused after `max_work`.
     """
     width, n = len(objective.columns), len(residual)
     gradient, signs, force = np.empty(width), np.empty(width), np.empty(width)
@@ -317,20 +347,11 @@ def descend(
         level = strengths[row] * objective.l1_ratio
         ridge = strengths[row] - level + objective.ridge
         if row > first:
-            reach = 0.0  # A convex path is nearly straight, so follow it on.
-            if objective.penalty == LASSO and row > 1 and strengths[row - 2] > strengths[row - 1]:
-                reach = (strengths[row - 1] - strengths[row]) / (
-                    strengths[row - 2] - strengths[row - 1]
-                )
-            for k in range(width + 1):
-                last = betas[row - 1, k]
-                beta[k] = last + min(reach, 1.0) * (last - betas[row - 2, k]) if reach else last
-                if objective.n_free <= k < width and beta[k] * last <= 0:
-                    beta[k] = 0.0
+            _extrapolate(objective, strengths, betas, row)
         loss, value, drift, mass = _evaluate(
             packed, objective, level, ridge, beta, prediction, residual, curvature
         )
-        states[row], everything = STALLED, row == first
+        converged[row], everything = False, row == first
         for _ in range(max_steps):
             # Columns far from entering are looked at only when the others have settled.
             count = 0
@@ -347,21 +368,19 @@ def descend(
             )
             settled = max(worst, abs(drift)) <= tolerance
             if settled and count == width:
-                states[row] = CONVERGED
+                converged[row] = True
                 break
             everything = settled
             if settled:
                 continue
-            if work > WORK_PER_CALL:
-                states[row] = PAUSED
+            if work > max_work:
                 return row
-            for k in range(width + 1):
-                proposal[k] = beta[k]
+            _copy(beta, proposal)
             proposal[width] += drift / mass
             aim = max(0.5 * tolerance, 0.1 * worst)
             work += 50 * n + _newton_step(
                 packed, objective, support[:size], signs, force, ridge, curvature, mass, aim,
-                proposal,
+                max_work, proposal,
             )  # fmt: skip
             before = value
             for _ in range(40):
@@ -372,8 +391,7 @@ def descend(
                     break
                 for k in range(width + 1):
                     proposal[k] = (proposal[k] + beta[k]) / 2
-            for k in range(width + 1):
-                beta[k] = proposal[k]
+            _copy(proposal, beta)
         losses[row] = loss
         for k in range(width):
             excesses[row, k] = abs(gradient[k]) + mass * abs(beta[k]) - level

@@ -2,6 +2,7 @@
 
 from qiime2.plugin import Bool, Choices, Float, Int, Range, Str
 
+from q2_featsel import limits
 from q2_featsel.methods import linear
 from q2_featsel.registration.examples import selector_example
 from q2_featsel.registration.parameters import COUNT, RESAMPLING, Specs, register_selector
@@ -15,7 +16,7 @@ _LOSS: Specs = {
 }
 _L1_RATIO: Specs = {
     "l1_ratio": (
-        Float % Range(0.001, 1, inclusive_end=True),
+        Float % Range(limits.LEAST_L1_RATIO, 1, inclusive_end=True),
         "1 is the lasso, which tends to keep one of several correlated features. Less, such as "
         "0.5, is an elastic net, which keeps them together.",
     )
@@ -38,7 +39,7 @@ register_selector(
         **_L1_RATIO,
         **_LOSS,
         "folds": (
-            Int % Range(2, None),
+            Int % Range(2, limits.MAX_TUNING_FOLDS, inclusive_end=True),
             "Folds of the cross-validation. There are fewer where a class is too small.",
         ),
         "rule": (

@@ -1,10 +1,10 @@
 """The lasso and the elastic net."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from q2_featsel import limits
 from q2_featsel.errors import InputError, check_choice
 from q2_featsel.limits import check_range
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
@@ -15,9 +15,9 @@ from q2_featsel.selectors.linear.path import (
     ROUGH,
     STEP,
     TIGHT,
+    History,
     Model,
     Path,
-    Stretch,
     advance,
     coefficients_of,
     features_of,
@@ -36,8 +36,6 @@ from q2_featsel.study.study import Study
 RULES = ("min", "1se")
 FINE_STEP = 0.98  # Between strengths, where the order of entry is the answer.
 MOST_PATHS_KEPT = 50
-
-History = list[Sequence[Stretch]]
 
 
 class LassoSelector(LinearSelector):
@@ -111,7 +109,7 @@ class LassoSelector(LinearSelector):
     def _check_settings(self) -> None:
         super()._check_settings()
         check_l1_ratio(self.l1_ratio)
-        check_range("folds", self.folds, 2, whole=True)
+        check_range("folds", self.folds, 2, limits.MAX_TUNING_FOLDS, whole=True)
         check_choice("rule", self.rule, RULES)
         if self.strength is not None:
             check_range("strength", self.strength, 0)
@@ -181,7 +179,7 @@ def _cross_validated(
 ) -> Selection:
     curve = cross_validate(task, paths, history, folds)
     chosen = curve.chosen(rule)
-    sizes = []
+    sizes: list[int] = []
     for stretches in history:
         for row in range(1, len(stretches[0].strengths)):
             if len(sizes) == chosen:
@@ -209,7 +207,7 @@ def _at_strength(task: Task, paths: list[Path], history: History, strength: floa
     top = max(strength, *(path.strength for path in paths))
     n_steps = int(np.log(strength / top) / np.log(STEP))
     for strengths in stretches_of(np.geomspace(top, strength, min(n_steps, 200) + 2)):
-        history.append(advance(paths, strengths, ROUGH))
+        history.append([stretch.slim() for stretch in advance(paths, strengths, ROUGH)])
     advance(paths, np.array([strength]), TIGHT)
     selection = _in_model(task, paths, None)
     if not len(selection.picked):
@@ -254,5 +252,5 @@ def _paths_curve(history: History, picked: np.ndarray, ids: np.ndarray) -> dict[
     lines = by_class[largest, :, np.arange(len(shown))]
     return {
         "strength": strengths.tolist(),
-        "coefficients": dict(zip(ids[shown], lines.tolist(), strict=True)),
+        "coefficients": dict(zip(ids[shown].tolist(), lines.tolist(), strict=True)),
     }

@@ -7,11 +7,12 @@ import numpy as np
 from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import ROUGH, STEP, Model, start
+from q2_featsel.selectors.linear.path import ROUGH, Model, start
 from q2_featsel.selectors.linear.task import LinearSelector, Task, check_l1_ratio, warn_unconverged
 from q2_featsel.selectors.resampling import select_by_frequency
 
 ALPHA = 0.01  # The level of the test that a feature is picked consistently, as in NPFS.
+COARSE_STEP = 0.91  # Between strengths; entries in between are interpolated.
 SKEW_PENALTY = 3.0  # Follows a far quantile of a Poisson tail, at a bootstrap's doubled noise.
 
 
@@ -88,7 +89,7 @@ class StabilitySelector(LinearSelector):
             if len(sources) > 1:
                 sample.scales /= penalty_factors
             paths = start(sample, targets, model, tie_seed)
-            entries = first_entries(paths, outcomes, k, STEP, ROUGH)
+            entries = first_entries(paths, outcomes, k, COARSE_STEP, ROUGH)
             converged.append(all(path.converged for path in paths))
             if self.n_features is not None and 0 < len(entries.features) < k:
                 more = nearest_to_entering(paths, entries.features, k)

@@ -1,6 +1,5 @@
 """The choice of a lasso's strength by cross-validation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,8 +9,8 @@ from q2_featsel.runtime import map_threads, progress
 from q2_featsel.selectors.linear.matrix import Sample
 from q2_featsel.selectors.linear.path import (
     ROUGH,
+    History,
     Path,
-    Stretch,
     advance,
     start,
     stretches_of,
@@ -48,9 +47,7 @@ class Curve:
         return best
 
 
-def cross_validate(
-    task: Task, paths: list[Path], history: list[Sequence[Stretch]], folds: np.ndarray
-) -> Curve:
+def cross_validate(task: Task, paths: list[Path], history: History, folds: np.ndarray) -> Curve:
     """Lower the strength in all folds together, until the held-out loss has clearly turned up.
 
     `paths`, on all the samples, move along with them and leave their stretches in `history`.
@@ -69,7 +66,7 @@ def cross_validate(
     for strengths in stretches_of(grid):
         step = partial(advance, strengths=strengths, tolerance=ROUGH)
         whole, *parts = map_threads(step, fits, n_jobs)
-        history.append(whole)
+        history.append([stretch.slim() for stretch in whole])
         sums = [
             np.mean(
                 [held_out_loss(p, s.predictions[1:], rows) for p, s in zip(*fit, strict=True)], 0

@@ -1,11 +1,10 @@
 """The order in which features enter a path, or several paths that compete."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from q2_featsel.selectors.linear.path import STRETCH, Path, Stretch, advance, tie_keys
+from q2_featsel.selectors.linear.path import STRETCH, History, Path, Stretch, advance, tie_keys
 from q2_featsel.selectors.linear.scores import best_first
 
 LOWEST = 1e-4  # The last strength tried, as a share of the first.
@@ -26,7 +25,7 @@ def first_entries(
     count: int,
     step: float,
     tolerance: float,
-    history: list[Sequence[Stretch]] | None = None,
+    history: History | None = None,
 ) -> Entries:
     """Lower one strength for all the paths until `count` pairs have entered, or the paths end.
 
@@ -51,7 +50,7 @@ def first_entries(
             for pair, point in zip(pairs.tolist(), points.tolist(), strict=True):
                 entered[pair] = max(point, entered.get(pair, 0.0))
         if history is not None and moving:
-            history.append(stretches)
+            history.append([stretch.slim() for stretch in stretches])
 
     pairs, points = np.array(list(entered), np.int64), np.array(list(entered.values()))
     # Rounding lets the seed, and not the last bits of a sum, decide between equals.

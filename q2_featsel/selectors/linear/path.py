@@ -6,7 +6,7 @@ should have entered the stretch is solved again with them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -20,6 +20,7 @@ STEP = 0.01 ** (1 / 99)  # A hundred strengths span a factor of a hundred.
 STRETCH = 5
 ROUGH, TIGHT = 1e-2, 1e-5  # How far a gradient may be from optimal, as a share of the penalty.
 MAX_STEPS = 1000
+WORK_PER_CALL = 2e8  # Cells that the solver visits before it pauses, so that Ctrl-C is heard.
 MAX_PAUSES = 1000
 
 
@@ -57,6 +58,14 @@ class Stretch:
     def coefficients_for(self, features: np.ndarray) -> np.ndarray:
         return _looked_up(self.coefficients, self.features, features)
 
+    def slim(self) -> "Stretch":
+        """A copy to keep, without anything as long as the samples."""
+        return replace(self, predictions=np.empty((len(self.strengths), 0)), residual=np.empty(0))
+
+
+# For each stretch so far, the solutions of each path.
+History = list[list[Stretch]]
+
 
 class Path:
     """One outcome's model on one sample. It starts with the covariates alone."""
@@ -89,18 +98,17 @@ class Path:
         rows, width, height = len(strengths), len(self.columns), len(self.target)
         betas, excesses = np.empty((rows, width + 1)), np.empty((rows, width))
         predictions, residual = np.empty((rows, height)), np.empty(height)
-        losses, states = np.empty(rows), np.empty(rows, np.int64)
+        losses, converged = np.empty(rows), np.empty(rows, bool)
         betas[0] = self.beta
         row = pauses = 0
         while row < rows:
             checkpoint()
             steps = MAX_STEPS if pauses < MAX_PAUSES else 1
             row = descent.descend(
-                sample.matrix.packed, objective, strengths, tolerances, row, steps,
-                betas, excesses, predictions, losses, states, residual,
+                sample.matrix.packed, objective, strengths, tolerances, row, steps, WORK_PER_CALL,
+                betas, excesses, predictions, losses, converged, residual,
             )  # fmt: skip
             pauses += 1
-        converged = states == descent.CONVERGED
         return Stretch(
             strengths, self.columns, betas, excesses, predictions, losses, converged, residual,
             self.n_free,
@@ -160,8 +168,8 @@ class Path:
 
     def look_ahead(self, pulls: np.ndarray) -> None:
         """Choose the working set for the next stretch."""
-        near = np.flatnonzero(pulls > 0.6 * self.strength)
-        self.work_on(_strongest(near, pulls, 150 + 3 * np.count_nonzero(self.beta)))
+        near = np.flatnonzero(pulls > 0.4 * self.strength)
+        self.work_on(_strongest(near, pulls, 250 + 3 * len(self.active)))
 
 
 def tie_keys(items: np.ndarray, seed: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from q2_featsel.errors import InputError, check_choice
-from q2_featsel.limits import check_range
+from q2_featsel.limits import LEAST_L1_RATIO, check_range
 from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Problem, Selection, Selector
 from q2_featsel.selectors.linear.matrix import Matrix
@@ -15,7 +15,6 @@ from q2_featsel.selectors.linear.scores import marginal_scores
 from q2_featsel.study.draws import assign_folds, permuted_outcomes
 
 LOSSES = ("auto", "squared", "logistic")
-LEAST_L1_RATIO = 0.001
 TIE = 1e-4  # Scores are summed in single precision; closer than this, they count as equal.
 
 

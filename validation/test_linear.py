@@ -1,0 +1,82 @@
+"""ISIS against the T2D paper's Table 7; the linear selectors on shuffled and on real labels."""
+
+import numpy as np
+import pytest
+
+from q2_featsel import ISISSelector, LassoSelector, StabilitySelector
+from q2_featsel.datasets import simulate, simulate_hidden_marker
+from q2_featsel.study.study import take_in
+from q2_featsel.study.summary import feature_summary
+from tests.shared_data import load
+
+TABLE_7 = {100: {0.1: 1, 0.5: 1, 0.9: 0.97}, 1000: {0.1: 0.98, 0.5: 0.97, 0.9: 0.81}}
+each_selector = pytest.mark.parametrize(
+    "selector", [LassoSelector, StabilitySelector, ISISSelector]
+)
+
+
+@pytest.mark.parametrize("rho", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("p", [100, 1000])
+def test_isis_matches_table_7_and_sis_misses_the_hidden_marker(p, rho):
+    isis, sis = (ISISSelector(i, n_features=20, abundance="raw") for i in (True, False))
+    all_four, hidden = [], []
+    for seed in range(500):
+        data = simulate_hidden_marker(50, p, rho, seed)
+        all_four.append({0, 1, 2, 3} <= set(isis.fit(data.table, data.labels).selected_))
+        hidden.append(3 in sis.fit(data.table, data.labels).selected_)
+    print(
+        f"\np={p}, rho={rho}: ISIS finds all four in {np.mean(all_four):.3f} "
+        f"(paper {TABLE_7[p][rho]}); SIS finds X4 in {np.mean(hidden):.3f}"
+    )
+    assert np.mean(all_four) >= TABLE_7[p][rho] - 0.08
+    # Uncorrelated with the outcome, X4 has no better chance than any 20 features drawn blindly.
+    assert np.mean(hidden) <= 20 / p + 0.02
+
+
+@each_selector
+@pytest.mark.parametrize(
+    ("name", "n_samples", "n_cases"),
+    [
+        ("t2d-qin2012", 344, 170),
+        ("t2d-qin2012", 20, 10),
+        ("crc-5cohorts", 551, 291),
+        ("ravel-bv", 394, 20),
+    ],
+)
+def test_shuffled_labels_select_nothing(selector, name, n_samples, n_cases):
+    table, labels = load(name).table.tocsr(), np.arange(n_samples) < n_cases
+    quiet = 0
+    for seed in range(200):
+        rows = np.random.default_rng(seed).permutation(table.shape[0])[:n_samples]
+        quiet += not len(selector(random_state=seed).fit(table[rows], labels).selected_)
+    print(f"\n{selector.__name__}, {name}, {n_cases} of {n_samples}: quiet in {quiet} of 200")
+    assert quiet >= 180
+
+
+@each_selector
+def test_fusobacterium_is_found_higher_in_cancer(selector):
+    crc = load("crc-5cohorts")
+    study = take_in(crc.table, crc.metadata["condition"], feature_ids=crc.feature_ids)
+    fitted = selector().fit_study(study)
+    [column] = [i for i, name in enumerate(crc.feature_ids) if "Fusobacterium_nucleatum" in name]
+    assert column in fitted.selected_
+    rank = fitted.selected_.tolist().index(column) + 1
+    print(f"\n{selector.__name__}: F. nucleatum is {rank} of {len(fitted.selected_)}")
+    assert study.outcome.classes == ("control", "CRC")
+    assert feature_summary(study).loc[crc.feature_ids[column], "direction"] == "positive"
+    if "coefficient" in fitted.selection_.columns:
+        assert fitted.selection_.columns["coefficient"][fitted.selection_.picked[rank - 1]] > 0
+
+
+@pytest.mark.parametrize(("n_markers", "least_found"), [(5, 0.8), (30, 0.6), (100, 0.3)])
+def test_stability_keeps_false_discoveries_under_its_fdr(n_markers, least_found):
+    found, false = [], []
+    for seed in range(20):
+        data = simulate(200, 1000, n_markers, seed=seed)
+        selected = StabilitySelector(random_state=seed).fit(data.table, data.labels).selected_
+        hits = np.isin(selected, data.markers)
+        found.append(hits.sum() / n_markers)
+        false.append((~hits).sum() / max(1, len(hits)))
+    print(f"\n{n_markers} planted: {np.mean(found):.0%} found, {np.mean(false):.1%} false")
+    assert np.mean(found) >= least_found
+    assert np.mean(false) <= 0.1
