@@ -7,12 +7,17 @@ __version__ = "0.1.0"
 
 # Loaded on first use: QIIME 2 imports every plugin for every command.
 _EXPORTS = {
+    "ForestSelector": "selectors.forest",
     "InputError": "errors",
     "ISISSelector": "selectors.isis",
     "LassoSelector": "selectors.lasso",
+    "LefseSelector": "selectors.lefse",
     "MutualInfoSelector": "selectors.mutual_info",
     "NPFSSelector": "selectors.npfs",
     "StabilitySelector": "selectors.stability",
+    "Plan": "evaluation.plan",
+    "evaluate": "evaluation.experiment",
+    "take_in": "study.study",
 }
 __all__ = list(_EXPORTS)
 

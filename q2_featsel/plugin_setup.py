@@ -12,6 +12,10 @@ for _part in (
     "information",
     "linear",
     "filtering",
+    "scores",
     "views",
+    "comparators",
+    "evaluation",
+    "discover",
 ):
     import_module(f"q2_featsel.registration.{_part}")

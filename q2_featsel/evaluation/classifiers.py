@@ -1,0 +1,109 @@
+"""The paper's four classifiers, and their counterparts for a number, from scikit-learn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC, SVR
+
+from q2_featsel.evaluation.metrics import scored_classes
+from q2_featsel.runtime import random_stream
+
+# Each was chosen by its mean score over many real tables.
+LOGISTIC_C = 1.0
+SVM_C = 1.0
+SVM_GAMMA = 1.0
+LDA_SHRINKAGE = 0.5
+BAYES_SMOOTHING = 0.1
+# A kernel's time and memory grow with the square of this.
+MOST_SVM_SAMPLES = 3_000
+
+
+def model_names(classifiers: Sequence[str], for_number: bool) -> list[str]:
+    """A number gets support vector regression for the SVM, and ridge regression for the rest."""
+    if not for_number:
+        return list(classifiers)
+    return list(dict.fromkeys("svr" if name == "svm" else "ridge" for name in classifiers))
+
+
+def predict_number(name: str, train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """`train` and `y` are centred."""
+    if not train.any() or not y.any():
+        return np.zeros(len(test))
+    if name == "ridge":
+        strengths = _total_variance(train) * np.logspace(-2, 3, 16)
+        return RidgeCV(strengths).fit(train, y).predict(test)
+    rows, kernel, test_kernel = _kernels(train, np.zeros(len(y), int), test)
+    model = SVR(kernel="precomputed", C=SVM_C).fit(kernel, y[rows] / y.std())
+    return model.predict(test_kernel) * y.std()
+
+
+def predict_classes(
+    name: str, train: np.ndarray, y: np.ndarray, test: np.ndarray, n_classes: int
+) -> np.ndarray:
+    """Evidence for each of `scored_classes` against the rest; all zeros is chance.
+
+    Log odds, unlike probabilities, do not round to ties at 0 and 1. `train` is centred.
+    """
+    evidence = np.zeros((len(test), n_classes))
+    present = np.unique(y)
+    if train.any() and 1 < len(present) < len(y):
+        evidence[:, present] = _CLASSIFIERS[name](train, y, test)
+    return evidence[:, scored_classes(n_classes)]
+
+
+def _svm(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
+    rows, kernel, test_kernel = _kernels(train, y, test)
+    model = SVC(kernel="precomputed", C=SVM_C, class_weight="balanced")
+    present = np.unique(y)
+    margins = [
+        model.fit(kernel, y[rows] == code).decision_function(test_kernel)
+        for code in present[scored_classes(len(present))]
+    ]
+    return _log_odds(margins[0]) if len(margins) == 1 else np.column_stack(margins)
+
+
+def _logistic(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
+    model = LogisticRegression(C=LOGISTIC_C / _total_variance(train), max_iter=1_000)
+    return _log_odds(model.fit(train, y).decision_function(test))
+
+
+def _lda(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
+    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=LDA_SHRINKAGE)
+    return _log_odds(model.fit(train, y).decision_function(test))
+
+
+def _naive_bayes(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
+    model = GaussianNB(var_smoothing=BAYES_SMOOTHING)
+    return _log_odds(model.fit(train, y).predict_joint_log_proba(test))
+
+
+_CLASSIFIERS = {"svm": _svm, "logistic": _logistic, "lda": _lda, "naive-bayes": _naive_bayes}
+
+
+def _total_variance(train: np.ndarray) -> float:
+    """Penalties and kernel widths scale with it, so that one setting suits every size."""
+    return float(train.var(axis=0).sum())
+
+
+def _kernels(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The training rows used, and their radial kernel with themselves and with `test`."""
+    rows = np.arange(len(y))
+    if len(y) > MOST_SVM_SAMPLES:
+        # Taking turns among the classes keeps the rare ones whole.
+        rows = random_stream(0, "svm samples").permutation(rows)
+        turns = np.cumsum(y[rows, None] == np.arange(y.max() + 1), axis=0)[range(len(y)), y[rows]]
+        rows = rows[np.argsort(turns, kind="stable")[:MOST_SVM_SAMPLES]]
+    gamma, used = SVM_GAMMA / _total_variance(train), train[rows]
+    return rows, rbf_kernel(used, gamma=gamma), rbf_kernel(test, used, gamma=gamma)
+
+
+def _log_odds(decisions: np.ndarray) -> np.ndarray:
+    if decisions.ndim == 1:
+        return np.column_stack([-decisions, decisions])
+    others = [np.delete(decisions, code, axis=1) for code in range(decisions.shape[1])]
+    return decisions - special.logsumexp(others, axis=2).T

@@ -1,0 +1,140 @@
+"""AUC and R² as sums over held-out samples, their intervals, and the stability of selections."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from q2_featsel.study.covariates import members
+
+LEVEL = 0.95
+# Each sample helps to predict those that help to predict it, which can double the variance.
+SHARED_TRAINING = 2.0
+FALSE_POSITIVE_RATES = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True)
+class Credit:
+    """Each held-out sample's part in a score, which is `earned.sum() / possible.sum()`."""
+
+    earned: np.ndarray
+    possible: np.ndarray
+
+    @property
+    def weight(self) -> float:
+        return float(self.possible.sum())
+
+    @property
+    def score(self) -> float:
+        """NaN where the samples allow no comparison."""
+        return float(self.earned.sum()) / self.weight if self.weight else np.nan
+
+
+def scored_classes(n_classes: int) -> range:
+    """Two classes need one column of predictions; more need one each."""
+    return range(n_classes == 2, n_classes)
+
+
+def _contrasts(is_case: np.ndarray, strata: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The cases and the others, in each stratum that has both."""
+    for rows in members(strata):
+        cases, others = rows[is_case[rows]], rows[~is_case[rows]]
+        if len(cases) and len(others):
+            yield cases, others
+
+
+def _beaten(values: np.ndarray, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many rivals each value is above: without the ties, and with them."""
+    rivals = np.sort(rivals)
+    return np.searchsorted(rivals, values, "left"), np.searchsorted(rivals, values, "right")
+
+
+def auc_credit(
+    observed: np.ndarray, predicted: np.ndarray, n_classes: int, strata: np.ndarray
+) -> Credit:
+    """The mean AUC of each class against the rest, from pairs within a stratum only.
+
+    A pair weighs one over its stratum's size (van Elteren), shared between its two samples.
+    """
+    credits = []
+    for code, values in zip(scored_classes(n_classes), predicted.T, strict=True):
+        earned, possible = credit = np.zeros((2, len(observed)))
+        for cases, others in _contrasts(observed == code, strata):
+            size = len(cases) + len(others)
+            for rows, rivals, sign in [(cases, others, 1), (others, cases, -1)]:
+                earned[rows] = np.add(*_beaten(sign * values[rows], sign * values[rivals])) / 2
+                earned[rows] /= size
+                possible[rows] = len(rivals) / size
+        if possible.any():
+            credits.append(credit / possible.sum())
+    return Credit(*(np.mean(credits, axis=0) if credits else np.zeros((2, len(observed)))))
+
+
+def r2_credit(observed: np.ndarray, predicted: np.ndarray, reference: np.ndarray) -> Credit:
+    """The share of a reference prediction's squared error that is removed, so chance is 0."""
+    possible = (observed - reference) ** 2
+    return Credit(possible - (observed - predicted) ** 2, possible)
+
+
+def roc_curve(is_case: np.ndarray, values: np.ndarray, strata: np.ndarray) -> np.ndarray | None:
+    """True positive rates at `FALSE_POSITIVE_RATES`, averaged over strata as the AUC is."""
+    curves, weights = [], []
+    for cases, others in _contrasts(is_case, strata):
+        first, last = np.array(_beaten(-values[cases], -values[others]))[:, :, None]
+        # A case is found once the others above it are passed, and gradually among its ties.
+        passed = FALSE_POSITIVE_RATES * len(others) + 1e-9
+        found = np.clip((passed - first) / np.maximum(last - first, 1e-12), 0, 1)
+        curves.append(found.mean(axis=0))
+        weights.append(len(cases) * len(others) / (len(cases) + len(others)))
+    return np.average(curves, axis=0, weights=weights) if curves else None
+
+
+def _variance(credit: Credit, units: np.ndarray) -> tuple[float, float]:
+    """The score's variance between draws of whole units, and Student's t for an interval.
+
+    A unit's samples count together, and so do a sample's predictions in all repeats.
+    """
+    units = np.unique(units, return_inverse=True)[1]
+    pulls = np.bincount(units, credit.earned - credit.score * credit.possible) / credit.weight
+    freedom = max(1, len(pulls) - 1)
+    return pulls @ pulls * len(pulls) / freedom, special.stdtrit(freedom, (1 + LEVEL) / 2)
+
+
+def auc_interval(
+    credit: Credit, units: np.ndarray, observed: np.ndarray, inflation: float
+) -> tuple[float, float]:
+    """Wilson's interval, for as many trials as would give the AUC its variance."""
+    score, (variance, t) = credit.score, _variance(credit, units)
+    variance *= 4  # Each of a pair's two samples was credited with half of it.
+    # With every pair right, or tied, the variance is zero. No AUC is worth more trials than this.
+    sizes = np.array([len(np.unique(units[rows])) for rows in members(observed)])
+    trials = 2 * len(sizes) / (1 / sizes).sum()
+    if variance > 1e-15:
+        trials = min(trials, score * (1 - score) / variance)
+    pull = inflation * t**2 / trials
+    reach = np.sqrt(max(0, pull * score * (1 - score)) + pull**2 / 4)
+    low, high = (score + pull / 2 + np.array([-reach, reach])) / (1 + pull)
+    return max(0.0, float(low)), min(1.0, float(high))
+
+
+def r2_interval(credit: Credit, units: np.ndarray, inflation: float) -> tuple[float, float]:
+    """Symmetric in the logarithm of the error that is left, so it never passes 1."""
+    left, (variance, t) = max(1 - credit.score, 1e-12), _variance(credit, units)
+    factor = np.exp(t * np.sqrt(inflation * variance) / left)
+    return float(1 - left * factor), float(1 - left / factor)
+
+
+def nogueira_index(selections: Sequence[Collection[object]], n_features: int) -> float:
+    """1 for equal selections and about 0 for random ones; NaN if all are empty or full.
+
+    Nogueira, Sechidis and Brown 2018, Journal of Machine Learning Research 18(174).
+    """
+    picks = [feature for selection in selections for feature in selection]
+    n_selections = len(selections)
+    if n_selections < 2 or not 0 < len(picks) < n_selections * n_features:
+        return np.nan
+    shares = np.unique(np.array(picks), return_counts=True)[1] / n_selections
+    variance = n_selections / (n_selections - 1) * (shares * (1 - shares)).sum() / n_features
+    chance = len(picks) / n_selections / n_features
+    return float(1 - variance / (chance * (1 - chance)))

@@ -1,0 +1,21 @@
+"""The types of an evaluation."""
+
+from q2_featsel.registration.plugin import plugin
+from q2_featsel.types import scores
+
+plugin.register_semantic_types(scores.SelectionScores, scores.FoldScores)
+plugin.register_formats(
+    scores.ScoresRecordFormat,
+    scores.ScoresTableFormat,
+    scores.SelectionScoresDirectoryFormat,
+    scores.FoldScoresDirectoryFormat,
+)
+plugin.register_semantic_type_to_format(
+    scores.SelectionScores, scores.SelectionScoresDirectoryFormat
+)
+plugin.register_semantic_type_to_format(scores.FoldScores, scores.FoldScoresDirectoryFormat)
+plugin.register_transformer(scores.write_scores)
+plugin.register_transformer(scores.read_scores)
+plugin.register_transformer(scores.read_folds)
+plugin.register_transformer(scores.write_part)
+plugin.register_transformer(scores.read_part)

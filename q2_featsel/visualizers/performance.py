@@ -1,0 +1,177 @@
+"""How well the chosen signature predicts, beside its baselines. The report shows this too."""
+
+import pandas as pd
+
+from q2_featsel.evaluation.scores import COVARIATES, EXTERNAL, NESTED, SHUFFLED, Scores
+from q2_featsel.visualizers.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    category,
+    colours,
+    guide,
+    layer,
+    quantity,
+)
+from q2_featsel.visualizers.parts import Figure, Notes, Paragraph, Part, Section, Spec, Table
+from q2_featsel.visualizers.performance_text import (
+    PROTOCOL_LABELS,
+    cautions,
+    chance,
+    headline_sentence,
+    metric_name,
+    model_label,
+    number,
+    scoring_sentence,
+)
+from q2_featsel.visualizers.wording import count, quoted
+
+_COLOURS = {
+    "Signature": ORANGE,
+    "All features": BLUE,
+    "Covariates alone": GREEN,
+    "Signature + covariates": PALETTE[3],
+    "Shuffled labels": GREY,
+    "Signature, test table": PALETTE[8],
+    "All features, test table": PALETTE[5],
+}
+
+
+def signature_section(scores: Scores) -> Section:
+    """For the report, which evaluates one selector at one size."""
+    parts: list[Part] = [Paragraph(text, "caution") for text in cautions(scores)]
+    parts += [Paragraph(f"{headline_sentence(scores)} {_stability_sentence(scores)}".strip())]
+    return Section(
+        "Performance", [*parts, *headline_parts(scores), Notes(scores.run["fold_notes"])]
+    )
+
+
+def headline_parts(scores: Scores) -> list[Part]:
+    if scores.headline is None:
+        return []
+    fit = _roc_figure(scores) if scores.run["metric"] == "auc" else _predictions_figure(scores)
+    return [_estimates_figure(scores), fit, *_held_out_table(scores)]
+
+
+def _stability_sentence(scores: Scores) -> str:
+    own = scores.stability.iloc[0]
+    if len(scores.stability) > 1 or not own["n_selected"]:
+        return ""
+    index = "" if pd.isna(own["stability"]) else f", with a stability of {number(own['stability'])}"
+    empty = f" {count(own['n_empty_folds'], 'fold')} selected nothing, and scored as chance."
+    return (
+        f"The selection was repeated in every fold, and kept {own['n_selected']:,.1f} features on "
+        f"average{index}{' (1 is the same set each time, 0 is chance)' * bool(index)}."
+        + empty
+        * bool(own["n_empty_folds"])
+    )
+
+
+def _labelled(rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec]:
+    labels = [model_label(*names) for names in zip(rows["protocol"], rows["model"], strict=True)]
+    names = list(dict.fromkeys(labels))
+    colour = colours("model", names, [_COLOURS[name] for name in names])
+    return rows.assign(model=labels).drop(columns="protocol"), colour
+
+
+def _estimates_figure(scores: Scores) -> Figure:
+    rows, colour = _labelled(scores.estimates)
+    metric, y, colour = metric_name(scores), category("model"), colour | {"legend": None}
+    title = f"Held-out {metric}"
+    lowest = min(rows["low"].min(), chance(scores) - 0.1)
+    x = quantity(
+        "score", title, scale={"domain": [max(lowest, -1), 1], "clamp": True, "zero": False}
+    )
+    bar = {"type": "rule", "strokeWidth": 2}
+    layers = [
+        guide(x=chance(scores)),
+        layer(bar, x=x | {"field": "low"}, x2={"field": "high"}, y=y, color=colour),
+        layer({"type": "point", "size": 110}, x=x, y=y, color=colour),
+        layer({"type": "text", "dy": -13}, x=x, y=y, text=quantity("score", format=".2f")),
+    ]
+    caption = f"Bars are 95% intervals, and the dashed line is chance. {scoring_sentence(scores)}"
+    if scores.estimate(COVARIATES) is not None:
+        plain = "compare all samples" if metric == "AUC" else "are measured against the mean"
+        caption += f" The two models that include covariates {plain}: compare them with each other."
+    if scores.estimate(protocol=SHUFFLED) is not None:
+        caption += " Shuffled labels go through the whole procedure, shuffled anew for each fold."
+    return Figure(
+        "performance-estimates",
+        "The signature beside its baselines",
+        {"height": {"step": 40}, "layer": layers},
+        rows,
+        caption,
+        hover={"model": "Model", "score": metric, "low": "From", "high": "To"}
+        | {"includes": "Credited to"},
+        formats=dict.fromkeys(("score", "low", "high"), ".3f"),
+    )
+
+
+def _roc_figure(scores: Scores) -> Figure:
+    rows, colour = _labelled(scores.roc.rename(columns={"class": "positive"}))
+    rows["point"] = rows.groupby(["model", "positive"]).cumcount()
+    classes, rate = scores.run["outcome"]["classes"], {"scale": {"domain": [0, 1]}}
+    curves = layer(
+        {"type": "line", "strokeWidth": 2},
+        x=quantity("fpr", "False positive rate", **rate),
+        y=quantity("tpr", "True positive rate", **rate),
+        color=colour | {"legend": {"direction": "vertical", "orient": "top"}},
+        order=quantity("point"),
+    )
+    diagonal = guide(x=0, y=0, x2=1, y2=1)
+    positive = f"Positive is {quoted(classes[1])}." if len(classes) == 2 else "Pick the class."
+    return Figure(
+        "performance-roc",
+        "ROC curves",
+        {"width": 300, "height": 300, "layer": [diagonal, curves]},
+        rows,
+        f"Each is the mean of the held-out folds’ curves. {positive}",
+        hover={"model": "Model", "fpr": "False positives", "tpr": "True positives"},
+        pick="positive" if len(classes) > 2 else None,
+    )
+
+
+def _predictions_figure(scores: Scores) -> Figure:
+    first = scores.predictions[scores.predictions["repeat"] == 1]
+    rows = first[["id", "observed", "predicted"]].assign(
+        samples=first["protocol"].map(PROTOCOL_LABELS)
+    )
+    values, name = rows[["observed", "predicted"]].to_numpy(), scores.run["outcome"]["name"]
+    low, high = float(values.min()), float(values.max())
+    scale, names = {"domain": [low, high], "zero": False, "nice": True}, rows["samples"].unique()
+    points = layer(
+        {"type": "point", "opacity": 0.7, "size": 45 if len(rows) < 500 else 15},
+        x=quantity("observed", f"Observed {name}", scale=scale),
+        y=quantity("predicted", f"Predicted {name}", scale=scale),
+        color=colours(
+            "samples", names, [ORANGE, BLUE], **({} if len(names) > 1 else {"legend": None})
+        ),
+    )
+    with_covariates = ", from the signature and the covariates" * bool(
+        scores.run["adjusted"]["covariates"]
+    )
+    return Figure(
+        "performance-predictions",
+        "Held-out predictions",
+        {"width": 300, "height": 300, "layer": [guide(x=low, y=low, x2=high, y2=high), points]},
+        rows,
+        f"Each sample as predicted when its fold was held out{with_covariates}.",
+        hover={"id": "Sample", "observed": "Observed", "predicted": "Predicted"},
+    )
+
+
+def _held_out_table(scores: Scores) -> list[Part]:
+    run, metric, folds = scores.run, metric_name(scores), scores.folds
+    if not run["holdout"]:
+        return []
+    chosen = folds[(folds["chosen"] == "yes") & folds["protocol"].isin([NESTED, EXTERNAL])]
+    columns = {"held_out": "Held out", "n_test": "Samples", run["metric"]: metric}
+    columns |= {"selector": "Selector", "n_selected": "Features", "classifier": "Classifier"}
+    caption = (
+        f"Each {quoted(run['holdout'])} as predicted from the others. The headline’s interval is "
+        "for these; a new one may differ as much as they differ here."
+    )
+    table = chosen[list(columns)].rename(columns=columns)
+    return [Table("performance-held-out", "Left out in turn", table, caption, {metric: ".3f"})]

@@ -1,0 +1,254 @@
+"""The page of `evaluate`: the headline, then the whole grid."""
+
+import pandas as pd
+
+from q2_featsel.evaluation.plan import OWN_SIZE
+from q2_featsel.evaluation.scores import NESTED, SELECT_FIRST, Scores
+from q2_featsel.visualizers import performance_text as text
+from q2_featsel.visualizers.answer import opening_section, subject
+from q2_featsel.visualizers.charts import category, colours, guide, layer, quantity
+from q2_featsel.visualizers.conditions import conditions_section
+from q2_featsel.visualizers.page import write_page
+from q2_featsel.visualizers.parts import (
+    Facts,
+    Figure,
+    Notes,
+    Paragraph,
+    Part,
+    Section,
+    Spec,
+    Table,
+)
+from q2_featsel.visualizers.performance import headline_parts
+from q2_featsel.visualizers.references import References
+from q2_featsel.visualizers.taxa import name_features
+from q2_featsel.visualizers.wording import count
+
+_WHOLE = {"tickMinStep": 1, "format": ",d"}
+_MOST_FOLD_ROWS = 20_000
+
+
+def write_performance(output_dir: str, scores: Scores, taxonomy: pd.Series | None = None) -> None:
+    run, references = scores.run, References()
+    answer = f"{text.headline_sentence(scores)} {text.transfer_sentence(scores)}".strip()
+    methods = Paragraph(text.methods_sentences(scores, references.cite))
+    sections = [
+        opening_section(answer, text.cautions(scores)),
+        Section("Against the baselines", [*headline_parts(scores), *_coverage(scores)]),
+        Section("Every combination", _grid_parts(scores)),
+        Section("Selecting first", _select_first_parts(scores)),
+        Section("Sample size", _learning_parts(scores)),
+        Section("Stability", _stability_parts(scores, taxonomy)),
+        Section("Run time", _timing_parts(scores)),
+        Section("Every fold", _fold_parts(scores)),
+        conditions_section(run | {"notes": run["notes"] + run["fold_notes"]}),
+        Section("Methods", [methods, Notes(references.cited(), numbered=True)]),
+    ]
+    write_page(output_dir, "How well the signatures predict", sections, subject(run))
+
+
+def _size_name(size: int) -> str:
+    return "Own size" if size == OWN_SIZE else count(size, "feature")
+
+
+def _named(scores: Scores, rows: pd.DataFrame) -> pd.DataFrame:
+    """With the score under one name, and the classifiers under theirs."""
+    rows = rows.rename(columns={scores.run["metric"]: "score"})
+    return rows.assign(classifier=rows["classifier"].map(text.CLASSIFIER_NAMES))
+
+
+def _signature_rows(scores: Scores, protocol: str) -> pd.DataFrame:
+    grid = scores.grid
+    own = (grid["protocol"] == protocol) & grid["selector"].isin(scores.run["plan"]["selectors"])
+    return _named(scores, grid[own])
+
+
+def _lines(scores: Scores, x: Spec, y: Spec, **more: Spec) -> list[Spec]:
+    """A line with points for each selector."""
+    x = x | {"axis": _WHOLE | {"tickCount": 5}}
+    shared = {"x": x, "y": y, "color": colours("selector", scores.run["plan"]["selectors"])}
+    return [layer("line", **shared, **more), layer("point", **shared)]
+
+
+def _score_panels(scores: Scores, x: Spec, **more: Spec) -> Spec:
+    """A panel for each classifier."""
+    y = quantity("score", text.metric_name(scores), scale={"zero": False})
+    layers = [guide(y=text.chance(scores)), *_lines(scores, x, y, **more)]
+    return {"facet": category("classifier"), "spec": {"width": 190, "height": 200, "layer": layers}}
+
+
+def _hover(scores: Scores, **more: str) -> dict[str, str]:
+    names = {"selector": "Selector", "classifier": "Classifier", "n_selected": "Features"}
+    return names | more | {"score": text.metric_name(scores)}
+
+
+def _grid_parts(scores: Scores) -> list[Part]:
+    metric, rows = text.metric_name(scores), _signature_rows(scores, NESTED)
+    caption = "Each is an honest estimate, but the best of many is partly luck: quote the headline."
+    figure = Figure(
+        "grid",
+        f"{metric} by the size of the signature",
+        _score_panels(scores, quantity("n_selected", "Features")),
+        rows[["selector", "size", "classifier", "n_selected", "score", "sd"]],
+        caption if len(rows) > 1 else "",
+        hover=_hover(scores),
+        formats={"score": ".3f"},
+    )
+    parts: list[Part] = [figure]
+    for protocol in scores.grid["protocol"].unique():
+        if protocol != SELECT_FIRST:
+            parts.append(_grid_table(scores, protocol))
+    return parts
+
+
+def _grid_table(scores: Scores, protocol: str) -> Table:
+    """The T2D paper's layout: classifiers and selectors down, sizes across."""
+    rows = _named(scores, scores.grid[scores.grid["protocol"] == protocol])
+    own = rows["selector"].isin(scores.run["plan"]["selectors"])
+    baselines = rows[~own]
+    table = rows[own].assign(size=rows["size"].map(_size_name))
+    table = table.set_index(["classifier", "selector", "size"])["score"]
+    sizes = list(map(_size_name, scores.run["plan"]["sizes"]))
+    classifiers = [text.CLASSIFIER_NAMES[name] for name in scores.run["classifiers"]]
+    order = pd.MultiIndex.from_product([classifiers, scores.run["plan"]["selectors"]])
+    wide = table.unstack().reindex(index=order, columns=sizes)
+    wide.columns = [name.removesuffix(" features").removesuffix(" feature") for name in sizes]
+    for model, baseline in baselines.groupby("selector"):
+        by_classifier = baseline.set_index("classifier")["score"]
+        wide[text.model_label(NESTED, model)] = by_classifier[order.get_level_values(0)].to_numpy()
+    return Table(
+        f"grid-{protocol}",
+        f"{text.PROTOCOL_LABELS[protocol]}: mean {text.metric_name(scores)} by number of features",
+        wide.rename_axis(["Classifier", "Selector"]).reset_index(),
+        formats=dict.fromkeys(wide.columns, ".2f"),
+        folded_rows=16,
+    )
+
+
+def _coverage(scores: Scores) -> list[Part]:
+    if not (test := scores.run["test"]):
+        return []
+    left_out = [f"{why}: {count(len(ids), 'sample')}." for why, ids in test["left_out"].items()]
+    facts = {
+        "Test samples": " ".join([f"{test['samples']:,} used.", *left_out]),
+        "Features matched": (
+            f"{test['features_matched']:,} of the training table’s {test['features']:,}, holding "
+            f"{test['abundance_matched']:.0%} of the test table’s abundance."
+        ),
+    }
+    if size := len(test["signature"]):
+        facts["Signature matched"] = (
+            f"{size - len(test['unmatched']):,} of {count(size, 'feature')}."
+        )
+    return [Facts(facts)]
+
+
+def _select_first_parts(scores: Scores) -> list[Part]:
+    honest, leaky = (_signature_rows(scores, protocol) for protocol in (NESTED, SELECT_FIRST))
+    if leaky.empty:
+        return []
+    metric, labels = text.metric_name(scores), text.PROTOCOL_LABELS
+    rows = pd.concat([honest, leaky])[["protocol", "selector", "classifier", "n_selected", "score"]]
+    dashes = {"domain": [labels[NESTED], labels[SELECT_FIRST]], "range": [[1, 0], [3, 3]]}
+    style = category("protocol", scale=dashes, legend={"symbolType": "stroke", "labelLimit": 300})
+    warning = (
+        "These scores are no estimate of prediction. The features were selected on all samples, "
+        "held-out ones included, and only the classifier was cross-validated. On these data that "
+        f"changes the {metric} by {leaky['score'].mean() - honest['score'].mean():+.2f} on average."
+    )
+    figure = Figure(
+        "select-first",
+        "How much selecting on all samples would overstate",
+        _score_panels(scores, quantity("n_selected", "Features"), strokeDash=style),
+        rows.assign(protocol=rows["protocol"].map(labels)),
+        hover=_hover(scores, protocol="Protocol"),
+        formats={"score": ".3f"},
+    )
+    return [Paragraph(warning, "caution"), figure, _grid_table(scores, SELECT_FIRST)]
+
+
+def _learning_parts(scores: Scores) -> list[Part]:
+    if scores.learning_curve.empty:
+        return []
+    rows = _named(scores, scores.learning_curve)
+    rows = rows.assign(size=rows["size"].map(_size_name))
+    figure = Figure(
+        "learning-curve",
+        f"{text.metric_name(scores)} by the number of training samples",
+        _score_panels(scores, quantity("n_train", "Training samples")),
+        rows,
+        "Selection and fitting use a part of each training fold; the held-out samples stay the "
+        "same. A curve that still rises at its end says that more samples would help.",
+        hover=_hover(scores, n_train="Training samples"),
+        pick="size",
+        formats={"score": ".3f", "n_train": ",.0f"},
+    )
+    return [figure]
+
+
+def _stability_parts(scores: Scores, taxonomy: pd.Series | None) -> list[Part]:
+    columns = {"selector": "Selector", "size": "Size", "stability": "Stability"}
+    columns |= {"n_selected": "Mean features", "n_distinct": "Ever picked"}
+    columns |= {"n_empty_folds": "Folds with none"}
+    stability = scores.stability.assign(size=scores.stability["size"].map(_size_name))
+    index = Table(
+        "stability",
+        "Agreement between the folds’ selections",
+        stability.rename(columns=columns),
+        "Nogueira’s index is 1 when every fold picks the same features, and 0 for random picks. "
+        "Folds share most of their samples, so a new study would agree less.",
+        {"Stability": ".2f", "Mean features": ".1f"},
+    )
+    picks = scores.frequencies
+    if picks.empty:
+        return [index]
+    heading = picks["selector"] + " " + picks["size"].astype(str).replace(str(OWN_SIZE), "")
+    shares = picks.assign(heading=heading.str.strip()).pivot(
+        index="id", columns="heading", values="frequency"
+    )
+    shares = shares[heading.str.strip().unique()].fillna(0)
+    shares = shares.loc[shares.mean(axis=1).sort_values(ascending=False, kind="stable").index]
+    names = name_features(shares.index, taxonomy)
+    table = pd.concat([names["label"].rename("Feature"), shares], axis=1)
+    if (names["label"] != names.index).any():
+        table["Feature ID"] = table.index
+    frequencies = Table(
+        "frequencies",
+        "How often each feature was picked",
+        table,
+        "The share of the training folds, for each selector and size.",
+        dict.fromkeys(shares.columns, ".0%"),
+        quiet=[name for name in ["Feature ID"] if name in table],
+    )
+    return [index, frequencies]
+
+
+def _timing_parts(scores: Scores) -> list[Part]:
+    if scores.timings.empty:
+        return []
+    rows = scores.timings.merge(scores.stability[["selector", "size", "n_selected"]])
+    rows["seconds"] = rows["seconds"].clip(lower=1e-4)
+    y = quantity("seconds", "Seconds (log scale)", scale={"type": "log"}, axis={"format": "~g"})
+    figure = Figure(
+        "run-time",
+        "Run time by the number of features selected",
+        {"layer": _lines(scores, quantity("n_selected", "Features"), y)},
+        rows,
+        "Processor time for one selection from a training fold, on one thread.",
+        hover={"selector": "Selector", "n_selected": "Features", "seconds": "Seconds"},
+        formats={"seconds": ".3g"},
+    )
+    return [figure]
+
+
+def _fold_parts(scores: Scores) -> list[Part]:
+    folds, metric = scores.folds, scores.run["metric"]
+    caption = "“Chosen” marks the combination that the fold’s own training samples favoured."
+    if len(folds) > _MOST_FOLD_ROWS:
+        folds = folds[folds["repeat"] == 1]
+        caption += " This is the first repeat; `qiime tools export` gives all from the scores."
+    folds = folds.sort_values("chosen", ascending=False, kind="stable")
+    formats = {metric: ".3f", "weight": ".3g"}
+    return [
+        Table("folds", "The score of every model in every fold", folds, caption, formats, (), 10)
+    ]
