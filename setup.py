@@ -3,7 +3,14 @@ from pathlib import Path
 
 PYTHON = ">=3.10"
 # QIIME 2 is not among these: it comes from conda, and the Python classes work without it.
-REQUIREMENTS = ["numba>=0.59", "numpy>=1.26", "pandas>=2.2", "scikit-learn>=1.4", "scipy>=1.11"]
+REQUIREMENTS = [
+    "numba>=0.59",
+    "numpy>=1.26",
+    "pandas>=2.2",
+    "scikit-learn>=1.4",
+    "scipy>=1.11",
+    "threadpoolctl",
+]
 EXTRAS = {"test": ["hypothesis", "playwright", "pytest"], "lint": ["mypy", "ruff"]}
 
 SOURCE = Path(__file__).with_name("q2_featsel").joinpath("__init__.py").read_text("utf-8")

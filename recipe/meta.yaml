@@ -23,8 +23,10 @@ requirements:
     - pandas >=2.2
     - scikit-learn >=1.4
     - scipy >=1.11
+    - threadpoolctl
     # The plugin needs these too. The Python classes do not, so setup.py leaves them out.
     - biom-format
+    - decorator
     - jinja2
     - qiime2 >=2022.11
     - q2-types >=2022.11
