@@ -8,10 +8,11 @@ import pytest
 import qiime2
 
 from q2_featsel.errors import InputError
+from q2_featsel.methods.comparators import lefse, random_forest
 from q2_featsel.methods.linear import isis, lasso, stability
 from q2_featsel.methods.selection import mutual_info, npfs
 from q2_featsel.methods.views import report, summarize
-from q2_featsel.visualizers.answer import verdict
+from q2_featsel.visualizers.answer import highlights, verdict
 from q2_featsel.visualizers.methods_text import selection_paragraph
 from q2_featsel.visualizers.references import References
 from tests.page_inputs import Inputs, study
@@ -69,7 +70,7 @@ def test_a_wide_heatmap_pools_samples_within_classes(tmp_path):
     ("action", "settings", "claim", "phrases"),
     [
         (npfs, {"n_bootstraps": 25, "fdr": 0.2}, "at most 20%", ["25 bootstraps", "to 0.2", "MIM"]),
-        (npfs, {"n_bootstraps": 25, "fdr": 1.0}, "without a comparison", ["binomial test"]),
+        (npfs, {"n_bootstraps": 25, "fdr": 1.0}, "from pure noise", ["binomial test"]),
         (
             mutual_info,
             {"criterion": "mrmr", "binning": "uniform", "bins": 7, "min_prevalence": 0.1},
@@ -83,6 +84,8 @@ def test_a_wide_heatmap_pools_samples_within_classes(tmp_path):
             ["L1 ratio 0.5", "4-fold", "seed 9", "log relative", "Zou H"],
         ),
         (lasso, {"strength": 50.0}, "kept none", ["λ = 50", "No feature was selected"]),
+        (lefse, {"threshold": 2.5}, "from pure noise", ["exceed 2.5", "Segata"]),
+        (random_forest, {"n_estimators": 20}, "Ranked, not tested", ["20 trees", "Breiman"]),
         (stability, {"n_bootstraps": 10}, "beyond chance", ["10 bootstraps", "Tibshirani"]),
         (
             isis,
@@ -102,6 +105,13 @@ def test_the_words_follow_the_run(action, settings, claim, phrases):
     for phrase in phrases:
         assert phrase in " ".join([text, *references.cited()])
     assert ("permuted" in text) == ("beyond chance" in verdict(details.run))
+
+
+def test_a_feature_that_peaks_in_the_middle_is_given_no_direction():
+    run = {"outcome": {"name": "pH", "classes": []}, "samples": {"used": 100}}
+    features = pd.DataFrame({"label": ["a", "b", "c"], "correlation": [0.05, -0.5, -0.4]})
+    expected = "They are a, with no steady trend; and b and c, both falling with “pH”."
+    assert highlights(run, features) == expected
 
 
 def test_the_report_refuses_another_outcome(tmp_path):

@@ -125,6 +125,17 @@ def test_awkward_text_in_the_linear_models_figures(view, action, figure):
     assert AWKWARD[1] in page.labels("scatter")
 
 
+def test_many_classes_with_long_names_leave_room_for_the_marks(view):
+    plain = study()
+    labels = pd.Series([f"{'a long name ' * 4}{i % 22}" for i in range(90)], plain.labels.index)
+    inputs = Inputs(plain.counts, labels.rename("site"))
+    importance, details = inputs.select(mutual_info, criterion="mim", n_features=3)
+    page = view(views.report, inputs.table, importance, details, inputs.metadata)
+    assert page.tab.locator("#differences option").count() == 21
+    assert 0 < page.value_at("distributions", "concat_1_x", 100) < 1
+    assert float(page.tab.get_attribute("#distributions svg", "width")) < 1000
+
+
 def test_a_transformed_table_is_shown_as_it_is(view):
     plain = study()
     values = np.log1p(plain.counts)

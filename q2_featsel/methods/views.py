@@ -7,6 +7,7 @@ import pandas as pd
 import qiime2
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
 from q2_featsel.types.details import Details
 
@@ -54,6 +55,7 @@ def report(
     importance: pd.DataFrame,
     details: Details,
     metadata: qiime2.MetadataColumn,
+    scores: Scores = None,  # type: ignore[assignment]
     taxonomy: pd.Series = None,
     groups: qiime2.MetadataColumn = None,
 ) -> None:
@@ -67,8 +69,13 @@ def report(
             f"Column {metadata.name!r} is not the outcome that the run in `details` had, "
             f"{details.run['outcome']['name']!r}: its name or its labels differ. Give that column."
         )
+    if scores is not None and scores.run["outcome"] != details.run["outcome"]:
+        raise InputError(
+            "The scores and the details differ in their outcome, classes or samples. Give the "
+            "scores that `evaluate` gave for the same table and metadata, or leave them out."
+        )
     markers = Markers.find(study, importance, taxonomy)
-    write_report(output_dir, markers, details.run, DIFFERENCES_SHOWN)
+    write_report(output_dir, markers, details.run, scores, DIFFERENCES_SHOWN)
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:

@@ -18,6 +18,7 @@ from q2_featsel.registration.parameters import (
     register,
 )
 from q2_featsel.registration.plugin import plugin
+from q2_featsel.types.scores import SelectionScores
 from q2_featsel.visualizers.taxa import RANKS
 
 TAXONOMY: Specs = {
@@ -166,8 +167,8 @@ register(
     parameters={
         "rank": (
             Str % Choices("all", *RANKS),
-            "The taxonomic rank to count by. With 'all' you pick it on the page, and the "
-            "correction covers every rank. 'all' also takes other hierarchies, such as KEGG's.",
+            "The taxonomic rank to count by. With 'all' you pick it on the page, and each "
+            "rank is corrected for its own tests. 'all' also takes other hierarchies, such as KEGG's.",
         ),
         "annotations": (
             COLUMN,
@@ -198,6 +199,7 @@ register(
         **_WHOLE_TABLE,
         "importance": (IMPORTANCE, "A selection from this plugin."),
         "details": (DETAILS, "The details of the same selection."),
+        "scores": (SelectionScores, "An evaluation of the same selector on the same samples."),
         **TAXONOMY,
     },
     parameters={

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from q2_featsel.visualizers.conditions import Run
@@ -87,8 +88,8 @@ def verdict(run: Run) -> str:
             f"{pool} to describe that link."
         )
     return (
-        f"For {outcome}, {method} kept {n_selected:,} of {pool} by its published rule, without a "
-        "comparison with shuffled labels."
+        f"For {outcome}, {method} kept {n_selected:,} of {pool} by its published rule, which also "
+        "selects features from pure noise."
     )
 
 
@@ -102,9 +103,13 @@ def highlights(run: Run, features: pd.DataFrame) -> str:
         trends = best["higher_in"].astype(object).map(f"{word} in {{}}".format, na_action="ignore")
     else:
         name = quoted(run["outcome"]["name"])
-        words = {"positive": f"rising with {name}", "negative": f"falling with {name}"}
-        trends = best["direction"].map(words)
-    by_trend = best["label"].groupby(trends.fillna("with no trend in the mean"), sort=False)
+        words = {1: f"rising with {name}", -1: f"falling with {name}"}
+        # An information criterion also finds features that peak in the middle.
+        clear = best["correlation"].abs() * run["samples"]["used"] ** 0.5 > 2
+        trends = np.sign(best["correlation"][clear]).map(words).reindex(best.index)
+    by_trend = best["label"].groupby(
+        trends.astype(object).where(trends.notna(), "with no steady trend"), sort=False
+    )
     *first, last = (
         f"{listed(labels)}, {_EACH.get(len(labels), '')}{trend}" for trend, labels in by_trend
     )

@@ -42,6 +42,11 @@ def write_comparison(
     ranks = ranks.loc[consensus.index]
 
     cautions = [*_id_cautions(importances), *taxonomy_cautions(consensus, taxonomy)]
+    if whole := listed(name for name, frame in importances.items() if len(frame) == sizes[name]):
+        cautions.append(
+            f"Every feature that is listed in {whole} has a weight, and so counts as selected. "
+            "Set n_features to compare only the best."
+        )
     tiles = {f"selected by {name}": f"{size:,}" for name, size in sizes.items()}
     sections = [opening_section(_conclusion(consensus, sizes), cautions, tiles)]
     if not ranks.empty:
@@ -116,7 +121,10 @@ def _overlap_figure(ranks: pd.DataFrame) -> Figure:
         "layer": [
             layer({"type": "bar", "height": {"band": 0.7}}, y=y, x=size),
             layer(
-                {"type": "text", "align": "left", "dx": 5}, y=y, x=size, text={"field": "features"}
+                {"type": "text", "align": "left", "dx": 5},
+                y=y,
+                x=size,
+                text=quantity("features", format=",d"),
             ),
         ],
     }
@@ -162,7 +170,9 @@ def _pairs_table(signatures: Mapping[str, pd.DataFrame]) -> Table:
 def _rank_figure(ranks: pd.DataFrame, consensus: pd.DataFrame) -> list[Part]:
     pairs = []
     for first, second in combinations(ranks.columns, 2):
-        shared = ranks[[first, second]].dropna().iloc[:SCATTER_POINTS].astype(int)
+        shared = ranks[[first, second]].dropna().sort_values(first).astype(int)
+        # Evenly spaced: the best by consensus would seem to disagree.
+        shared = shared.iloc[:: len(shared) // (SCATTER_POINTS + 1) + 1]
         pairs.append(
             consensus.loc[shared.index, ["id", "name"]].assign(
                 pair=f"{first} and {second}",
@@ -187,7 +197,7 @@ def _rank_figure(ranks: pd.DataFrame, consensus: pd.DataFrame) -> list[Part]:
         "Ranks of the shared features",
         {**spec, "width": 360, "height": 300},
         rows,
-        f"Rank 1 is the best. At most {SCATTER_POINTS} features are drawn.",
+        f"Rank 1 is the best. Past {SCATTER_POINTS} features, an even sample is drawn.",
         hover={"name": "Name", "id": "Feature ID"}
         | {"first_rank": "Rank in the first", "second_rank": "Rank in the second"},
         pick="pair" if ranks.shape[1] > 2 else None,

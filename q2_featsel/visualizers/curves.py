@@ -36,7 +36,9 @@ def gate_figure(gate: Run) -> Figure:
         color=colours("outcome", [_REAL, _SHUFFLED], [ORANGE, GREY], legend=None),
     )
     as_large = sum(value >= gate["real"] for value in replicas)
-    verdict = "Here it does." if gate["passed"] else f"Here it fails to beat {max(as_large, 1)}."
+    verdict = (
+        "Here it does." if gate["passed"] else f"Here it fails to beat {max(as_large, 1)} of them."
+    )
     return Figure(
         "gate",
         "The real outcome against shuffled ones",

@@ -172,7 +172,7 @@ def _about_intervals(markers: Markers, adjusted: bool) -> str:
     return (
         f"Lines are 95% bootstrap intervals, from resampling {_units(markers)}. They are "
         "descriptive: they are not corrected for the selection."
-        + " Nor are these values adjusted for covariates or depth, as the selection was."
+        + " The selection’s adjustments, listed below, are not applied to these values."
         * adjusted
     )
 

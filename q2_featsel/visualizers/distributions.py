@@ -84,7 +84,7 @@ def _boxes(markers: Markers) -> Figure:
     codes, names, palette = _bands(outcome)
     data = _box_rows(markers, codes, names)
     title = None if outcome.classes else outcome.name
-    colour = colours("group", names, palette, title=title, legend={"symbolType": "square"})
+    colour = colours("group", names, palette, title=title)
     offset = category("group", scale={"domain": names, "paddingInner": 0.2})
     y = category("label", scale={"paddingInner": 0.3, "paddingOuter": 0.15})
     between = {"grid": True, "tickBand": "extent"}
@@ -122,7 +122,7 @@ def _boxes(markers: Markers) -> Figure:
         f"Distribution and prevalence in each {split}",
         spec,
         data,
-        f"For {first_of(len(data) // len(names), len(markers.features))}, by rank. Left: the "
+        f"For {first_of(len(data) // len(names), len(markers.features))}. Left: the "
         "median (dot), quartiles (box) and 5th to 95th percentiles (line) of the samples that have "
         "the feature. Right: the share of samples that have it.",
         hover={"label": "Name", "id": "Feature ID", "group": title or "Class"}
@@ -196,7 +196,7 @@ def _heatmap(markers: Markers) -> Figure:
         "The signature across the samples",
         spec,
         data,
-        f"Rows are {first_of(len(rows), len(markers.features))}, grouped by where each is most "
+        f"For {first_of(len(rows), len(markers.features))}. Rows are grouped by where they are most "
         f"abundant. Each column is {column}, in order of {quoted(outcome.name)}; white is "
         "absent.",
         hover={"label": "Name", "samples": "Sample", "group": outcome.name}

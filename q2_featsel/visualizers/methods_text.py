@@ -163,12 +163,36 @@ def _isis(run: Run, cite: Cite) -> str:
     )
 
 
+def _forest(run: Run, cite: Cite) -> str:
+    settings = run["settings"]
+    share = settings["max_features"]
+    tried = "the square root of the number" if share is None else f"{100 * share:g}%"
+    return (
+        f"Features were ranked by their mean decrease in impurity in a random forest "
+        f"{cite('breiman2001random')} of {count(settings['n_estimators'], 'tree')}, with {tried} "
+        f"of features tried at each split and at least "
+        f"{count(settings['min_samples_leaf'], 'sample')} in each leaf."
+    )
+
+
+def _lefse(run: Run, cite: Cite) -> str:
+    settings = run["settings"]
+    least = f", which had to exceed {settings['threshold']:g}" * run["tested"]
+    return (
+        f"As in LEfSe {cite('segata2011metagenomic')}, features that passed a Kruskal–Wallis test "
+        f"(α = {settings['alpha']:g}, not corrected for multiple testing) were ranked by their LDA "
+        f"effect size over {count(settings['n_bootstraps'], 'bootstrap')}{least}."
+    )
+
+
 _METHODS = {
     "mutual-info": _mutual_info,
     "npfs": _npfs,
     "lasso": _lasso,
     "stability": _stability,
     "isis": _isis,
+    "random-forest": _forest,
+    "lefse": _lefse,
 }
 
 

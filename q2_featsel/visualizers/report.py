@@ -1,7 +1,6 @@
 """The two pages that show a signature in its table: the differences alone, and the whole report."""
 
-import numpy as np
-
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.visualizers.answer import highlights, key_figures, opening_section, subject, verdict
 from q2_featsel.visualizers.conditions import (
     Run,
@@ -23,12 +22,16 @@ from q2_featsel.visualizers.distributions import (
 from q2_featsel.visualizers.methods_text import selection_paragraph
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Notes, Paragraph, Section
+from q2_featsel.visualizers.performance import signature_section
+from q2_featsel.visualizers.performance_text import (
+    headline_sentence,
+    headline_tile,
+    methods_sentences,
+)
 from q2_featsel.visualizers.references import References
 from q2_featsel.visualizers.signature import Markers
 from q2_featsel.visualizers.summary import chance_parts
 from q2_featsel.visualizers.wording import count, quoted
-
-_DIRECTIONS = {1: "positive", -1: "negative"}
 
 
 def write_differences(output_dir: str, markers: Markers, run: Run | None, n_shown: int) -> None:
@@ -67,17 +70,24 @@ def write_differences(output_dir: str, markers: Markers, run: Run | None, n_show
     write_page(output_dir, differences.title, sections, subject(shown))
 
 
-def write_report(output_dir: str, markers: Markers, run: Run, n_shown: int) -> None:
+def write_report(
+    output_dir: str, markers: Markers, run: Run, scores: Scores | None, n_shown: int
+) -> None:
     features = markers.features
     if not run["outcome"]["classes"]:
         # The sentence must agree with the figure, which shows rank correlations.
-        signs = np.sign(rank_correlations(markers))
-        features = features.assign(direction=[_DIRECTIONS.get(sign) for sign in signs])
+        features = features.assign(correlation=rank_correlations(markers))
     answer, figures = [verdict(run), highlights(run, features)], key_figures(run)
     references = References()
     methods = [selection_paragraph(run, references.cite)]
     if not markers.features.empty:
         methods[0] += f" {figures_sentence(markers)}"
+    performance = []
+    if scores is not None:
+        answer.append(headline_sentence(scores))
+        figures |= [headline_tile(scores)]
+        methods.append(methods_sentences(scores, references.cite))
+        performance = [signature_section(scores)]
 
     sections = [
         opening_section(" ".join(answer), [*markers.cautions, *depth_cautions(run)], figures),
@@ -85,6 +95,7 @@ def write_report(output_dir: str, markers: Markers, run: Run, n_shown: int) -> N
         scatter_section(markers),
         distributions_section(markers),
         heatmap_section(markers),
+        *performance,
         Section("Against chance", chance_parts(run)[: 1 if run["n_selected"] else None]),
         conditions_section(run),
         Section("Methods", [*map(Paragraph, methods), Notes(references.cited(), numbered=True)]),

@@ -34,8 +34,9 @@ def with_names(features: pd.DataFrame, taxonomy: pd.Series | None) -> pd.DataFra
 
 def feature_columns(features: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame:
     """A table of features, without the columns of names that would only repeat the ids."""
-    names = ["name", "lineage"] if features["lineage"].any() else []
-    fields = [field for field in ["rank", "id", *names] if field in features]
+    names = features[["name", "lineage"]]
+    telling = (names.ne("") & names.ne(features["id"], axis=0)).any()
+    fields = ["rank", "id", *names.columns[telling]]
     return pd.concat([features[fields].rename(columns=FEATURE_HEADINGS), numbers], axis=1)
 
 

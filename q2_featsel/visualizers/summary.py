@@ -24,6 +24,8 @@ from q2_featsel.visualizers.signature import (
 # How many of the features that were not selected are shown after those that were.
 RUNNERS_UP = 15
 MOST_NAMED_BARS = 45
+# Columns that hold the score of the features that were not selected, too.
+_SCORES_OF_ALL = ["frequency", "impurity_decrease", "effect_size"]
 _HEADINGS = {
     "selected": "Selected",
     "score": "Score",
@@ -38,7 +40,7 @@ _SCORES = {
     "stability": "Share of bootstraps that picked it",
     "lasso": "Absolute standardised coefficient",
     "isis": "Absolute standardised coefficient",
-    "random-forest": "Importance in the forest",
+    "random-forest": "Share of the decrease in impurity",
     "lefse": "LDA effect size (log₁₀)",
 }
 
@@ -47,8 +49,8 @@ def write_summary(
     output_dir: str, run: Run, features: pd.DataFrame, taxonomy: pd.Series | None
 ) -> None:
     """`run` and `features` are the two halves of a selection's details."""
-    if "frequency" in features:
-        features = features.assign(score=features["frequency"])
+    for column in features.columns.intersection(_SCORES_OF_ALL):
+        features = features.assign(score=features[column].fillna(features["score"]))
     chosen = features[features["selected"] == "yes"]
     runners_up = features[(features["selected"] == "no") & (features["score"] > 0)]
     shown = pd.concat([chosen, runners_up.iloc[:RUNNERS_UP]])
@@ -121,13 +123,15 @@ def _score_table(shown: pd.DataFrame) -> Table:
     columns = [
         name for name in shown if name not in hidden and not name.startswith(("mean:", "sd:"))
     ]
-    if "frequency" in columns:
+    if set(_SCORES_OF_ALL) & set(columns):
         columns.remove("score")
     if "higher_in" in columns:
         columns.remove("direction")
     headings = {name: _HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in columns}
     caption = ""
-    if "p_value" in columns:
+    if "effect_size" in columns:
+        caption = "p is from the Kruskal–Wallis test, and is not corrected for multiple testing."
+    elif "p_value" in columns:
         caption = "p only tests whether a feature is picked more often than a random one. "
     if "q_value" in columns:
         caption += "q is the estimated false discovery rate, from the shuffled outcomes."

@@ -16,13 +16,16 @@ async function showFigure(node, figure, theme) {
     drawnWidth = drawing.clientWidth;
     const rows = records(figure).filter((row) => !menu || choiceOf(row) === menu.value);
     const width = Math.max(drawnWidth, NARROWEST_DRAWING);
-    const spec = fitted(figure.spec, theme, width);
+    let spec = fitted(figure.spec, theme, width);
+    if (spec.hconcat) {
+      await render({ ...spec, config: { ...spec.config, legend: { disable: true } } }, rows);
+      spec = stretched(spec, width - drawing.firstChild.width.baseVal.value);
+    }
     await render(spec, rows);
-    while (spec.config.legend.columns > 1 && legendIsCutOff(drawing)) {
+    while (spec.config.legend.columns > 1 && legendOverflows(drawing.firstChild, width)) {
       spec.config.legend.columns -= 1;
       await render(spec, rows);
     }
-    if (spec.hconcat) await render(stretched(spec, width - drawing.firstChild.width.baseVal.value), rows);
   }
 
   async function render(spec, rows) {
@@ -74,17 +77,20 @@ function fitted(spec, theme, width) {
   return { ...spec, config, width, autosize: { type: "fit-x", contains: "padding" } };
 }
 
-function legendIsCutOff(drawing) {
-  const edge = drawing.firstChild.getBoundingClientRect().right;
-  return [...drawing.querySelectorAll(".role-legend")].some(
+function legendOverflows(svg, width) {
+  const box = svg.getBoundingClientRect();
+  const edge = box.left + (width * box.width) / svg.width.baseVal.value;
+  return [...svg.querySelectorAll(".role-legend")].some(
     (legend) => legend.getBoundingClientRect().right > edge,
   );
 }
 
 // Charts side by side share the room that their labels leave, in proportion to their widths.
 function stretched(spec, room) {
-  const factor = 1 + room / spec.hconcat.reduce((sum, chart) => sum + chart.width, 0);
-  return { ...spec, hconcat: spec.hconcat.map((chart) => ({ ...chart, width: chart.width * factor })) };
+  const total = spec.hconcat.reduce((sum, chart) => sum + chart.width, 0);
+  const factor = Math.max(0.5, 1 + room / total);
+  const hconcat = spec.hconcat.map((chart) => ({ ...chart, width: chart.width * factor }));
+  return { ...spec, hconcat };
 }
 
 // A mark stands for its row; a feature's label on an axis, for what all its rows share.
