@@ -13,12 +13,13 @@ import secrets
 import sys
 import tempfile
 import traceback
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import information, interfaces, linear, parallel, scale, waiting
+from benchmarks import comparators, information, interfaces, linear, parallel, scale, waiting
 from benchmarks.peers import ONE_THREAD
 from benchmarks.report import Check, Row, markdown
 from benchmarks.run import Run
@@ -30,6 +31,7 @@ JOBS = {
     "lasso": linear.lasso,
     "ensemble": linear.ensemble,
     "isis": linear.isis,
+    "comparators": comparators.comparators,
     "threads": parallel.threads,
     "grid": parallel.grid,
     "interfaces": interfaces.interfaces,
@@ -70,7 +72,8 @@ def main():
             print(name, file=sys.stderr)
             run.rows.clear()
             try:
-                JOBS[name](run)
+                with redirect_stdout(sys.stderr):  # Actions print their progress.
+                    JOBS[name](run)
             except Exception as error:  # The other jobs' figures are still worth having.
                 traceback.print_exc()
                 run.add(Row(name, "", check=Check(False, f"stopped by {type(error).__name__}")))

@@ -28,6 +28,8 @@ OTHER_ARGUMENTS = {
     "summarize": ["details"],
     "compare": ["first", "second"],
     "annotate": ["importance", "taxonomy"],
+    "performance": ["scores"],
+    "report": ["table", "importance", "details", "metadata", "scores", "taxonomy"],
 }
 ACTIONS = [*SELECTORS, *OTHER_ARGUMENTS, *PIPELINES]
 
@@ -99,6 +101,11 @@ class Inputs:
     @property
     def details(self):
         return self._selection.details
+
+    @cached_property
+    def scores(self):
+        plan = {"selectors": ["jmi"], "sizes": [15], "classifiers": ["logistic"]}
+        return find_action("evaluate")(self.table, self.metadata, **plan).scores
 
     first = importance
 

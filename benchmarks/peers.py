@@ -1,6 +1,7 @@
 """The peers, each in a process of its own, on one thread.
 
 `make peers` installs them in .peers. FEATSEL_RSCRIPT and FEATSEL_ADELIE_PYTHON name others.
+LEfSe (Debian's package lefse) is taken from PATH.
 A peer's time leaves out its start-up and the reading of its input. Tables are samples x features.
 """
 
@@ -45,8 +46,8 @@ class Answer:
 
     peer: str
     seconds: float
-    cpu_seconds: float
     picks: list
+    cpu_seconds: float | None = None
     scores: list = field(default_factory=list)  # Bits.
     strength: float | None = None
     loss: float | None = None  # Mean held-out deviance, or squared error, at `strength`.

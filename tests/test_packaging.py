@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parents[1]
 SETUP = runpy.run_path(ROOT / "setup.py")
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "biom": "biom-format", "q2_types": "q2-types"}
 ONLY_THE_PLUGIN_NEEDS = {"biom-format", "decorator", "jinja2", "qiime2", "q2-types"}
-OPTIONAL = {"q2_sample_classifier"}
+# The first is optional, and the second is part of numba.
+UNLISTED = {"q2_sample_classifier", "llvmlite"}
 
 
 def by_name(requirements):
@@ -46,7 +47,7 @@ def test_the_recipe_requires_what_setup_does_and_qiime():
 
 
 def test_the_recipe_requires_exactly_what_the_code_imports():
-    imported = set(imported_packages()) - sys.stdlib_module_names - OPTIONAL - {"q2_featsel"}
+    imported = set(imported_packages()) - sys.stdlib_module_names - UNLISTED - {"q2_featsel"}
     needed = {DISTRIBUTIONS.get(name, name) for name in imported}
     assert needed == recipe_requirements().keys() - {"python"}
 
