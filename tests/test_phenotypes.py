@@ -9,6 +9,7 @@ import qiime2
 from qiime2.plugin import ValidationError
 
 from q2_featsel.datasets import simulate
+from q2_featsel.datasets.example import MOUSE_DIET
 from tests.shared_data import DATA, require
 
 IDS = ["0012", "1e5", "000013989.1259608"]
@@ -115,6 +116,12 @@ def test_one_file_gives_a_selector_its_table_and_its_labels(tmp_path):
     status = phenotypes(path).view(qiime2.Metadata).get_column("status")
     importance, _ = featsel.methods.mutual_info(table, status, n_features=2)
     assert set(importance.view(pd.DataFrame).index[:2]) == {f"otu{index}" for index in data.markers}
+
+
+def test_the_example_table_holds_its_metadata_file():
+    inside = phenotypes(MOUSE_DIET / "table.biom").view(qiime2.Metadata).to_dataframe()
+    beside = qiime2.Metadata.load(str(MOUSE_DIET / "metadata.tsv")).to_dataframe()
+    pd.testing.assert_frame_equal(inside, beside, check_like=True)
 
 
 def test_a_published_file():
