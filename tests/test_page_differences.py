@@ -6,6 +6,7 @@ import pytest
 import qiime2
 from scipy import stats
 
+from q2_featsel.datasets import load_mouse_diet
 from q2_featsel.errors import InputError
 from q2_featsel.methods.selection import mutual_info
 from q2_featsel.methods.views import abundance_differences
@@ -134,6 +135,22 @@ def test_intervals_match_students_on_the_subjects(paired):
     expected = test(per_subject.loc[1].to_numpy(), per_subject.loc[0].to_numpy())
     ratios = (high - low) / np.subtract(*expected.confidence_interval()[::-1])
     assert np.median(ratios) == pytest.approx(1, abs=0.15)
+
+
+def test_intervals_cover_zero_when_real_mice_are_labelled_at_random():
+    data = load_mouse_diet()
+    counts = data.table.matrix_data.T.toarray()
+    common = (counts / counts.sum(axis=1, keepdims=True))[:, (counts > 0).mean(axis=0) > 0.5]
+    mice = pd.factorize(data.metadata["mouse"][data.table.ids()])[0]
+    rng, covered = np.random.default_rng(0), {"mice": [], "samples": []}
+    for _ in range(12):
+        codes = (rng.permutation(12) % 2)[mice]
+        for units, groups, n_units in [("mice", mice, 6), ("samples", None, 69)]:
+            means = resampled_means(Design.build(Outcome(codes, ("a", "b")), groups), common, codes)
+            low, high = interval(means[:, 1] - means[:, 0], n_units)
+            covered[units].append(np.mean((low <= 0) & (high >= 0)))
+    assert np.mean(covered["mice"]) > 0.9
+    assert np.mean(covered["samples"]) < 0.88
 
 
 def test_correlation_intervals_match_fishers():

@@ -15,7 +15,7 @@ AWKWARD = ["</script><b>x", "say \"a\" \\ 'b'", "a.b[0]", "Émile β", "=1+1", "
 AWKWARD += ["000013989.1259608", "constructor"]
 
 
-def all_pages(view, inputs, importance, details, **options):
+def all_pages(view, inputs, importance, details, kind="two classes", **options):
     """Open each page in turn, and give its name with it."""
     table, metadata = inputs.table, inputs.metadata
     arguments = {
@@ -25,6 +25,9 @@ def all_pages(view, inputs, importance, details, **options):
         "compare": (importance, importance.iloc[::-1].cumsum()),
         "annotate": (importance,),
     }
+    if kind != "two classes":
+        # These two never see the outcome, so one kind is enough.
+        del arguments["compare"], arguments["annotate"]
     for name, given in arguments.items():
         yield name, view(getattr(views, name), *given, taxonomy=inputs.taxonomy, **options)
 
@@ -41,7 +44,7 @@ def test_no_features(view, kind):
         "compare": ("nothing to compare", []),
         "annotate": ("nothing to count", []),
     }
-    for name, page in all_pages(view, inputs, importance, details):
+    for name, page in all_pages(view, inputs, importance, details, kind):
         words, figures = expected[name]
         assert words in page.tab.inner_text(".answer")
         assert page.figures == figures
@@ -59,7 +62,7 @@ def test_one_feature_and_many(view, kind, size, width):
         "compare": ("ranks", "symbol", size, "consensus"),
         "annotate": ("counts", "rect", 1 if size == 1 else 20, "features"),
     }
-    for name, page in all_pages(view, inputs, importance, details, width=width):
+    for name, page in all_pages(view, inputs, importance, details, kind, width=width):
         figure, mark, n_marks, table = expected[name]
         assert len(page.marks(figure, mark)) == n_marks
         assert len(page.tsv(table)) == size

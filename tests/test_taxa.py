@@ -48,6 +48,8 @@ def test_features_keep_their_ids_and_stay_apart():
     taxonomy = pd.Series({"0012": "g__Dorea", "1e5": "g__Dorea", "x_1": "Unassigned"})
     names = name_features(["0012", "1e5", "x_1", "y_2", METAPHLAN + "g__Blautia"], taxonomy)
     assert list(names["label"]) == ["Dorea (0012)", "Dorea (1e5)", "x_1", "y_2", "Blautia"]
+    ids = ["Bacteria;Firmicutes", "K00001;K00002", "ab__12"]
+    assert list(name_features(ids)["name"]) == ["Firmicutes", *ids[1:]]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

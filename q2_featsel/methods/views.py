@@ -69,11 +69,8 @@ def report(
             f"Column {metadata.name!r} is not the outcome that the run in `details` had, "
             f"{details.run['outcome']['name']!r}: its name or its labels differ. Give that column."
         )
-    if scores is not None and scores.run["outcome"] != details.run["outcome"]:
-        raise InputError(
-            "The scores and the details differ in their outcome, classes or samples. Give the "
-            "scores that `evaluate` gave for the same table and metadata, or leave them out."
-        )
+    if scores is not None:
+        _check_scores(scores, details)
     markers = Markers.find(study, importance, taxonomy)
     write_report(output_dir, markers, details.run, scores, DIFFERENCES_SHOWN)
 
@@ -143,6 +140,30 @@ def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
         raise InputError(
             "The importance and the details come from different selections: only one of them "
             f"selects {quote_some(differing, 3)}. Give the two outputs of one run."
+        )
+
+
+def _check_scores(scores: Scores, details: Details) -> None:
+    """The report credits its selection with the scores, so they must be that method's alone."""
+    from q2_featsel.evaluation.catalogue import SELECTORS
+    from q2_featsel.visualizers.answer import method_name
+
+    plan, run = scores.run["plan"], details.run
+    if scores.run["outcome"] != run["outcome"]:
+        raise InputError(
+            "The scores and the details differ in their outcome, classes or samples. Give scores "
+            "for the same table and metadata, or leave them out."
+        )
+    evaluated = set()
+    for entry in map(SELECTORS.__getitem__, plan["selectors"]):
+        settings = entry.build().get_params()
+        method = method_name({"action": entry.action.replace("_", "-"), "settings": settings})
+        evaluated |= {(method, size or settings["n_features"]) for size in plan["sizes"]}
+    if evaluated != {(method_name(run), run["settings"]["n_features"])}:
+        raise InputError(
+            f"The scores are for {quote_some(plan['selectors'])} at sizes {plan['sizes']}, but the "
+            f"selection was made by {method_name(run)}. Run `evaluate` with just that selector at "
+            "that size (0 where it chose its own), or leave the scores out."
         )
 
 

@@ -167,8 +167,8 @@ register(
     parameters={
         "rank": (
             Str % Choices("all", *RANKS),
-            "The taxonomic rank to count by. With 'all' you pick it on the page, and each "
-            "rank is corrected for its own tests. 'all' also takes other hierarchies, such as KEGG's.",
+            "The taxonomic rank to count by. With 'all' you pick it on the page; it also takes "
+            "other hierarchies, such as KEGG's. Each rank is corrected for its own tests.",
         ),
         "annotations": (
             COLUMN,
@@ -199,7 +199,10 @@ register(
         **_WHOLE_TABLE,
         "importance": (IMPORTANCE, "A selection from this plugin."),
         "details": (DETAILS, "The details of the same selection."),
-        "scores": (SelectionScores, "An evaluation of the same selector on the same samples."),
+        "scores": (
+            SelectionScores,
+            "An evaluation of just this selector and size, on the same samples.",
+        ),
         **TAXONOMY,
     },
     parameters={

@@ -82,20 +82,23 @@ def _conclusion(held: pd.DataFrame, n_annotated: int, n_selected: int, n_eligibl
             "No term is enriched: none is more common in the selection than chance allows, "
             f"given the {n_eligible:,} eligible features. {coverage}"
         )
-    best = enriched.iloc[0]
+    best, names = enriched.loc[enriched["q_value"].idxmin()], enriched["term"].unique()
+    clearest = f"The clearest, {best['term']}," if len(names) > 1 else "It"
     return (
-        f"The selection is enriched in {listed(enriched['term'].unique(), 3)} (q ≤ {SIGNIFICANT}). "
-        f"The clearest is {best['term']}, with {count(best['selected'], 'selected feature')} where "
-        f"chance would give {best['expected']:.2g}. {coverage}"
+        f"The selection is enriched in {listed(names, 3)} (q ≤ {SIGNIFICANT}). {clearest} has "
+        f"{count(best['selected'], 'selected feature')} where chance would give "
+        f"{best['expected']:,.2f}. {coverage}"
     )
 
 
 def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
     held = tests[tests["selected"] > 0]
     levels = list(held["level"].unique())
-    # Open at the finest level at which features still share their terms.
+    # Open at the clearest enrichment, or else at the finest level whose terms are still shared.
     shared = held.groupby("level")["selected"].agg(lambda counts: counts[counts > 1].sum())
     telling = [level for level in levels if shared[level] >= n_selected / 2]
+    if held["q_value"].min() <= SIGNIFICANT:
+        telling = [held.loc[held["q_value"].idxmin(), "level"]]
     held = held.assign(verdict=[_VERDICTS[q > SIGNIFICANT] for q in held["q_value"]])
     drawn = pd.concat(
         terms.sort_values(["verdict", "selected", "p_value"], ascending=[True, False, True])

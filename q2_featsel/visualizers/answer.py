@@ -115,7 +115,7 @@ def highlights(run: Run, features: pd.DataFrame) -> str:
     )
     phrases = "; ".join([*first, f"and {last}"]) if first else last
     if len(features) > _NAMED:
-        return f"The top three are {phrases}."
+        return f"The three ranked highest are {phrases}."
     return f"{'They are' if len(features) > 1 else 'It is'} {phrases}."
 
 

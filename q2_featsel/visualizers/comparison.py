@@ -131,7 +131,7 @@ def _overlap_figure(ranks: pd.DataFrame) -> Figure:
     return Figure(
         "overlap",
         "Features in each combination of selections",
-        {"hconcat": [{"width": 34 * len(names), "layer": dots}, {"width": 300, **bars}]},
+        {"hconcat": [{"width": min(52 * len(names), 260), "layer": dots}, {"width": 300, **bars}]},
         rows,
         "Each bar counts the features that the marked selections hold and the others do not."
         + f" These are the {len(order)} largest of {len(counts)}." * (len(order) < len(counts)),
@@ -141,7 +141,7 @@ def _overlap_figure(ranks: pd.DataFrame) -> Figure:
 
 def _selections_axis(names: list[str]) -> dict[str, object]:
     axis = {"orient": "top", "domain": False, "ticks": False, "labelPadding": 6, "labelLimit": 130}
-    if len(names) > 4 or max(map(len, names)) > 8:
+    if len(names) > 4 or max(map(len, names)) > 6:
         axis |= {"labelAngle": -40}
     return category("selection", scale={"domain": names}, axis=axis)
 

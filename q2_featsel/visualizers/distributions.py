@@ -85,8 +85,8 @@ def _boxes(markers: Markers) -> Figure:
     data = _box_rows(markers, codes, names)
     title = None if outcome.classes else outcome.name
     colour = colours("group", names, palette, title=title)
-    offset = category("group", scale={"domain": names, "paddingInner": 0.2})
-    y = category("label", scale={"paddingInner": 0.3, "paddingOuter": 0.15})
+    offset = category("group", scale={"domain": names, "paddingInner": 0.2, "paddingOuter": 0.6})
+    y = category("label", scale={"paddingInner": 0, "paddingOuter": 0})
     between = {"grid": True, "tickBand": "extent"}
     abundance = f"{markers.measure.capitalize()} where present"
     scale, labels = _abundance_scale(markers, data[["p5", "p95"]].stack())
@@ -196,8 +196,8 @@ def _heatmap(markers: Markers) -> Figure:
         "The signature across the samples",
         spec,
         data,
-        f"For {first_of(len(rows), len(markers.features))}. Rows are grouped by where they are most "
-        f"abundant. Each column is {column}, in order of {quoted(outcome.name)}; white is "
+        f"For {first_of(len(rows), len(markers.features))}. Rows are grouped by where they are "
+        f"most abundant. Each column is {column}, in order of {quoted(outcome.name)}; white is "
         "absent.",
         hover={"label": "Name", "samples": "Sample", "group": outcome.name}
         | {"abundance": markers.measure.capitalize()},

@@ -241,4 +241,4 @@ def _result(run: Run) -> str:
         return "No feature was selected."
     if not run["tested"]:
         return f"The result is a ranking of {count(run['n_selected'], 'feature')}, not a test."
-    return f"{count(run['n_selected'], 'feature was', 'features were')} selected."
+    return f"In all, {count(run['n_selected'], 'feature was', 'features were')} selected."

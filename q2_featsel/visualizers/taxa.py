@@ -12,6 +12,8 @@ _DOMAINS = {"bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses"}
 _LONGEST_ID_IN_LABEL = 12
 
 _PREFIX = re.compile(r"(?:D_(\d+)|([a-z]{1,2}))__")
+# An id that starts with a rank, or has several levels.
+_LINEAGE = re.compile(r"(D_\d+|sk|[dkpcofgst])__|[A-Za-z ]+(\(\d+\))?;")
 _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
 # Placeholders that say nothing beyond the rank above them.
 _UNNAMED = re.compile(
@@ -66,10 +68,7 @@ def short_name(lineage: str) -> str:
 def lineages(feature_ids: Iterable[str], taxonomy: pd.Series | None) -> pd.Series:
     """Each feature's lineage: from the taxonomy, else the id if it is one, else ""."""
     known = {} if taxonomy is None else taxonomy.dropna().to_dict()
-    found = {
-        id_: str(known.get(id_, id_ if _PREFIX.match(id_) or ";" in id_ else ""))
-        for id_ in feature_ids
-    }
+    found = {id_: str(known.get(id_, id_ if _LINEAGE.match(id_) else "")) for id_ in feature_ids}
     return pd.Series(found, dtype=object)
 
 
