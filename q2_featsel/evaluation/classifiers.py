@@ -14,11 +14,12 @@ from q2_featsel.evaluation.metrics import scored_classes
 from q2_featsel.runtime import random_stream
 
 # Each was chosen by its mean score over many real tables.
-LOGISTIC_C = 1.0
-SVM_C = 1.0
-SVM_GAMMA = 1.0
-LDA_SHRINKAGE = 0.5
-BAYES_SMOOTHING = 0.1
+LOGISTIC_C = 0.3
+SVM_C = 0.3
+SVR_C = 1.0
+SVM_GAMMA = 0.3
+LDA_SHRINKAGE = 0.8
+BAYES_SMOOTHING = 1.0
 # A kernel's time and memory grow with the square of this.
 MOST_SVM_SAMPLES = 3_000
 
@@ -38,7 +39,7 @@ def predict_number(name: str, train: np.ndarray, y: np.ndarray, test: np.ndarray
         strengths = _total_variance(train) * np.logspace(-2, 3, 16)
         return RidgeCV(strengths).fit(train, y).predict(test)
     rows, kernel, test_kernel = _kernels(train, np.zeros(len(y), int), test)
-    model = SVR(kernel="precomputed", C=SVM_C).fit(kernel, y[rows] / y.std())
+    model = SVR(kernel="precomputed", C=SVR_C).fit(kernel, y[rows] / y.std())
     return model.predict(test_kernel) * y.std()
 
 
@@ -73,6 +74,9 @@ def _logistic(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
 
 
 def _lda(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
+    # scikit-learn warns of a class with one sample; twice over, that has the same spread, none.
+    times = 1 + (np.bincount(y)[y] == 1)
+    train, y = np.repeat(train, times, axis=0), np.repeat(y, times)
     model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=LDA_SHRINKAGE)
     return _log_odds(model.fit(train, y).decision_function(test))
 

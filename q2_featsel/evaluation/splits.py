@@ -14,9 +14,6 @@ from q2_featsel.study.depth import as_counts, thin
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import as_columns, sample_totals, take
 
-# Held-out samples are thinned to this quantile of the matched training samples' depths.
-HELD_OUT_DEPTH = 0.25
-
 
 @dataclass(frozen=True)
 class Split:
@@ -52,14 +49,14 @@ def hold_out(study: Study, held_out: np.ndarray, train: np.ndarray | None = None
 def thinned_blindly(
     table: sparse.csc_array, matched: sparse.csc_array, rng: np.random.Generator
 ) -> sparse.csc_array:
-    """Held-out samples cut to one depth, whatever their labels.
+    """Held-out samples cut to the median depth of the matched ones, whatever their labels.
 
     Otherwise a signature that is merely seen more often in deep samples would still tell them.
     """
     counts, matched_counts = as_counts(table), as_counts(matched)
     if counts is None or matched_counts is None:
         return table
-    depth = np.quantile(sample_totals(matched_counts), HELD_OUT_DEPTH)
+    depth = np.median(sample_totals(matched_counts))
     return thin(counts, np.minimum(1, depth / np.maximum(sample_totals(counts), 1)), rng)
 
 

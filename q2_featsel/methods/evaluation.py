@@ -1,5 +1,6 @@
 """`evaluate`, the two steps that it fans out to and gathers from, and its page."""
 
+import inspect
 import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -93,6 +94,16 @@ def fan_out(
     return ctx.get_action("featsel", "_collate_scores")(parts).scores
 
 
+def _inputs_first(action: Callable[..., Any]) -> Callable[..., Any]:
+    """The framework recycles a result only if its action lists all artifacts before parameters."""
+    signature = inspect.signature(action)
+    table, metadata, test_table, *rest = signature.parameters.values()
+    ordered = [table, test_table, metadata.replace(default=None), *rest]
+    action.__signature__ = signature.replace(parameters=ordered)  # type: ignore[attr-defined]
+    return action
+
+
+@_inputs_first
 @study_action
 def _score_folds(
     request: Request,

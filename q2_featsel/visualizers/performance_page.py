@@ -1,5 +1,7 @@
 """The page of `evaluate`: the headline, then the whole grid."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from q2_featsel.evaluation.plan import OWN_SIZE
@@ -63,17 +65,17 @@ def _signature_rows(scores: Scores, protocol: str) -> pd.DataFrame:
     return _named(scores, grid[own])
 
 
-def _lines(scores: Scores, x: Spec, y: Spec, **more: Spec) -> list[Spec]:
+def _lines(selectors: Sequence[str], x: Spec, y: Spec, **more: Spec) -> list[Spec]:
     """A line with points for each selector."""
     x = x | {"axis": _WHOLE | {"tickCount": 5}}
-    shared = {"x": x, "y": y, "color": colours("selector", scores.run["plan"]["selectors"])}
+    shared = {"x": x, "y": y, "color": colours("selector", selectors)}
     return [layer("line", **shared, **more), layer("point", **shared)]
 
 
 def _score_panels(scores: Scores, x: Spec, **more: Spec) -> Spec:
     """A panel for each classifier."""
     y = quantity("score", text.metric_name(scores), scale={"zero": False})
-    layers = [guide(y=text.chance(scores)), *_lines(scores, x, y, **more)]
+    layers = [guide(y=text.chance(scores)), *_lines(scores.run["plan"]["selectors"], x, y, **more)]
     return {"facet": category("classifier"), "spec": {"width": 190, "height": 200, "layer": layers}}
 
 
@@ -227,18 +229,23 @@ def _timing_parts(scores: Scores) -> list[Part]:
     if scores.timings.empty:
         return []
     rows = scores.timings.merge(scores.stability[["selector", "size", "n_selected"]])
-    rows["seconds"] = rows["seconds"].clip(lower=1e-4)
+    caption = "Processor time for one selection from a training fold, on one thread."
+    return [run_time_figure(rows, caption)]
+
+
+def run_time_figure(rows: pd.DataFrame, caption: str) -> Figure:
+    """Fizzy's Fig. 3, from the columns `selector`, `n_selected` and `seconds`."""
+    rows = rows.assign(seconds=rows["seconds"].clip(lower=1e-4))
     y = quantity("seconds", "Seconds (log scale)", scale={"type": "log"}, axis={"format": "~g"})
-    figure = Figure(
+    return Figure(
         "run-time",
         "Run time by the number of features selected",
-        {"layer": _lines(scores, quantity("n_selected", "Features"), y)},
+        {"layer": _lines(rows["selector"].unique(), quantity("n_selected", "Features"), y)},
         rows,
-        "Processor time for one selection from a training fold, on one thread.",
+        caption,
         hover={"selector": "Selector", "n_selected": "Features", "seconds": "Seconds"},
         formats={"seconds": ".3g"},
     )
-    return [figure]
 
 
 def _fold_parts(scores: Scores) -> list[Part]:

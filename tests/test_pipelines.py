@@ -1,0 +1,147 @@
+"""`evaluate` and `discover` through the framework."""
+
+import json
+from pathlib import Path
+
+import biom
+import pandas as pd
+import pytest
+import qiime2
+
+from q2_featsel import InputError, Plan, evaluate
+from q2_featsel.evaluation.experiment import Experiment
+from q2_featsel.evaluation.scores import Scores
+from q2_featsel.methods.intake import read_study
+from q2_featsel.types.details import Details
+from tests.page_inputs import Inputs, study
+from tests.test_evaluation import assert_same_scores
+
+GRID = {"sizes": [3, 6], "classifiers": ["svm", "lda"], "folds": 3}
+LOOPBACK = Path(__file__).with_name("parsl-loopback.toml")
+needs_parsl = pytest.mark.skipif(
+    "parallel" not in dir(qiime2.sdk.Action), reason="this framework has no Parsl or recycling"
+)
+
+
+@pytest.fixture(scope="module")
+def actions():
+    return qiime2.sdk.PluginManager().plugins["featsel"].actions
+
+
+def artifact(inputs, kind="Frequency"):
+    return qiime2.Artifact.import_data(f"FeatureTable[{kind}]", inputs.table)
+
+
+@pytest.fixture(scope="module")
+def arguments():
+    inputs = study()
+    groups = inputs.column([f"m{i // 2}" for i in range(90)], "mouse")
+    return {"table": artifact(inputs), "metadata": inputs.metadata, "groups": groups}
+
+
+@pytest.fixture(scope="module")
+def serial(actions, arguments):
+    return actions["evaluate"](**arguments, **GRID).scores
+
+
+def test_the_pipeline_gives_what_the_plain_loop_gives(serial, arguments):
+    taken_in = read_study(study().table, arguments["metadata"], groups=arguments["groups"])
+    plain = evaluate(taken_in, Plan(**GRID))
+    pd.testing.assert_frame_equal(serial.view(pd.DataFrame), plain.folds, check_exact=True)
+    pd.testing.assert_frame_equal(serial.view(Scores).estimates, plain.estimates, check_exact=True)
+    assert serial.view(Scores).run == plain.run | {"format_version": 1}
+    serial.validate()
+
+
+def test_scores_of_a_later_format_are_refused(serial, tmp_path):
+    serial.export_data(str(tmp_path))
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(qiime2.plugin.ValidationError, match="Upgrade"):
+        qiime2.Artifact.import_data("SelectionScores", str(tmp_path))
+
+
+@needs_parsl
+def test_parsl_workers_give_the_serial_result(actions, arguments, serial, tmp_path, monkeypatch):
+    from qiime2.sdk.parallel_config import ParallelConfig
+
+    monkeypatch.chdir(tmp_path)
+    # The workers are other processes, which this does not reach.
+    monkeypatch.setattr(Experiment, "run", lambda *_: pytest.fail("a fold ran in this process"))
+    with ParallelConfig(LOOPBACK):
+        scores = actions["evaluate"].parallel(**arguments, **GRID)._result().scores
+    assert_same_scores(scores.view(Scores), serial.view(Scores))
+    steps = [path.read_text() for path in scores._archiver.provenance_dir.rglob("action.yaml")]
+    assert sum("action: _score_folds" in s and "HighThroughputExecutor" in s for s in steps) == 7
+
+
+@needs_parsl
+def test_an_interrupted_run_resumes(actions, arguments, serial, tmp_path, monkeypatch):
+    started, run = [], Experiment.run
+
+    def run_until_interrupted(experiment, tasks, n_jobs):
+        started.append(tasks)
+        if len(started) == 3:
+            raise KeyboardInterrupt
+        return run(experiment, tasks, n_jobs)
+
+    monkeypatch.setattr(Experiment, "run", run_until_interrupted)
+    cache = qiime2.Cache(tmp_path / "cache")
+    with cache, cache.create_pool("resume"):
+        with pytest.raises(KeyboardInterrupt):
+            actions["evaluate"](**arguments, **GRID, partitions=3)
+        scores = actions["evaluate"](**arguments, **GRID, partitions=3).scores
+        assert_same_scores(scores.view(Scores), serial.view(Scores))
+    assert started[3:] == [started[2]]
+
+
+def test_a_second_cohort_and_a_held_out_column(actions):
+    inputs = study()
+    counts = inputs.counts.rename(columns=lambda name: f"00{name[1:]}")
+    train, test = (Inputs(counts[rows], inputs.labels[rows]) for rows in (slice(60), slice(60, 90)))
+    given = {"table": artifact(train), "metadata": train.metadata, "test_table": artifact(test)}
+    given |= {"selectors": ["mim"], "sizes": [6], "classifiers": ["lda"]}
+    with pytest.raises(InputError, match="needs both"):
+        actions["evaluate"](**given)
+    sites = train.column(["01"] * 25 + ["1e5"] * 35, "site")
+    scores = actions["evaluate"](**given, test_metadata=test.metadata, holdout=sites).scores
+    rows = scores.view(pd.DataFrame).query("selector == 'mim' and protocol != 'shuffled'")
+    assert list(rows["held_out"]) == ["01", "1e5", "test table"]
+    assert list(rows["n_test"]) == [25, 35, 30]
+    assert rows["auc"].min() > 0.8
+    assert set(scores.view(Scores).frequencies["id"]) < set(counts.columns)
+
+
+@pytest.mark.parametrize(
+    ("selector", "action", "own"),
+    [("npfs", "npfs", {}), ("elastic-net", "lasso", {"l1_ratio": 0.5}), ("lefse", "lefse", {})],
+)
+def test_discover_selects_as_the_action_does(actions, arguments, selector, action, own, open_page):
+    given = {"table": arguments["table"], "metadata": arguments["metadata"], "random_state": 3}
+    results = actions["discover"](**given, selector=selector, folds=3)
+    importance, details = actions[action](**given, **own)
+    importance = importance.view(pd.DataFrame)
+    pd.testing.assert_frame_equal(results.importance.view(pd.DataFrame), importance)
+    assert results.details.view(Details).run == details.view(Details).run
+    kept = results.filtered_table.view(biom.Table).ids("observation")
+    assert list(kept) == list(importance.query("importance > 0").index)
+
+    scores = results.scores.view(Scores)
+    assert scores.stability[["selector", "size"]].values.tolist() == [[selector, 0]]
+    assert scores.headline.low > 0.7
+    assert f"AUC of {scores.headline.score:.2f}" in open_page(results.visualization).text
+
+
+def test_discover_reports_on_six_samples(actions, open_page):
+    inputs = study()
+    rows = inputs.labels.groupby(inputs.labels).head(3).index
+    tiny = Inputs(inputs.relative.loc[rows], inputs.labels[rows])
+    results = actions["discover"](artifact(tiny, "RelativeFrequency"), tiny.metadata)
+    assert str(results.filtered_table.type) == "FeatureTable[RelativeFrequency]"
+    text = open_page(results.visualization).text
+    assert "Nothing stands out from chance" in text
+    assert "There are 3 folds, not 10" in text
+
+
+def test_discover_refuses_a_comparator_with_groups(actions, arguments):
+    with pytest.raises(InputError, match="takes no groups or covariates"):
+        actions["discover"](**arguments, selector="random-forest")
