@@ -19,9 +19,9 @@ PENALTIES = {"scad": descent.SCAD, "mcp": descent.MCP, "lasso": descent.LASSO}
 STEP = 0.01 ** (1 / 99)  # A hundred strengths span a factor of a hundred.
 STRETCH = 5
 ROUGH, TIGHT = 1e-2, 1e-5  # How far a gradient may be from optimal, as a share of the penalty.
-MAX_STEPS = 1000
+# A fit is given up after so many Newton steps, or passes over its working set, for one strength.
+MAX_STEPS, MAX_PASSES = 1000, 3000
 WORK_PER_CALL = 2e8  # Cells that the solver visits before it pauses, so that Ctrl-C is heard.
-MAX_PAUSES = 1000
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,14 @@ class Path:
         self.converged = True
 
         mean = float(sample.weights @ self.target)
-        self.noise = 1e-8 * (np.sqrt(sample.weights @ (self.target - mean) ** 2) + 1e-6 * abs(mean))
-        self.noise += 1e-8 * model.logistic
+        deviation = np.sqrt(sample.weights @ (self.target - mean) ** 2) + 1e-6 * abs(mean)
+        # Below a penalty of this size, the tolerance stops shrinking with it.
+        self.faint = 1e-3 * max(deviation, 0.1 * model.logistic)
         self.beta[-1] = np.log((mean + 1e-12) / (1 - mean + 1e-12)) if model.logistic else mean
         self.null = self.solve(np.empty(0), TIGHT)
         self.accept(self.null)
+        if not model.logistic:
+            self.faint = max(1e-3 * np.sqrt(2 * self.loss), 1e-3 * self.faint)
 
     def solve(self, strengths: np.ndarray, tolerance: float) -> Stretch:
         """Go on to these strengths, on the working set alone, without moving the path."""
@@ -94,21 +97,23 @@ class Path:
             self.columns, sample.scales[self.columns], self.n_free, sample.weights, self.target,
             model.logistic, PENALTIES[model.penalty], float(model.l1_ratio), float(model.ridge),
         )  # fmt: skip
-        tolerances = np.maximum(tolerance * model.l1_ratio * strengths, self.noise)
+        tolerances = tolerance * np.maximum(model.l1_ratio * strengths, self.faint)
         rows, width, height = len(strengths), len(self.columns), len(self.target)
         betas, excesses = np.empty((rows, width + 1)), np.empty((rows, width))
         predictions, residual = np.empty((rows, height)), np.empty(height)
         losses, converged = np.empty(rows), np.empty(rows, bool)
         betas[0] = self.beta
-        row = pauses = 0
+        # A path that has failed once would fail on, slowly.
+        work_left = WORK_PER_CALL + MAX_PASSES * rows * width * height * self.converged
+        row = 0
         while row < rows:
             checkpoint()
-            steps = MAX_STEPS if pauses < MAX_PAUSES else 1
+            steps = MAX_STEPS if work_left > 0 else 1
             row = descent.descend(
                 sample.matrix.packed, objective, strengths, tolerances, row, steps, WORK_PER_CALL,
                 betas, excesses, predictions, losses, converged, residual,
             )  # fmt: skip
-            pauses += 1
+            work_left -= WORK_PER_CALL
         return Stretch(
             strengths, self.columns, betas, excesses, predictions, losses, converged, residual,
             self.n_free,
@@ -203,7 +208,9 @@ def start(sample: Sample, targets: np.ndarray, model: Model, tie_seed: int = 0) 
     for path, products in zip(paths, sample.matrix.products(residuals), strict=True):
         pulls = path.pulls(products)
         # Nothing is left to explain when the target is constant, or fixed by the covariates.
-        path.strength = float(pulls.max()) if pulls.max() > 100 * path.noise else 0.0
+        path.strength = (
+            float(pulls.max()) if pulls.max() * model.l1_ratio > path.faint / 10 else 0.0
+        )
         path.look_ahead(pulls * (path.strength > 0))
     return paths
 
@@ -230,7 +237,7 @@ def _settle(path: Path, stretch: Stretch, products: np.ndarray, tolerance: float
     known = outside[path.columns]
     outside[path.columns] = 0
     strength = stretch.strengths[-1]
-    if outside.max() > strength * (1 + tolerance) + path.noise:
+    if outside.max() > strength + tolerance * max(strength, path.faint / path.model.l1_ratio):
         missed = _strongest(np.flatnonzero(outside > 0.9 * strength), outside, len(path.columns))
         path.work_on(np.concatenate([np.setdiff1d(path.columns[path.n_free :], before), missed]))
         return False
