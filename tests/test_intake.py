@@ -101,6 +101,7 @@ def test_numbers_with_missing_cells_are_numbers(blank):
         ([f"P{index}" for index in range(N)], {}, "looks like ids.*Choose the column"),
         (list(range(101, 101 + N)), {}, "looks like ids"),
         ([f"{index},5" for index in range(N)], {}, "decimal commas.*decimal point"),
+        ([f"{index + 1} 000" for index in range(N)], {}, "thousands separators"),
         (["<0.1", *(f"{index}.5" for index in range(1, N))], {}, "'<0.1'.*leave those cells"),
         ([1, 2, 3] * 8, {}, "Set `outcome` to 'classes' or 'number'"),
         (["1", "2", "3", "NA"] * 6, {}, "Set `outcome` to 'classes' or 'number'"),
@@ -132,6 +133,11 @@ def test_ids_that_do_not_match():
         read_study(table(), column(TWO_CLASSES, [f"x{index}" for index in range(N)]))
     with pytest.raises(InputError, match=r"transposed.*feature-table transpose"):
         read_study(table_of_other_features().transpose(), column(TWO_CLASSES))
+
+
+def test_a_blank_feature_id_is_refused():
+    with pytest.raises(InputError, match=r"blank id.*Unassigned"):
+        read_study(biom.Table(counts(), ["", *FEATURES[1:]], SAMPLES), column(TWO_CLASSES))
 
 
 def table_of_other_features():

@@ -83,7 +83,7 @@ def _term(
     pick_relevance: float, triple_entropy: float,
 ) -> float:  # fmt: skip
     """One pick's part in a score, from I(X;Y|s), I(X;s), I(X;s|Y), I(s;Y) and H(X,s,Y)."""
-    if criterion == MRMR or criterion == QUOTIENT:
+    if criterion in (MRMR, QUOTIENT):
         return redundancy
     if criterion == BETA_GAMMA:
         return gamma * synergy - beta * redundancy
@@ -91,7 +91,7 @@ def _term(
         return -max(0.0, redundancy - synergy)
     if criterion == JMIM:
         return pick_relevance + gain
-    if criterion == DISR or criterion == NJMIM:
+    if criterion in (DISR, NJMIM):
         return (pick_relevance + gain) / max(triple_entropy, TOLERANCE)
     return gain
 
@@ -100,7 +100,7 @@ def _term(
 def _combine(criterion: int, partial: float, term: float, is_first: bool) -> float:
     if is_first or criterion == CONDMI:
         return term
-    if criterion == JMIM or criterion == NJMIM or criterion == CMIM:
+    if criterion in (JMIM, NJMIM, CMIM):
         return min(partial, term)
     return partial + term
 

@@ -134,6 +134,11 @@ def read_study(
     check_choice("missing_samples", missing_samples, ("error", "ignore"))
     sample_ids = pd.Index(table.ids("sample"), dtype=object)
     feature_ids = table.ids("observation")
+    if "" in feature_ids:
+        raise InputError(
+            "One feature of the table has a blank id, which no QIIME 2 result can hold. Name it in "
+            "the original table, for example Unassigned, and import the table again."
+        )
     roles = {"labels": metadata, "groups": groups, "time": time}
     given = {role: column for role, column in roles.items() if column is not None}
     chosen = _covariate_columns(covariates, covariate_columns, [c.name for c in given.values()])

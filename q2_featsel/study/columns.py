@@ -15,10 +15,11 @@ from q2_featsel.errors import InputError, quote_some
 _MISSING = re.compile(
     r"|na|n/a|n\.a\.?|#n/a|<na>|nan|null|\?|unknown|unspecified|no data|restricted access"
     r"|missing(:.*)?|not (provided|collected|applicable|available|recorded|reported|known)"
+    r"|#(div/0!|value!|ref!|num!|name\?)"
 )
-_MISSING_NUMBER = re.compile(r"-+|\.|none|nd|n\.d\.?|#(div/0|value|ref|num)!")
+_MISSING_NUMBER = re.compile(r"-+|\.|none|nd|n\.d\.?")
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)")
-_COMMA_NUMBER = re.compile(r"[+-]?[\d. ]*,[\d,.]+(e[+-]?\d+)?")
+_COMMA_NUMBER = re.compile(r"[+-]?([\d. ]*,[\d,.]+(e[+-]?\d+)?|\d{1,3}([ .'’]\d{3})+(\.\d+)?)")
 # More distinct values than this are a measurement, not a set of codes.
 MOST_CODES = 6
 

@@ -43,7 +43,7 @@ def column_terms(eligible: pd.Index, column: pd.Series, separator: str | None) -
     rows = [
         (id_, column.name, term)
         for id_, cell in column.reindex(eligible).dropna().items()
-        for term in split_terms(cell if isinstance(cell, str) else spell(cell), separator)
+        for term in split_terms(spell(cell), separator)
     ]
     return pd.DataFrame(rows, columns=["id", "level", "term"])
 
