@@ -103,19 +103,21 @@ def chromium():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
-        yield browser.new_context(offline=True)
+        # One tab serves every test: a new one costs as much as drawing a page.
+        tab, faults = browser.new_context(offline=True).new_page(), []
+        tab.set_default_timeout(20_000)
+        tab.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
+        tab.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        yield tab, faults
         browser.close()
 
 
 @pytest.fixture
 def open_page(chromium, tmp_path):
     """`open_page(folder or Visualization)` draws its index.html and returns an `OpenPage`."""
-    tab, faults = chromium.new_page(), []
-
-    tab.set_default_timeout(20_000)
-    tab.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
-    tab.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab, faults = chromium
+    faults.clear()
 
     def open_(source, width=1100):
         if hasattr(source, "export_data"):
@@ -130,7 +132,6 @@ def open_page(chromium, tmp_path):
 
     open_.faults = faults
     yield open_
-    tab.close()
     assert not faults
 
 

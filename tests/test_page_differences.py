@@ -100,21 +100,25 @@ def widths(page):
     return pd.Series({x["id"]: read(x["drawn"]["x2"]) - read(x["drawn"]["x"]) for x in lines})
 
 
-def test_copies_of_a_subject_do_not_narrow_the_intervals(view):
+def test_copies_of_a_subject_do_not_narrow_the_intervals(view, tmp_path):
     once = study()
     subjects = once.counts.index.repeat(4)
     ids = [f"{subject}.{copy % 4}" for copy, subject in enumerate(subjects)]
     copied = Inputs(once.counts.loc[subjects].set_axis(ids), once.labels[subjects].set_axis(ids))
     groups = copied.column(subjects, "subject")
-    true = widths(show(view, once))
-    assert len(true) == 15
-    assert (widths(show(view, copied)) / true).median() == pytest.approx(0.5, abs=0.1)
-    np.testing.assert_allclose(widths(show(view, copied, groups=groups)), true, rtol=0.1)
+    importance, details = copied.select(mutual_info, groups=groups)
+
+    def written(inputs, **options):
+        abundance_differences(tmp_path, inputs.table, importance, inputs.metadata, **options)
+        rows = pd.read_csv(tmp_path / "data" / "differences.tsv", sep="\t", index_col="id")
+        return rows["high"] - rows["low"]
+
+    true, expected = written(once), written(copied, groups=groups)
+    assert (written(copied) / true).median() == pytest.approx(0.5, abs=0.1)
+    np.testing.assert_allclose(expected, true, rtol=0.1)
 
     # The details bring the groups with them.
-    importance, details = copied.select(mutual_info, groups=groups)
     given = (abundance_differences, copied.table, importance, copied.metadata)
-    expected = widths(view(*given, groups=groups))
     page = view(*given, details=details)
     np.testing.assert_allclose(widths(page), expected)
     assert "Samples that share “subject” were kept together (90 groups)" in page.text

@@ -1,6 +1,7 @@
 """The parts that all pages share, in a real browser."""
 
 import json
+import socket
 from xml.etree import ElementTree
 
 import numpy as np
@@ -85,6 +86,16 @@ def test_the_fixture_notices_a_broken_chart(show, open_page):
     with pytest.raises(AssertionError):
         show(broken)
     assert open_page.faults
+    open_page.faults.clear()
+
+
+def test_the_fixture_notices_a_request(show, open_page):
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        address = f"http://127.0.0.1:{own.getsockname()[1]}/"
+        page = show(Paragraph("text"))
+        with page.tab.expect_console_message():
+            page.tab.evaluate("address => fetch(address).catch(() => 0)", address)
+    assert address in open_page.faults
     open_page.faults.clear()
 
 
