@@ -98,8 +98,8 @@ register_selector(
         "screen_size": (
             COUNT,
             "The most features in one fit. Unset, it is n / log(n) for n samples, and a quarter "
-            "of that for the logistic loss. When iterating to `n_features`, it is the size of "
-            "the first round.",
+            "of that for the logistic loss, but at least min(10, n / 5). When iterating to "
+            "`n_features`, it is the size of the first round.",
         ),
         "n_features": RESAMPLING["n_features"],
     },

@@ -1,5 +1,6 @@
 """The rounds of iterated screening: to a tuned model, or on to a given size."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ EBIC_GAMMA = 0.75
 MAX_ROUNDS = 10
 N_FOLDS = 10
 PATIENCE = 10  # A path ends this many features past its best model.
+NEARBY = 3
 GENTLE = 0.02  # While growing, the strength as a share of the one at which newcomers would enter.
 # SCAD and MCP stop penalising large coefficients, so only a ridge keeps a separating fit finite.
 LOGISTIC_RIDGE, SQUARED_RIDGE = 1e-3, 1e-6
@@ -29,6 +31,13 @@ class Round:
     features: np.ndarray  # Best first.
     criterion: float
     mature: bool = False  # Whether enough rounds have passed to take a signature from this one.
+
+
+def _better(best: Round, model: list[Path], criterion: float) -> Round:
+    features = features_of(model)
+    if criterion >= best.criterion or not len(features):
+        return best
+    return Round(model, by_size(features, coefficients_of(model, features))[0], criterion)
 
 
 class Search:
@@ -54,7 +63,8 @@ class Search:
         n = self.matrix.n_samples
         if growing:
             return min(10, max(2, n // 5))
-        return max(3, int(n / np.log(n) / (4 if self.task.logistic else 1)))
+        usual = int(n / np.log(n) / (4 if self.task.logistic else 1))
+        return max(usual, 3, min(10, n // 5))
 
     def marginal_order(self, count: int) -> np.ndarray:
         return best_first(self.screen.gains(self.screen.nulls), min(count, self.matrix.n_features))
@@ -109,14 +119,27 @@ class Search:
         losses = self._cross_validated(candidates, strengths) if self.tune == "cv" else None
         best = Round(self.screen.nulls, candidates[:0], np.inf)
         for index, model in enumerate(self.screen.penalised(candidates, strengths)):
-            features = features_of(model)
             criterion = self._information(model) if losses is None else float(losses[index])
-            if len(features) and criterion < best.criterion:
-                ranked, _ = by_size(features, coefficients_of(model, features))
-                best = Round(model, ranked, criterion)
-            elif len(features) > 2 * len(best.features) + PATIENCE:
+            best, pool = _better(best, model, criterion), features_of(model)
+            if len(pool) > 2 * len(best.features) + PATIENCE:
                 break
+        if losses is None and self.screen.model.penalty != "lasso" and len(pool):
+            pool = candidates if len(candidates) <= len(pool) + PATIENCE else pool
+            for model in self._from_above(pool, len(best.features)):
+                best = _better(best, model, self._information(model))
         return best
+
+    def _from_above(self, pool: np.ndarray, size: int) -> Iterator[list[Path]]:
+        """Solutions of about this size, reached by thinning out the unpenalised model.
+
+        A concave penalty has many, and the path from the empty model often passes the best by.
+        """
+        screen = self.screen
+        ranking = screen.ranking(pool, screen.unpenalised(pool))
+        for count in range(max(1, size - NEARBY), min(size + NEARBY, len(pool)) + 1):
+            model = screen.unpenalised(ranking[:count])
+            # The weakest penalty that keeps the others out.
+            yield screen.pruned(model, screen.entry_strength(ranking[count:], model))
 
     def _information(self, model: list[Path]) -> float:
         """The deviance plus a price for each coefficient, and under EBIC for the search too."""

@@ -34,7 +34,9 @@ class Screen:
     def entry_strength(self, features: np.ndarray, model: list[Path]) -> float:
         """The strength at which the first of these features would enter the model."""
         residuals = np.array([path.residual_and_curvature()[0] for path in model])
-        return float(np.abs(self.matrix.dense(features + self.matrix.n_free) @ residuals.T).max())
+        return float(
+            np.abs(self.matrix.dense(features + self.matrix.n_free) @ residuals.T).max(initial=0)
+        )
 
     def penalised(self, features: np.ndarray, strengths: np.ndarray) -> Iterator[list[Path]]:
         """The penalised model of these features at each strength."""
