@@ -5,7 +5,7 @@ BIN := $(if $(ACTIVE),$(shell dirname "$(ACTIVE)"),$(CURDIR)/.venv/bin)
 PYTHON := "$(BIN)/python"
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint validate bench peers check-install install environment
+.PHONY: demo test lint validate bench papers peers check-install install environment
 
 demo: install
 	scripts/demo demo-output
@@ -24,6 +24,9 @@ validate: install-test
 
 bench: install install-test
 	$(PYTHON) -m benchmarks $(ARGS)
+
+papers: install-test
+	$(PYTHON) -m papers $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 peers:
 	scripts/get-peers .peers

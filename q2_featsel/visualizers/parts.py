@@ -27,6 +27,13 @@ class Notes:
 
 
 @dataclass(frozen=True)
+class Links:
+    """Each link's text, and the relative address of the page that it opens."""
+
+    items: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Facts:
     """Names with their values: as rows, or as a strip of large key figures."""
 
@@ -74,7 +81,7 @@ class Table:
     folded_rows: int = 15
 
 
-Part = Paragraph | Notes | Facts | Figure | Table
+Part = Paragraph | Notes | Links | Facts | Figure | Table
 
 
 @dataclass(frozen=True)
