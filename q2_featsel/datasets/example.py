@@ -40,6 +40,6 @@ def copy_mouse_diet(folder: str | Path) -> list[Path]:
     copies = {source: Path(folder, source.name) for source in sorted(MOUSE_DIET.iterdir())}
     for source, copy in copies.items():
         if copy.exists() and copy.read_bytes() != source.read_bytes():
-            raise FileExistsError(f"{copy} exists and holds something else. Name another folder.")
+            raise FileExistsError(f"{copy} holds other data. Move it, or name another folder.")
     Path(folder).mkdir(parents=True, exist_ok=True)
     return [shutil.copyfile(source, copy) for source, copy in copies.items()]
