@@ -4,6 +4,10 @@ ACTIVE := $(shell command -v qiime)
 BIN := $(if $(ACTIVE),$(shell dirname "$(ACTIVE)"),$(CURDIR)/.venv/bin)
 PYTHON := "$(BIN)/python"
 export PATH := $(BIN):$(PATH)
+ifeq ($(ACTIVE),)
+# Tests call the CLI in their own process, and it keeps its list of actions under this prefix.
+export CONDA_PREFIX := $(CURDIR)/.venv
+endif
 
 .PHONY: demo test lint validate bench papers peers check-install install environment
 
