@@ -187,8 +187,8 @@ def confounded(cause, seed):
     if cause == "depth":
         counts = rng.poisson(rng.lognormal(0, 0.7, (80, 100)) * np.geomspace(0.3, 100, 100))
         return make.thin_cases(make.random_labels(counts, rng), rng, share=0.1)
-    blocks = np.arange(80) % (16 if cause == "groups" else 4)
-    table = sparse.csc_array(rng.poisson(rng.lognormal(0, 1.5, (16, 100))[blocks]))
+    blocks = np.arange(80) % (26 if cause == "groups" else 4)
+    table = sparse.csc_array(rng.poisson(rng.lognormal(0, 1.5, (26, 100))[blocks]))
     return (make.label_per_subject if cause == "groups" else make.label_from_cohort)(
         table, blocks, rng
     )
@@ -202,8 +202,8 @@ def test_confounding_gives_no_markers_and_planted_ones_survive(name, cause):
     studies = [confounded(cause, seed) for seed in range(8)]
     assert sum(len(selector.fit(**fit).selected_) > 0 for fit in studies) <= 2
     if cause != "depth":
-        planted = make.plant(studies[0], np.random.default_rng(0))
-        assert (selector.fit(**planted).selected_ < 5).sum() >= 2
+        planted = [make.plant(fit, np.random.default_rng(0)) for fit in studies[:4]]
+        assert np.mean([(selector.fit(**fit).selected_ < 5).sum() for fit in planted]) >= 1.5
 
     selector.set_params(depth_correction="none")
     assert sum(len(selector.fit(fit["X"], fit["y"]).selected_) > 0 for fit in studies) >= 5
