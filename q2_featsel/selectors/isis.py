@@ -30,7 +30,8 @@ class ISISSelector(LinearSelector):
         How each round's strength is chosen.
     screen_size : int, optional
         The most features in one fit: n / log n if unset, and a quarter of that for the logistic
-        loss, but at least min(10, n / 5). With `n_features` and `iterative`, it is the size of the first round.
+        loss, but at least min(10, n / 5). With `n_features` and `iterative`, it is the size of
+        the first round.
     n_features : int, optional
         Give exactly this many, and test nothing. `signature` then gives any smaller size.
 

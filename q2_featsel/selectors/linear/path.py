@@ -18,6 +18,7 @@ from q2_featsel.selectors.linear.matrix import Sample
 PENALTIES = {"scad": descent.SCAD, "mcp": descent.MCP, "lasso": descent.LASSO}
 STEP = 0.01 ** (1 / 99)  # A hundred strengths span a factor of a hundred.
 STRETCH = 5
+MIXERS = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9
 ROUGH, TIGHT = 1e-2, 1e-5  # How far a gradient may be from optimal, as a share of the penalty.
 # A fit is given up after so many Newton steps, or passes over its working set, for one strength.
 MAX_STEPS, MAX_PASSES = 1000, 3000
@@ -179,10 +180,8 @@ class Path:
 
 def tie_keys(items: np.ndarray, seed: int) -> np.ndarray:
     """A seeded hash of each whole number, to sort by."""
-    keys = items.astype(np.uint64) + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
-    for multiplier in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
-        keys = (keys ^ (keys >> np.uint64(29))) * np.uint64(multiplier)
-    return keys
+    multiplier, shift = (np.uint64(((seed + 1) * odd | 1) % 2**64) for odd in MIXERS)
+    return items.astype(np.uint64) * multiplier + shift
 
 
 def _looked_up(values: np.ndarray, known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -207,11 +206,10 @@ def start(sample: Sample, targets: np.ndarray, model: Model, tie_seed: int = 0) 
     residuals = [path.null.residual for path in paths]
     for path, products in zip(paths, sample.matrix.products(residuals), strict=True):
         pulls = path.pulls(products)
-        # Nothing is left to explain when the target is constant, or fixed by the covariates.
-        path.strength = (
-            float(pulls.max()) if pulls.max() * model.l1_ratio > path.faint / 10 else 0.0
-        )
-        path.look_ahead(pulls * (path.strength > 0))
+        # A target that is constant, or fixed by the covariates, stays at strength zero.
+        if (top := float(pulls.max())) * model.l1_ratio > path.faint / 10:
+            path.strength = top
+            path.look_ahead(pulls)
     return paths
 
 
