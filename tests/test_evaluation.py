@@ -8,16 +8,20 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from q2_featsel import InputError, ISISSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import simulate, simulate_dense
 from q2_featsel.evaluation import catalogue, classifiers, inputs
 from q2_featsel.evaluation.experiment import Experiment, Task
+from q2_featsel.evaluation.splits import hold_out, thinned_blindly
 from q2_featsel.selectors.greedy import CRITERIA
+from q2_featsel.study.tables import as_columns
 from tests import confounding
 
 ONE = Plan(["jmi"], [5], ["logistic"], folds=5)
@@ -49,18 +53,19 @@ def scores(planted):
     return evaluate(study_of(planted), replace(GRID, repeats=2, learning_curve=True))
 
 
-def test_a_fold_scores_as_a_scikit_learn_pipeline_does():
+@pytest.mark.parametrize("classifier", ["logistic", "svm"])
+def test_a_fold_scores_as_a_scikit_learn_pipeline_does(classifier):
     data, folds = simulate_dense(90, 60, 4), np.arange(90) % 3
     x, y = np.log(data.table), (data.labels == "case").astype(int)
-    plan = Plan(["isis"], [3, 6], ["logistic"], abundance="raw", grid_only=True)
+    plan = Plan(["isis"], [3, 6], [classifier], abundance="raw", grid_only=True)
     rows = evaluate(take_in(x, y, real_valued=True), plan, holdout=folds).folds
     assert len(rows) == 6
     for row in rows.itertuples():
-        model = make_pipeline(
-            ISISSelector(n_features=row.size, abundance="raw"),
-            StandardScaler(),
-            LogisticRegression(C=classifiers.LOGISTIC_C / row.size),
-        )
+        last = LogisticRegression(C=0.3 / row.size)
+        if classifier == "svm":
+            last = SVC(C=0.3, gamma=0.3 / row.size, class_weight="balanced")
+        selector = ISISSelector(n_features=row.size, abundance="raw")
+        model = make_pipeline(selector, StandardScaler(), last)
         test = folds == row.fold - 1
         predicted = model.fit(x[~test], y[~test]).decision_function(x[test])
         assert row.auc == pytest.approx(roc_auc_score(y[test], predicted))
@@ -181,6 +186,14 @@ def test_r2_counts_only_what_the_covariates_leave():
     assert evaluate(take_in(table, y), ONE).headline.score > 0.7
 
 
+def test_held_out_samples_are_thinned_to_the_training_depth():
+    rng = np.random.default_rng(0)
+    matched = as_columns(rng.multinomial(1000, np.full(50, 0.02), 30))
+    held_out = as_columns(rng.multinomial([400, 5000, 20_000], np.full(50, 0.02)))
+    depths = thinned_blindly(held_out, matched, rng).sum(axis=1)
+    assert depths == pytest.approx([400, 1000, 1000], rel=0.1)
+
+
 def test_depth_is_not_learnt():
     rng = np.random.default_rng(0)
     tables = [rng.poisson(rng.lognormal(-1, 1.5, 300), (100, 300)) for _ in range(5)]
@@ -226,6 +239,18 @@ def test_every_selector_name_works(planted):
     assert list(grid["selector"]) == names
     assert (grid["n_selected"] == 4).all()
     assert grid["auc"].median() > 0.75
+
+
+@pytest.mark.parametrize(("kind", "density"), [("log", 0.1), ("clr", 0.1), ("clr", 0.6)])
+def test_the_components_of_a_wide_table_are_scikit_learns(kind, density):
+    study = study_of(simulate(40, 3000, density=density))
+    transformed = inputs.Transformed(hold_out(study, np.arange(40) < 10), kind)
+    train, test = (
+        values.toarray()[:, transformed.varying] - (0 if offset is None else offset[:, None])
+        for values, offset in transformed.sides
+    )
+    expected = PCA(29, svd_solver="full").fit(train).transform(test)
+    assert abs(transformed.everything(0).test[:, ::-1]) == pytest.approx(abs(expected), abs=1e-6)
 
 
 def test_large_studies_lose_little_to_the_shortcuts(monkeypatch):
@@ -295,6 +320,15 @@ def test_transfer_matches_features_and_classes_by_name(planted):
     coverage, seen = scores.run["test"], planted.table.toarray() > 0
     assert coverage["features_matched"] == (seen[first].any(0) & seen[second].any(0)).sum() - 5
     assert len(set(coverage["unmatched"]) & {planted.feature_ids[i] for i in planted.markers}) >= 3
+
+
+def test_a_test_table_confounded_by_depth_is_flagged(planted):
+    fit = {"X": planted.table, "y": planted.labels == "case"}
+    thinned = replace(planted, table=confounding.thin_cases(fit, np.random.default_rng(0))["X"])
+    train = cohort(planted, slice(0, 80))
+    for data in (planted, thinned):
+        experiment = Experiment(train, ONE, test=cohort(data, slice(80, None)))
+        assert experiment.coverage["depth_suspect"] == (data is thinned)
 
 
 @pytest.mark.parametrize(

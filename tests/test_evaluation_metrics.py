@@ -38,7 +38,13 @@ def test_stratified_auc_and_its_curve_count_only_pairs_within_a_stratum(seed):
     expected = np.average((np.sign(values - values.T) + 1) / 2, weights=weights)
     assert metrics.auc_credit(labels, values, 2, strata).score == pytest.approx(expected)
     curve = metrics.roc_curve(labels == 1, values[:, 0], strata)
-    assert reference.auc(metrics.FALSE_POSITIVE_RATES, curve) == pytest.approx(expected, abs=0.006)
+    assert reference.auc(*curve.round(9)) == pytest.approx(expected, abs=0.002)
+
+
+def test_the_mean_curve_of_small_random_folds_is_the_diagonal():
+    rows, values = np.arange(3000), np.random.default_rng(0).random(3000)
+    false, true = metrics.roc_curve(rows % 2 == 1, values, rows // 6)
+    assert true == pytest.approx(false, abs=0.04)
 
 
 def test_one_class_has_no_auc():

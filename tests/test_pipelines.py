@@ -75,6 +75,17 @@ def test_parsl_workers_give_the_serial_result(actions, arguments, serial, tmp_pa
 
 
 @needs_parsl
+def test_the_manuals_slurm_configuration_loads(tmp_path):
+    from qiime2.sdk.parallel_config import load_config_from_file
+
+    manual = (Path(__file__).parents[1] / "docs" / "evaluation.md").read_text(encoding="utf-8")
+    text = manual.split("```toml")[1].split("```")[0].replace("LOGIN_NODE_IP", "127.0.0.1")
+    (tmp_path / "slurm.toml").write_text(text)
+    (executor,) = load_config_from_file(tmp_path / "slurm.toml")[0].executors
+    assert (executor.label, executor.provider.label) == ("default", "slurm")
+
+
+@needs_parsl
 def test_an_interrupted_run_resumes(actions, arguments, serial, tmp_path, monkeypatch):
     started, run = [], Experiment.run
 

@@ -5,21 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, SVR
 
 from q2_featsel.evaluation.metrics import scored_classes
-from q2_featsel.runtime import random_stream
+from q2_featsel.runtime import checkpoint, random_stream
 
 # Each was chosen by its mean score over many real tables.
 LOGISTIC_C = 0.3
 SVM_C = 0.3
-SVR_C = 1.0
 SVM_GAMMA = 0.3
 LDA_SHRINKAGE = 0.8
 BAYES_SMOOTHING = 1.0
+RIDGE_STRENGTH = 30.0
 # A kernel's time and memory grow with the square of this.
 MOST_SVM_SAMPLES = 3_000
 
@@ -36,10 +35,13 @@ def predict_number(name: str, train: np.ndarray, y: np.ndarray, test: np.ndarray
     if not train.any() or not y.any():
         return np.zeros(len(test))
     if name == "ridge":
-        strengths = _total_variance(train) * np.logspace(-2, 3, 16)
-        return RidgeCV(strengths).fit(train, y).predict(test)
+        # Selected features flatter a leave-one-out choice of strength, so it only gauges the noise.
+        spread = _total_variance(train)
+        noise = -RidgeCV(spread * np.logspace(-2, 3, 6)).fit(train, y).best_score_ / y.var()
+        model = Ridge(RIDGE_STRENGTH * spread * max(noise, 1e-6))
+        return model.fit(train, y).predict(test)
     rows, kernel, test_kernel = _kernels(train, np.zeros(len(y), int), test)
-    model = SVR(kernel="precomputed", C=SVR_C).fit(kernel, y[rows] / y.std())
+    model = SVR(kernel="precomputed", C=SVM_C).fit(kernel, y[rows] / y.std())
     return model.predict(test_kernel) * y.std()
 
 
@@ -61,10 +63,10 @@ def _svm(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
     rows, kernel, test_kernel = _kernels(train, y, test)
     model = SVC(kernel="precomputed", C=SVM_C, class_weight="balanced")
     present = np.unique(y)
-    margins = [
-        model.fit(kernel, y[rows] == code).decision_function(test_kernel)
-        for code in present[scored_classes(len(present))]
-    ]
+    margins = []
+    for code in present[scored_classes(len(present))]:
+        checkpoint()
+        margins.append(model.fit(kernel, y[rows] == code).decision_function(test_kernel))
     return _log_odds(margins[0]) if len(margins) == 1 else np.column_stack(margins)
 
 
@@ -102,8 +104,14 @@ def _kernels(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> tuple[np.nda
         rows = random_stream(0, "svm samples").permutation(rows)
         turns = np.cumsum(y[rows, None] == np.arange(y.max() + 1), axis=0)[range(len(y)), y[rows]]
         rows = rows[np.argsort(turns, kind="stable")[:MOST_SVM_SAMPLES]]
-    gamma, used = SVM_GAMMA / _total_variance(train), train[rows]
-    return rows, rbf_kernel(used, gamma=gamma), rbf_kernel(test, used, gamma=gamma)
+    # exp(-gamma |a - b|²), in place: scikit-learn's takes longer than the fit.
+    points = np.vstack([train[rows], test]) * np.sqrt(2 * SVM_GAMMA / _total_variance(train))
+    halves = (points**2).sum(axis=1) / 2
+    kernel = points @ points[: len(rows)].T
+    kernel -= halves[:, None]
+    kernel -= halves[: len(rows)]
+    np.exp(kernel, out=kernel)
+    return rows, kernel[: len(rows)], kernel[len(rows) :]
 
 
 def _log_odds(decisions: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from q2_featsel.errors import check_choice
@@ -88,7 +89,9 @@ class Experiment:
             check_size("values to hold out", len(self.fold_names), MAX_FOLDS, remedy)
         self.study = study
         self.repeats = plan.repeats if holdout is None else 1
-        self.external, self.coverage = (None, None) if test is None else transfer(study, test)
+        self.external, self.coverage = None, None
+        if test is not None:
+            self.external, self.coverage = transfer(study, test)
 
     def folds(self, repeat: int, study: Study | None = None) -> np.ndarray:
         """Each sample's fold, numbered from 0."""
@@ -161,7 +164,9 @@ class Experiment:
         }
         _thread.in_task = True
         try:
-            done = [asdict(task) | record for record in protocols[task.protocol](task)]
+            # The study is checked already, and checks would outlast thousands of small fits.
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                done = [asdict(task) | record for record in protocols[task.protocol](task)]
         finally:
             _thread.in_task = False
         if self.fold_names and task.protocol != EXTERNAL:

@@ -104,7 +104,7 @@ class Fold:
         return {(name, size): selector.signature(size) for size in sizes}
 
     def predict_grid(self, signatures: Signatures) -> dict[Candidate, Prediction]:
-        grid = {}
+        grid: dict[Candidate, Prediction] = {}
         for (name, size), features in signatures.items():
             inputs = self.transformed.columns(features)
             grid |= {(name, size, each): self.predict(each, inputs) for each in self.classifiers}

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from q2_featsel.evaluation.splits import Split
-from q2_featsel.runtime import checkpoint
+from q2_featsel.runtime import checkpoint, random_stream
 from q2_featsel.study.abundance import Abundance
 from q2_featsel.study.tables import constant_features, take
 
@@ -15,6 +14,7 @@ DEFAULT_ABUNDANCE = "log"
 # A wider table reaches the all-features baseline as its leading principal components.
 MOST_DENSE_FEATURES = 1_000
 N_COMPONENTS = 200
+_AXES_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,12 @@ class Inputs:
         return Inputs(centred.train - terms.train @ slopes, centred.test - terms.test @ slopes)
 
     def beside(self, other: "Inputs") -> "Inputs":
-        return Inputs(np.hstack([self.train, other.train]), np.hstack([self.test, other.test]))
+        """Both, with equal weight as wholes: a penalty would drown a few columns among many."""
+        weight = np.sqrt(max(1, self.train.shape[1] / other.train.shape[1]))
+        return Inputs(
+            np.hstack([self.train, weight * other.train]),
+            np.hstack([self.test, weight * other.test]),
+        )
 
 
 class Transformed:
@@ -66,17 +71,45 @@ class Transformed:
     def everything(self, seed: int) -> Inputs:
         if len(self.varying) <= MOST_DENSE_FEATURES:
             return self.columns(self.varying)
-        train, test = (take(values, columns=self.varying) for values, _ in self.sides)
-        axes = _principal_axes(train, seed)
-        offsets = [0 if o is None else np.outer(o, axes.sum(axis=0)) for _, o in self.sides]
-        return Inputs(train @ axes - offsets[0], test @ axes - offsets[1]).centred()
+        sides = [_Operator(take(v, columns=self.varying), offset) for v, offset in self.sides]
+        return _principal_components(sides[0], sides[1], seed)
 
 
-def _principal_axes(table: sparse.csc_array, seed: int) -> np.ndarray:
-    """Features by components. The table is not centred, so the first one takes up the mean."""
-    values = table.astype(np.float32)
-    if 3 * table.nnz > table.shape[0] * table.shape[1]:
-        values = values.toarray()
-    checkpoint()
-    n_components = min(N_COMPONENTS, *table.shape)
-    return randomized_svd(values, n_components, n_iter=1, random_state=seed)[2].T.astype(float)
+class _Operator:
+    """The matrix `values - offset[:, None]`, for products only."""
+
+    def __init__(self, values: sparse.csc_array, offset: np.ndarray | None) -> None:
+        mostly_full = 3 * values.nnz > values.shape[0] * values.shape[1]
+        self.values = values.toarray() if mostly_full else values
+        self.offset = np.zeros(values.shape[0]) if offset is None else offset
+
+    def times(self, axes: np.ndarray) -> np.ndarray:
+        checkpoint()
+        return self.values @ axes - np.outer(self.offset, axes.sum(axis=0))
+
+    def combined(self, weights: np.ndarray) -> np.ndarray:
+        """Weighted sums of the centred samples, as features by sums."""
+        checkpoint()
+        weights = weights - weights.mean(axis=0)
+        return self.values.T @ weights - self.offset @ weights
+
+
+def _principal_components(train: _Operator, test: _Operator, seed: int) -> Inputs:
+    """A randomised PCA (Halko et al. 2011), exact for up to `N_COMPONENTS` samples.
+
+    Unlike scikit-learn's it takes a few axes at a time, which bounds memory and heeds Ctrl-C.
+    """
+
+    def project(weights: np.ndarray) -> Inputs:
+        blocks = np.array_split(weights, -(-weights.shape[1] // _AXES_AT_ONCE), axis=1)
+        both = [(train.times(axes), test.times(axes)) for axes in map(train.combined, blocks)]
+        return Inputs(*map(np.hstack, zip(*both, strict=True))).centred()
+
+    n_samples = len(train.offset)
+    shape = n_samples, min(N_COMPONENTS, n_samples - 1)
+    basis = np.linalg.qr(project(random_stream(seed, "components").normal(size=shape)).train)[0]
+    projected = project(basis)
+    variances, rotation = np.linalg.eigh(basis.T @ projected.train)
+    kept = variances > 1e-10 * variances.max()
+    rotation = rotation[:, kept] / np.sqrt(variances[kept])
+    return Inputs(projected.train @ rotation, projected.test @ rotation)

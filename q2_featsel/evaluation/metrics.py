@@ -11,7 +11,7 @@ from q2_featsel.study.covariates import members
 LEVEL = 0.95
 # Each sample helps to predict those that help to predict it, which can double the variance.
 SHARED_TRAINING = 2.0
-FALSE_POSITIVE_RATES = np.linspace(0, 1, 101)
+_RATE_SUMS = np.linspace(0, 2, 101)
 
 
 @dataclass(frozen=True)
@@ -78,14 +78,16 @@ def r2_credit(observed: np.ndarray, predicted: np.ndarray, reference: np.ndarray
 
 
 def roc_curve(is_case: np.ndarray, values: np.ndarray, strata: np.ndarray) -> np.ndarray | None:
-    """True positive rates at `FALSE_POSITIVE_RATES`, averaged over strata as the AUC is."""
+    """False and true positive rates, as two rows, averaged over strata as the AUC is.
+
+    Curves are matched by the sum of both rates, which keeps their area and keeps chance on the
+    diagonal. Matched by false positives, small folds would promise many cases at none.
+    """
     curves, weights = [], []
     for cases, others in _contrasts(is_case, strata):
-        first, last = np.array(_beaten(-values[cases], -values[others]))[:, :, None]
-        # A case is found once the others above it are passed, and gradually among its ties.
-        passed = FALSE_POSITIVE_RATES * len(others) + 1e-9
-        found = np.clip((passed - first) / np.maximum(last - first, 1e-12), 0, 1)
-        curves.append(found.mean(axis=0))
+        cuts = np.append(-np.inf, np.unique(-values[np.concatenate([cases, others])]))
+        rates = [_beaten(cuts, -values[rows])[1] / len(rows) for rows in (others, cases)]
+        curves.append([np.interp(_RATE_SUMS, rates[0] + rates[1], rate) for rate in rates])
         weights.append(len(cases) * len(others) / (len(cases) + len(others)))
     return np.average(curves, axis=0, weights=weights) if curves else None
 
@@ -98,7 +100,7 @@ def _variance(credit: Credit, units: np.ndarray) -> tuple[float, float]:
     units = np.unique(units, return_inverse=True)[1]
     pulls = np.bincount(units, credit.earned - credit.score * credit.possible) / credit.weight
     freedom = max(1, len(pulls) - 1)
-    return pulls @ pulls * len(pulls) / freedom, special.stdtrit(freedom, (1 + LEVEL) / 2)
+    return float(pulls @ pulls) * len(pulls) / freedom, special.stdtrit(freedom, (1 + LEVEL) / 2)
 
 
 def auc_interval(

@@ -12,7 +12,7 @@ from q2_featsel.limits import check_range
 OWN_SIZE = 0
 MAX_FOLDS = 100
 MAX_REPEATS = 1_000
-MAX_SIZE = 2_000
+MAX_SIZE = 1_000
 
 
 @dataclass

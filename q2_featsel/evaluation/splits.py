@@ -10,7 +10,7 @@ from scipy import sparse
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.columns import Column, fold
 from q2_featsel.study.covariates import varies_within
-from q2_featsel.study.depth import as_counts, thin
+from q2_featsel.study.depth import SIGNIFICANCE, as_counts, association, thin
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import as_columns, sample_totals, take
 
@@ -119,6 +119,7 @@ def transfer(study: Study, test: Study) -> tuple[Split, dict[str, Any]]:
         "abundance_matched": float(
             abs(test.table[:, places[shared]]).sum() / abs(test.table).sum()
         ),
+        "depth_suspect": _depth_tells_outcome(test),
         "unmatched": study.feature_ids[seen & ~shared].tolist(),
     }
     no_terms = np.empty((len(study.rows), 0)), np.empty((n_test, 0))
@@ -126,6 +127,14 @@ def transfer(study: Study, test: Study) -> tuple[Split, dict[str, Any]]:
     return Split(
         study, table, observed, test.sample_ids, test.design.units, strata, *no_terms
     ), report
+
+
+def _depth_tells_outcome(test: Study) -> bool:
+    """Only to warn: held-out labels never decide what is done to held-out samples."""
+    counts = as_counts(test.table)
+    if counts is None:
+        return False
+    return association(sample_totals(counts), test.outcome, test.design.cells) < SIGNIFICANCE
 
 
 def _check_apart(study: Study, test: Study) -> None:

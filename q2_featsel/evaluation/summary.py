@@ -154,8 +154,8 @@ def _roc(folds: Sequence[Record], model: str, classes: Sequence[str]) -> list[Re
     for column, code in enumerate(metrics.scored_classes(len(classes))):
         curves = [metrics.roc_curve(y == code, x[:, column], strata) for y, x, strata in arrays]
         if drawn := [curve for curve in curves if curve is not None]:
-            rates = zip(metrics.FALSE_POSITIVE_RATES, np.mean(drawn, axis=0).round(6), strict=True)
-            points += [{"class": classes[code], "fpr": x, "tpr": y} for x, y in [(0, 0), *rates]]
+            rates = np.mean(drawn, axis=0).round(6).T
+            points += [{"class": classes[code], "fpr": x, "tpr": y} for x, y in rates]
     return points
 
 
@@ -201,7 +201,7 @@ def _timings(records: Sequence[Record]) -> pd.DataFrame:
 def _with_signature_coverage(test: Record, records: Sequence[Record]) -> Record:
     """Of the features that the test table lacks, keep those that the chosen signature needs."""
     external = next(record for record in records if record["protocol"] == EXTERNAL)
-    chosen = next((row for row in external["scores"] if row["chosen"] == "yes"), {})
+    chosen: Record = next((row for row in external["scores"] if row["chosen"] == "yes"), {})
     key = chosen.get("selector"), chosen.get("size")
     signatures = {(s["selector"], s["size"]): s["features"] for s in external["signatures"]}
     features, unmatched = signatures.get(key, []), set(test["unmatched"])

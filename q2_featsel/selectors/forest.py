@@ -94,7 +94,7 @@ class ForestSelector(Comparator):
         trees = map_threads(grow, range(self.n_estimators), problem.n_jobs, "Trees")
         used, decreases = map(np.concatenate, zip(*trees, strict=True))
         importance = np.bincount(used, decreases, n_eligible) / max(decreases.sum(), 1)
-        n_picked, notes = min(self.n_features, np.count_nonzero(importance)), []
+        n_picked, notes = min(self.n_features, len(np.unique(used))), []
         if n_picked < min(self.n_features, n_eligible):
             notes.append(f"The trees split on only {n_picked:,} features, so no more are ranked.")
         picked = np.argsort(-importance, kind="stable")[:n_picked]

@@ -168,7 +168,7 @@ def _one_class_stands_out(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
         elif values.size:
             differs[i, j] = kruskal_wallis(values[rows], codes[rows]) < PAIRWISE_ALPHA
             differs[j, i] = differs[i, j]
-    return differs.all(axis=1).any(axis=0)
+    return np.asarray(differs.all(axis=1).any(axis=0))
 
 
 def _jittered(values: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

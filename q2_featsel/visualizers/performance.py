@@ -113,19 +113,21 @@ def _roc_figure(scores: Scores) -> Figure:
     rows, colour = _labelled(scores.roc.rename(columns={"class": "positive"}))
     rows["point"] = rows.groupby(["model", "positive"]).cumcount()
     classes, rate = scores.run["outcome"]["classes"], {"scale": {"domain": [0, 1]}}
-    curves = layer(
-        {"type": "line", "strokeWidth": 2},
-        x=quantity("fpr", "False positive rate", **rate),
-        y=quantity("tpr", "True positive rate", **rate),
-        color=colour | {"legend": {"direction": "vertical", "orient": "top"}},
-        order=quantity("point"),
+    x, y = (
+        quantity("fpr", "False positive rate", **rate),
+        quantity("tpr", "True positive rate", **rate),
     )
+    shared = {"x": x, "y": y, "color": colour, "order": quantity("point")}
+    curves = [
+        layer({"type": "line", "strokeWidth": 1.5}, "datum.model != 'Signature'", **shared),
+        layer({"type": "line", "strokeWidth": 2.5}, "datum.model == 'Signature'", **shared),
+    ]
     diagonal = guide(x=0, y=0, x2=1, y2=1)
     positive = f"Positive is {quoted(classes[1])}." if len(classes) == 2 else "Pick the class."
     return Figure(
         "performance-roc",
         "ROC curves",
-        {"width": 300, "height": 300, "layer": [diagonal, curves]},
+        {"width": 340, "height": 340, "layer": [diagonal, *curves]},
         rows,
         f"Each is the mean of the held-out folds’ curves. {positive}",
         hover={"model": "Model", "fpr": "False positives", "tpr": "True positives"},

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from q2_featsel.evaluation.plan import OWN_SIZE
-from q2_featsel.evaluation.scores import NESTED, SELECT_FIRST, Scores
+from q2_featsel.evaluation.scores import COVARIATES, NESTED, SELECT_FIRST, Scores
 from q2_featsel.visualizers import performance_text as text
 from q2_featsel.visualizers.answer import opening_section, subject
 from q2_featsel.visualizers.charts import category, colours, guide, layer, quantity
-from q2_featsel.visualizers.conditions import conditions_section
+from q2_featsel.visualizers.conditions import conditions_section, depth_cautions
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import (
     Facts,
@@ -35,7 +35,7 @@ def write_performance(output_dir: str, scores: Scores, taxonomy: pd.Series | Non
     answer = f"{text.headline_sentence(scores)} {text.transfer_sentence(scores)}".strip()
     methods = Paragraph(text.methods_sentences(scores, references.cite))
     sections = [
-        opening_section(answer, text.cautions(scores)),
+        opening_section(answer, [*text.cautions(scores), *depth_cautions(run)]),
         Section("Against the baselines", [*headline_parts(scores), *_coverage(scores)]),
         Section("Every combination", _grid_parts(scores)),
         Section("Selecting first", _select_first_parts(scores)),
@@ -75,8 +75,8 @@ def _lines(selectors: Sequence[str], x: Spec, y: Spec, **more: Spec) -> list[Spe
 def _score_panels(scores: Scores, x: Spec, **more: Spec) -> Spec:
     """A panel for each classifier."""
     y = quantity("score", text.metric_name(scores), scale={"zero": False})
-    layers = [guide(y=text.chance(scores)), *_lines(scores.run["plan"]["selectors"], x, y, **more)]
-    return {"facet": category("classifier"), "spec": {"width": 190, "height": 200, "layer": layers}}
+    layers = [*_lines(scores.run["plan"]["selectors"], x, y, **more), guide(y=text.chance(scores))]
+    return {"facet": category("classifier"), "spec": {"width": 170, "height": 200, "layer": layers}}
 
 
 def _hover(scores: Scores, **more: str) -> dict[str, str]:
@@ -96,7 +96,7 @@ def _grid_parts(scores: Scores) -> list[Part]:
         hover=_hover(scores),
         formats={"score": ".3f"},
     )
-    parts: list[Part] = [figure]
+    parts: list[Part] = [*map(Paragraph, text.choice_sentences(scores)), figure]
     for protocol in scores.grid["protocol"].unique():
         if protocol != SELECT_FIRST:
             parts.append(_grid_table(scores, protocol))
@@ -122,6 +122,8 @@ def _grid_table(scores: Scores, protocol: str) -> Table:
         f"grid-{protocol}",
         f"{text.PROTOCOL_LABELS[protocol]}: mean {text.metric_name(scores)} by number of features",
         wide.rename_axis(["Classifier", "Selector"]).reset_index(),
+        "The covariates alone are scored on all samples; the others, on what covariates leave."
+        * (COVARIATES in set(baselines["selector"])),
         formats=dict.fromkeys(wide.columns, ".2f"),
         folded_rows=16,
     )

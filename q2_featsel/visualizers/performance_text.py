@@ -91,6 +91,26 @@ def transfer_sentence(scores: Scores) -> str:
     )
 
 
+def choice_sentences(scores: Scores) -> list[str]:
+    if not scores.run["inner_folds"]:
+        return []
+    chosen = scores.folds.query("protocol == @NESTED and chosen == 'yes'")
+    names: dict[str, Callable[..., object]] = {
+        "selector": str,
+        "size": lambda size: count(size, "feature") if size else "the selector’s own size",
+        "classifier": CLASSIFIER_NAMES.get,
+    }
+    favourites = [
+        f"{name(tally.index[0])} ({tally.iloc[0]:,})"
+        for column, name in names.items()
+        for tally in [chosen[column].value_counts()]
+    ]
+    return [
+        f"Each of the {len(chosen):,} training folds chose a combination for itself. Most often "
+        f"they took {listed(favourites)}."
+    ]
+
+
 def cautions(scores: Scores) -> list[str]:
     run, found = scores.run, []
     n_units = min([run["n_units"], *(2 * size for size in run["outcome"]["class_sizes"])])
@@ -102,6 +122,11 @@ def cautions(scores: Scores) -> list[str]:
         found.append(
             f"The test table lacks {len(test['unmatched']):,} of the signature's "
             f"{count(len(test['signature']), 'feature')}, which count as zero there."
+        )
+    if test and test["depth_suspect"]:
+        found.append(
+            "In the test table, sequencing depth is associated with the outcome, which can raise "
+            "or lower its score. Rarefy it to one depth to be sure."
         )
     if test and run["adjusted"]["covariates"]:
         found.append("The score on the test table is not adjusted for the covariates.")
@@ -136,7 +161,7 @@ def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) ->
     sentences = [
         f"Prediction was assessed by {design}{repeats}, with the selection and every other fitted "
         f"step repeated in each training fold{source('ambroise2002selection')}.",
-        f"The selected features' standardised {_SCALES[run['abundance']]}{less} were given to "
+        f"The selected features’ standardised {_SCALES[run['abundance']]}{less} were given to "
         f"{listed(_IN_METHODS[name] for name in run['classifiers'])} (scikit-learn); a fold that "
         "selected nothing scored as chance.",
     ]

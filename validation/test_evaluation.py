@@ -1,0 +1,141 @@
+"""Nested cross-validation: chance where there is no signal, and honest intervals where there is."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from q2_featsel import LefseSelector, Plan, evaluate, take_in
+from q2_featsel.datasets import load_mouse_diet, simulate, simulate_dense
+from tests import confounding as make
+from tests.shared_data import load
+from tests.test_comparators import published_lefse
+from tests.test_evaluation import study_of_fit
+
+SMALL = Plan(sizes=[10, 50], classifiers=["svm", "logistic"], folds=5)
+JMI = Plan(["jmi"], [15], ["logistic"], grid_only=True)
+
+
+def means(runs):
+    """Over the runs: the grid under each protocol, the headline, and its interval's coverage."""
+    rows = []
+    for scores in runs:
+        grid = scores.grid[scores.grid["selector"].isin(scores.run["plan"]["selectors"])]
+        headline = scores.headline
+        row = {"headline": headline.score, "covers 0.5": headline.low <= 0.5 <= headline.high}
+        rows.append(grid.groupby("protocol")["auc"].mean().to_dict() | row)
+    found = pd.DataFrame(rows).mean()
+    print(f"\n{len(rows)} runs: {found.round(3).to_dict()}")
+    return found
+
+
+def test_pure_noise_of_the_papers_shape():
+    plan = Plan(["jmi", "isis"], [10, 24], select_first=True)
+    tables = (simulate_dense(145, 17_473, 0, seed) for seed in range(10))
+    runs = [evaluate(take_in(data.table, data.labels), plan, n_jobs=0) for data in tables]
+    found = means(runs)
+    leaked = pd.concat(run.grid for run in runs).query(
+        "protocol == 'select-first' and selector == 'isis' and size == 24"
+    )
+    print("select-first ISIS:", leaked.groupby("classifier")["auc"].mean().round(3).to_dict())
+    assert list(found[["nested", "headline", "shuffled"]]) == pytest.approx([0.5] * 3, abs=0.05)
+    assert leaked["auc"].min() > 0.9
+
+
+def subjects(rng):
+    example = load_mouse_diet()
+    mice = example.metadata.loc[example.table.ids(), "mouse"]
+    return make.label_per_subject(sparse.csc_array(example.table.matrix_data.T), mice, rng)
+
+
+def depth(rng):
+    table = load("agp-diet").table.tocsr()
+    return make.thin_cases(
+        make.random_labels(table[rng.choice(1949, 200, replace=False)], rng), rng
+    )
+
+
+def depth_as_proportions(rng):
+    return make.as_proportions(depth(rng))
+
+
+def cohorts(rng):
+    data = load("crc-5cohorts")
+    return make.label_from_cohort(data.table, data.metadata["study"], rng)
+
+
+def gradient(rng):
+    soils = load("soils88-ph")
+    return make.label_from_gradient(soils.table, soils.metadata["ph"].to_numpy(), rng)
+
+
+@pytest.mark.parametrize("confounded", [subjects, depth, depth_as_proportions, cohorts, gradient])
+def test_confounding_scores_as_chance_but_only_when_guarded(confounded):
+    fits = [confounded(np.random.default_rng(seed)) for seed in range(20)]
+    guarded = means(evaluate(study_of_fit(fit), SMALL) for fit in fits)
+    careless = replace(SMALL, depth_correction="none")
+    unguarded = means(evaluate(take_in(fit["X"], fit["y"]), careless) for fit in fits[:5])
+    assert list(guarded[["nested", "headline"]]) == pytest.approx([0.5] * 2, abs=0.1)
+    assert unguarded["headline"] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "least"),
+    [
+        ("t2d-qin2012", "t2d", 0.70),
+        ("t2d-karlsson2013", "t2d", 0.72),
+        ("crc-5cohorts", "condition", 0.81),
+    ],
+)
+def test_fifteen_jmi_features_predict(name, column, least):
+    data = load(name)
+    ids = {"sample_ids": data.sample_ids, "feature_ids": data.feature_ids}
+    study = take_in(data.table, data.metadata[column], **ids)
+    found = [evaluate(study, replace(JMI, repeats=5, random_state=s)).headline for s in range(5)]
+    print(f"\n{name}: {found[0].score:.3f} ({found[0].low:.2f} to {found[0].high:.2f})")
+    print("with seeds 0 to 4:", [round(float(headline.score), 3) for headline in found])
+    assert found[0].score >= least
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+@pytest.mark.parametrize(
+    ("n", "n_markers", "repeats"), [(30, 0, 1), (100, 0, 3), (30, 5, 1), (100, 5, 1)]
+)
+def test_the_interval_covers_the_methods_true_score(n, n_markers, repeats, numeric):
+    """Studies are drawn from one population; the truth is the mean score on the rest of it."""
+    population = simulate(3_000, 200, n_markers, numeric=numeric, effect=0.35 + 0.15 * numeric)
+    table, labels = population.table.tocsr(), population.labels
+    plan, rng = replace(JMI, sizes=[5], folds=5, repeats=repeats), np.random.default_rng(0)
+    headlines, truths = [], []
+    for run in range(150):
+        rows = rng.permutation(len(labels))
+        own, rest = rows[:n], rows[n : n + 500]
+        headlines.append(evaluate(take_in(table[own], labels[own]), plan).headline)
+        if run < 40:
+            train, test = (take_in(table[r], labels[r]) for r in (own[: n * 4 // 5], rest))
+            scores = evaluate(train, replace(plan, folds=2, repeats=1), test=test)
+            truths.append(scores.estimate(protocol="external").score)
+    found, truth = pd.DataFrame(headlines), np.mean(truths)
+    coverage = ((found["low"] <= truth) & (truth <= found["high"])).mean()
+    print(f"\ntruth {truth:.3f}, mean headline {found['score'].mean():.3f}, covered {coverage:.0%}")
+    assert coverage >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("t2d-qin2012", "t2d"), ("ravel-bv", "nugent_category")]
+)
+def test_lefse_agrees_with_the_published_program_on_real_tables(name, column, tmp_path):
+    data = load(name)
+    labels = data.metadata[column].to_numpy()
+    theirs = published_lefse(data.table, labels, tmp_path)
+    selector = LefseSelector(depth_correction="none").fit(data.table, labels)
+    ours = pd.Series(selector.selected_scores_, selector.selected_)
+    gaps = (ours - theirs).dropna()
+    print(f"\n{name}: ours {len(ours)}, theirs {len(theirs)}, both {len(gaps)}")
+    print(
+        f"effect sizes differ by {gaps.abs().median():.3f} (median), {gaps.abs().max():.3f} at most"
+    )
+    assert len(gaps) >= 0.9 * max(len(ours), len(theirs))
+    assert gaps.abs().median() < 0.1
