@@ -176,6 +176,13 @@ def test_features_get_no_credit_for_a_covariate():
     assert (alone.low > 0.7, alone.includes) == (True, "covariates")
 
 
+def test_features_that_copy_a_covariate_score_exactly_as_chance():
+    rng = np.random.default_rng(0)
+    age = rng.uniform(20, 80, 40)
+    study = take_in(np.outer(age, [1, 0.3]), age + rng.normal(0, 9, 40), covariates=age)
+    assert evaluate(study, replace(ONE, selectors=["mim"], abundance="raw")).headline.score == 0
+
+
 def test_r2_counts_only_what_the_covariates_leave():
     rng = np.random.default_rng(0)
     table, cohorts = lookalikes(rng, 2, 50)

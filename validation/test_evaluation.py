@@ -9,6 +9,7 @@ from scipy import sparse
 
 from q2_featsel import LefseSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import load_mouse_diet, simulate, simulate_dense
+from q2_featsel.evaluation.experiment import Experiment, Task
 from tests import confounding as make
 from tests.shared_data import load
 from tests.test_comparators import published_lefse
@@ -101,7 +102,7 @@ def test_fifteen_jmi_features_predict(name, column, least):
 
 @pytest.mark.parametrize("numeric", [False, True])
 @pytest.mark.parametrize(
-    ("n", "n_markers", "repeats"), [(30, 0, 1), (100, 0, 3), (30, 5, 1), (100, 5, 1)]
+    ("n", "n_markers", "repeats"), [(30, 0, 1), (100, 0, 3), (30, 5, 1), (100, 5, 1), (300, 5, 1)]
 )
 def test_the_interval_covers_the_methods_true_score(n, n_markers, repeats, numeric):
     """Studies are drawn from one population; the truth is the mean score on the rest of it."""
@@ -113,10 +114,10 @@ def test_the_interval_covers_the_methods_true_score(n, n_markers, repeats, numer
         rows = rng.permutation(len(labels))
         own, rest = rows[:n], rows[n : n + 500]
         headlines.append(evaluate(take_in(table[own], labels[own]), plan).headline)
-        if run < 40:
+        if run < 60:
             train, test = (take_in(table[r], labels[r]) for r in (own[: n * 4 // 5], rest))
-            scores = evaluate(train, replace(plan, folds=2, repeats=1), test=test)
-            truths.append(scores.estimate(protocol="external").score)
+            (record,) = Experiment(train, plan, test=test).run([Task("external")])
+            truths.append(record["scores"][0]["score"])
     found, truth = pd.DataFrame(headlines), np.mean(truths)
     coverage = ((found["low"] <= truth) & (truth <= found["high"])).mean()
     print(f"\ntruth {truth:.3f}, mean headline {found['score'].mean():.3f}, covered {coverage:.0%}")

@@ -39,7 +39,10 @@ class Inputs:
         if not terms.train.size or not self.train.size:
             return centred
         slopes = np.linalg.lstsq(terms.train, centred.train, rcond=1e-9)[0]
-        return Inputs(centred.train - terms.train @ slopes, centred.test - terms.test @ slopes)
+        rest = centred.train - terms.train @ slopes
+        # Of a column that the terms explain wholly, a model must not get the rounding errors.
+        rest *= rest.std(axis=0) > 1e-7 * centred.train.std(axis=0)
+        return Inputs(rest, centred.test - terms.test @ slopes)
 
     def beside(self, other: "Inputs") -> "Inputs":
         """Both, with equal weight as wholes: a penalty would drown a few columns among many."""

@@ -9,8 +9,9 @@ from scipy import special
 from q2_featsel.study.covariates import members
 
 LEVEL = 0.95
-# Each sample helps to predict those that help to predict it, which can double the variance.
-SHARED_TRAINING = 2.0
+# Each sample helps to predict those that help to predict it, which can double an AUC's variance.
+# R² also feels the predictions' scale, so a sample can sway it as much in training as in testing.
+SHARED_TRAINING = {"auc": 2.0, "r2": 4.0}
 _RATE_SUMS = np.linspace(0, 2, 101)
 
 

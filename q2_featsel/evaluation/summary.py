@@ -138,7 +138,8 @@ def _estimate(folds: Sequence[Record], model: str, n_classes: int) -> dict[str, 
         return None
     units, observed = (np.concatenate([f[key] for f in folds]) for key in ("units", "observed"))
     # A test table trains nothing, and each shuffled fold has labels of its own.
-    inflation = metrics.SHARED_TRAINING if folds[0]["protocol"] == NESTED else 1.0
+    nested = folds[0]["protocol"] == NESTED
+    inflation = metrics.SHARED_TRAINING["auc" if n_classes else "r2"] if nested else 1.0
     if n_classes:
         scored = credit.possible > 0
         credit = metrics.Credit(credit.earned[scored], credit.possible[scored])

@@ -76,7 +76,11 @@ def _score_panels(scores: Scores, x: Spec, **more: Spec) -> Spec:
     """A panel for each classifier."""
     y = quantity("score", text.metric_name(scores), scale={"zero": False})
     layers = [*_lines(scores.run["plan"]["selectors"], x, y, **more), guide(y=text.chance(scores))]
-    return {"facet": category("classifier"), "spec": {"width": 170, "height": 200, "layer": layers}}
+    width = 170 if len(scores.run["classifiers"]) > 2 else 280
+    return {
+        "facet": category("classifier"),
+        "spec": {"width": width, "height": 200, "layer": layers},
+    }
 
 
 def _hover(scores: Scores, **more: str) -> dict[str, str]:
@@ -86,7 +90,8 @@ def _hover(scores: Scores, **more: str) -> dict[str, str]:
 
 def _grid_parts(scores: Scores) -> list[Part]:
     metric, rows = text.metric_name(scores), _signature_rows(scores, NESTED)
-    caption = "Each is an honest estimate, but the best of many is partly luck: quote the headline."
+    caption = "Each is an honest estimate, but the best of many is partly luck."
+    caption += " Quote the headline." * (scores.headline is not None)
     figure = Figure(
         "grid",
         f"{metric} by the size of the signature",

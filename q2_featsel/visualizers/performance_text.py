@@ -178,11 +178,12 @@ def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) ->
             "labels."
         )
     unit = "groups" if adjusted["groups"] else "samples"
+    raised = "doubled" if run["metric"] == "auc" else "quadrupled"
     return " ".join(
         [
             *sentences,
             scoring_sentence(scores),
-            f"The interval comes from the variation between {unit}, with the variance doubled "
+            f"The interval comes from the variation between {unit}, with the variance {raised} "
             "because the folds share training samples.",
             f"Stability is Nogueira’s index over the folds{source('nogueira2018stability')}.",
         ]
