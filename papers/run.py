@@ -33,7 +33,7 @@ class Effort:
 FULL = Effort(
     folds=10,
     bootstraps=100,
-    npfs_bootstraps=50,
+    npfs_bootstraps=25,
     npfs_picks=500,
     trees=500,
     repeats=2,

@@ -57,7 +57,7 @@ def simulations(run: Run) -> list[Part]:
             f"The T2D paper’s Table {number}: {title}",
             rows,
             caption,
-            dict.fromkeys(rows.columns[2:], ".2f"),
+            {"ρ": ".1f"} | dict.fromkeys(rows.columns[2:], ".2f"),
         )
         for number, (title, rows, caption) in tables.items()
     ]

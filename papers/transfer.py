@@ -46,9 +46,9 @@ def between_cohorts(run: Run) -> list[Part]:
             "t2d-cross-cohort",
             "AUC of the other cohort’s signature",
             pd.DataFrame(scores),
-            "Refitted is the paper’s test: the classifier is cross-validated in the cohort that "
-            "is scored. Carried over, the classifier too comes from the other cohort. The paper "
-            "gives only its best.",
+            "Refitted is our reading of the paper’s test: the classifier is cross-validated in the "
+            "cohort that is scored. Carried over, the classifier too comes from the other cohort. "
+            "The paper gives only its best.",
             dict.fromkeys(["Published", "Refitted", "Carried over"], ".2f"),
             folded_rows=len(scores),
         ),
