@@ -11,10 +11,12 @@ import q2_featsel
 from q2_featsel import InputError, NPFSSelector
 from q2_featsel.datasets import simulate
 from q2_featsel.study.abundance import Abundance
-from q2_featsel.study.depth import as_counts, association, match_depth
+from q2_featsel.study.counts import as_counts
+from q2_featsel.study.depth import association, match_depth
 from q2_featsel.study.draws import assign_folds, bootstrap_weights, permuted_outcomes
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import take_in
+from q2_featsel.study.summary import feature_summary
 from q2_featsel.study.tables import as_columns
 from tests import confounding as make
 
@@ -207,3 +209,61 @@ def test_confounding_gives_no_markers_and_planted_ones_survive(name, cause):
 
     selector.set_params(depth_correction="none")
     assert sum(len(selector.fit(fit["X"], fit["y"]).selected_) > 0 for fit in studies) >= 5
+
+
+@pytest.mark.parametrize(
+    "written", [lambda p: p.round(4), lambda p: (100 * p).round(3), lambda p: (1e6 * p).round()]
+)
+def test_rounded_proportions_are_matched_too(written):
+    fit = make.as_proportions(uneven())
+    assert match_depth(take_in(written(fit["X"].toarray()), fit["y"]), 0)[1]["corrected"]
+
+
+def test_a_difference_in_depth_between_visits_is_seen():
+    rng = np.random.default_rng(0)
+    subject, visit = np.divmod(np.arange(60), 2)
+    table = rng.poisson(
+        rng.lognormal(4, 1.5, (30, 1))[subject] * (1 - 0.3 * visit[:, None]), (60, 50)
+    )
+    assert not match_depth(take_in(table, visit), 0)[1]["corrected"]
+    assert match_depth(take_in(table, visit, groups=subject, time=visit), 0)[1]["corrected"]
+
+
+def test_without_time_samples_are_ordered_by_their_drift():
+    rng = np.random.default_rng(0)
+    order = rng.permutation(72)
+    subject, visit = np.divmod(order, 12)
+    table = np.exp(rng.normal(0, 0.2, (6, 12, 200)).cumsum(axis=1)).reshape(72, 200)[order]
+    study = take_in(table, visit > subject + 2, groups=subject)
+    for rows in (subject == each for each in range(6)):
+        assert abs(stats.spearmanr(study.design.time[rows], visit[rows])[0]) > 0.9
+    assert "give it as `time`" in study.notes[-1]
+
+
+def test_an_idle_covariate_does_not_freeze_pairs():
+    rng = np.random.default_rng(0)
+    subject, visit = np.divmod(np.arange(60), 2)
+    study = study_of(visit, groups=subject, time=visit, covariates=rng.choice(list("abcde"), 60))
+    assert (replicas_of(study, rng) == visit).mean() < 0.6
+
+
+def test_replicas_keep_a_u_shaped_link_to_one_of_two_covariates():
+    rng = np.random.default_rng(0)
+    covariates = rng.normal(size=(300, 2))
+    extreme = np.abs(covariates[:, 0]) > 0.7
+    labels = rng.random(300) < np.where(extreme, 0.85, 0.15)
+    assert (replicas_of(study_of(labels, covariates=covariates), rng) == extreme).mean() > 0.75
+
+
+def test_a_marker_and_its_direction_survive_a_large_cohort_effect():
+    rng = np.random.default_rng(0)
+    cohort = np.arange(200) % 2
+    labels = rng.random(200) < np.where(cohort, 0.8, 0.2)
+    table = rng.lognormal(0, 1, (200, 50))
+    table[:, 0] = rng.lognormal(labels - 3.0 * cohort, 0.3)
+    assert NPFSSelector().fit(table, labels, covariates=cohort).selected_[0] == 0
+    pooled, adjusted = (
+        feature_summary(take_in(table, labels, covariates=c)) for c in (None, cohort)
+    )
+    assert pooled.loc[0, ["direction", "higher_in"]].tolist() == ["negative", "False"]
+    assert adjusted.loc[0, ["direction", "higher_in"]].tolist() == ["positive", "True"]

@@ -84,6 +84,10 @@ def test_classes(labels, options, classes):
     assert outcome_of(labels, **options).classes == classes
 
 
+def test_a_score_with_one_odd_cell_is_a_number():
+    assert outcome_of(["ND", *(str(index % 7) for index in range(1, N))]).classes is None
+
+
 @pytest.mark.parametrize("blank", ["NA", "not provided", "-", "#DIV/0!"])
 def test_numbers_with_missing_cells_are_numbers(blank):
     study = read_study(table(), column([blank, *(str(index * 3) for index in range(1, N))]))

@@ -129,3 +129,20 @@ def test_finds_the_known_markers_of_real_studies():
         found = " ".join(crc.feature_ids[selector.selected_])
         for marker in ("nucleatum", "stomatis", "morbillorum", "Parvimonas"):
             assert marker in found
+
+
+@pytest.mark.parametrize(("n_markers", "n_features"), [(2, 2), (4, 4), (30, 40)])
+def test_equally_strong_markers_do_not_cancel_out(n_markers, n_features):
+    y = np.arange(60) % 2
+    table = np.random.default_rng(0).random((60, n_features))
+    table[:, :n_markers] += 2 * y[:, None]
+    assert set(NPFSSelector(abundance="raw").fit(table, y).selected_) == set(range(n_markers))
+
+
+def test_a_series_is_matched_by_its_ids_even_when_they_are_numbers():
+    data = simulate(100, 50, 3, effect=0.5)
+    frame = pd.DataFrame(data.table.toarray(), index=np.arange(1001, 1101))
+    labels = pd.Series(data.labels, frame.index.astype(str)).sample(frac=1, random_state=0)
+    assert set(MutualInfoSelector(n_features=3).fit(frame, labels).selected_) == set(data.markers)
+    with pytest.raises(InputError, match="lacks or repeats the sample ids '1001'"):
+        MutualInfoSelector().fit(frame, labels.drop("1001"))

@@ -110,6 +110,7 @@ def test_the_words_follow_the_run(action, settings, claim, phrases):
 def test_a_feature_that_peaks_in_the_middle_is_given_no_direction():
     run = {"outcome": {"name": "pH", "classes": []}, "samples": {"used": 100}}
     features = pd.DataFrame({"label": ["a", "b", "c"], "correlation": [0.05, -0.5, -0.4]})
+    features["direction"] = ["positive", "negative", "negative"]
     expected = "They are a, with no steady trend; and b and c, both falling with “pH”."
     assert highlights(run, features) == expected
 

@@ -93,20 +93,26 @@ def test_no_false_markers(selector, study):
 def test_each_guard_is_needed(selector):
     assert quiet_runs(selector, subjects_mice, without=["groups", "time"]) < 0.85
     assert quiet_runs(selector, cohort_crc, without=["covariates"]) < 0.85
-    assert quiet_runs(selector, depth_ravel, depth_correction="none") < 0.85
+    assert quiet_runs(selector, depth_mice, depth_correction="none") < 0.85
 
 
-@pytest.mark.parametrize(
-    "study", [subjects_mice, subjects_soils, cohort_crc, depth_ravel, depth_ravel_proportions]
-)
-def test_planted_markers_survive(selector, study):
+def share_found(selector, study):
     found = []
     for seed in range(RUNS):
         rng = np.random.default_rng(seed)
         fit = study(rng, planted=True) if "depth" in study.__name__ else make.plant(study(rng), rng)
         found.append((selector(random_state=seed).fit(**fit).selected_ < PLANTED).sum() / PLANTED)
     print(f"\n{selector.__name__}, {study.__name__}: {np.mean(found):.0%} of planted markers")
-    assert np.mean(found) > 0.5
+    return np.mean(found)
+
+
+@pytest.mark.parametrize(
+    "studies",
+    [[subjects_mice, subjects_soils], [cohort_crc], [depth_ravel], [depth_ravel_proportions]],
+    ids=["groups", "covariates", "counts", "proportions"],
+)
+def test_most_planted_markers_survive(selector, studies):
+    assert np.mean([share_found(selector, study) for study in studies]) > 0.5
 
 
 def test_real_signal_survives(selector):

@@ -68,6 +68,7 @@ def bin_features(
     indices: np.ndarray,
     data: np.ndarray,
     offset: np.ndarray,
+    cells: np.ndarray,
     n_samples: int,
     method: int,
     bins: int,
@@ -81,7 +82,8 @@ def bin_features(
     """List the samples outside each feature's base level, which is the level of zero.
 
     The other levels are numbered from 0 as they appear. Past `bins` of them, the feature's
-    count is left one too high and its list is cut short.
+    count is left one too high and its list is cut short. Quantiles are taken within each of
+    the samples' `cells`, which are sorted, or empty.
     """
     shifted, keys, work = np.empty(n_samples), np.empty(n_samples), np.empty((2, n_samples))
     slot_key, slot_level = np.empty(_SLOTS), np.zeros(_SLOTS, np.int64)
@@ -96,7 +98,13 @@ def bin_features(
             values = shifted
         base = 0.0
         if method == QUANTILE:
-            _quantile_keys(values, size, bins, keys, work)
+            low = 0
+            while low < size:
+                high = low + 1 if len(cells) else size
+                while high < size and cells[rows[high]] == cells[rows[low]]:
+                    high += 1
+                _quantile_keys(values[low:], high - low, bins, keys[low:], work)
+                low = high
         elif method == UNIFORM:
             base = _uniform_keys(values, size, bins, size < n_samples and not len(offset), keys)
             base = -1.0 if len(offset) else base

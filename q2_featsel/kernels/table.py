@@ -28,18 +28,21 @@ def smallest_by_sample(indices: np.ndarray, data: np.ndarray, smallest: np.ndarr
 
 @kernel
 def rule_out_reads(
-    indices: np.ndarray, data: np.ndarray, smallest: np.ndarray, possible: np.ndarray
+    indices: np.ndarray, data: np.ndarray, smallest: np.ndarray, step: float, possible: np.ndarray
 ) -> None:
-    """Clear bit k of a sample unless its values are whole when its smallest is k + 1 reads."""
+    """Clear bit k of a sample unless its values are whole when its smallest is k + 1 reads.
+
+    The values may have been rounded to `step`, or to a few digits.
+    """
     for entry in range(len(data)):
         sample = np.uint32(indices[entry])
         bits, reads = possible[sample], 1
         while bits:
-            count = data[entry] / smallest[sample] * reads
-            # Rounding in the file grows with the value, so only the small ones are telling.
-            if count > 200:
+            ratio = data[entry] / smallest[sample]
+            slack = 0.02 + reads * (0.002 * ratio + (1 + ratio) * step / smallest[sample] / 2)
+            if slack > 0.5:
                 break
-            if abs(count - np.rint(count)) > 0.04:
+            if abs(ratio * reads - np.rint(ratio * reads)) > slack:
                 possible[sample] &= ~(1 << (reads - 1))
             bits, reads = bits >> 1, reads + 1
 

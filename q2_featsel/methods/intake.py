@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, update_wrapper
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import biom
@@ -158,11 +159,13 @@ def read_study(
 
 
 def _values(column: qiime2.MetadataColumn, sample_ids: pd.Index) -> pd.Series:
-    from q2_featsel.study.columns import means_missing
+    from q2_featsel.study.columns import as_number
 
     values = column.to_series()
     # One "NA" makes the framework call numbers categorical. Without one, the user declared it.
-    if column.type == "categorical" and not any(map(means_missing, values.dropna().unique())):
+    if column.type == "categorical" and not any(
+        isnan(as_number(v)) for v in values.dropna().unique()
+    ):
         values = values.astype("category")
     return values.reindex(sample_ids)
 

@@ -72,6 +72,8 @@ def report(
     if scores is not None:
         _check_scores(scores, details)
     markers = Markers.find(study, importance, taxonomy)
+    # The run's directions are given its covariates, which this study lacks.
+    markers.features.update(details.features.filter(["direction", "higher_in"]))
     write_report(output_dir, markers, details.run, scores, DIFFERENCES_SHOWN)
 
 

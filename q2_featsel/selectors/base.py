@@ -146,8 +146,8 @@ class Selector(SelectorMixin, BaseEstimator):
             raise InputError("A selector requires y to be passed, but the target y is None.")
         sample_ids = feature_ids = None
         if isinstance(X, pd.DataFrame):
-            # Row and column numbers are no ids: as text, 10 would sort before 2.
-            sample_ids, feature_ids = (None if a.dtype.kind in "iu" else a for a in X.axes)
+            sample_ids, feature_ids = X.axes
+            covariates = pd.DataFrame(covariates) if isinstance(covariates, dict) else covariates
             y, groups, covariates, time = (_aligned(c, X) for c in (y, groups, covariates, time))
         raw = self._abundance_kind() == "raw"
         study = take_in(
@@ -277,15 +277,14 @@ class Selector(SelectorMixin, BaseEstimator):
 
 def _aligned(column: Any, table: pd.DataFrame) -> Any:
     """Match by sample id where both sides have ids, else by position."""
-    if not isinstance(column, pd.Series | pd.DataFrame) or table.index.dtype.kind in "iu":
+    if not isinstance(column, pd.Series | pd.DataFrame) or column.index.equals(table.index):
         return column
-    found = table.index.isin(column.index)
-    if column.index.equals(table.index) or not found.any():
+    if any(side.index.equals(pd.RangeIndex(len(side))) for side in (column, table)):
         return column
-    if not (found.all() and column.index.is_unique):
+    wanted, given = (side.index.to_flat_index().map(str) for side in (table, column))
+    if faulty := [*wanted.difference(given), *given[given.duplicated()]]:
         raise InputError(
-            "The table and a column beside it have sample ids that only partly match, or repeat: "
-            f"{quote_some([*table.index[~found], *column.index[column.index.duplicated()]])}. "
-            "Give each sample of the table one value."
+            f"A column beside the table lacks or repeats the sample ids {quote_some(faulty)}. Give "
+            "each sample one value under the table's ids, or pass an array in the table's order."
         )
-    return column.loc[table.index]
+    return column.iloc[given.get_indexer(wanted)]

@@ -72,11 +72,12 @@ class GreedySearch:
         self.criterion = settings.criterion
         self.kernel, fixed = CRITERIA[settings.criterion]
         self.beta, self.gamma = map(float, fixed or (settings.beta, settings.gamma))
+        self.cells = problem.design.cells
         self.table = bin_table(
-            problem.values, problem.offset, settings.binning, settings.bins, problem.feature_ids
+            *(problem.values, problem.offset, settings.binning, settings.bins),
+            *(problem.feature_ids, self.cells),
         )
         self.classes = problem.outcome.levels(settings.bins).astype(np.int32)
-        self.cells = problem.design.cells
         self.n_samples, self.n_features = problem.values.shape
         self._logs = _fixed_point_logs(self.n_samples)
 

@@ -22,6 +22,7 @@ Pick = Callable[[np.ndarray, np.ndarray, int, int], tuple[np.ndarray, np.ndarray
 FIRST_PICKS = 15
 # Shared among 20 outcomes, the picks never cover a small table as k / p would have it.
 _HIGHEST_CHANCE = 0.75
+_NEARLY_ALL = 0.95
 _CURVE_LENGTH = 200
 
 
@@ -117,6 +118,11 @@ class _Rule:
     def n_kept(self, tally: _Tally) -> int:
         return int(np.count_nonzero(self.keeps(tally)[tally.real] & (tally.real > 0)))
 
+    def needs_more_picks(self, tally: _Tally) -> bool:
+        """Equally strong markers share the picks, so that each can fall short of the threshold."""
+        unopposed = tally.real.sum() >= _NEARLY_ALL * tally.picks * self.n_bootstraps
+        return unopposed or self.n_kept(tally) >= tally.picks
+
 
 def select_by_frequency(
     problem: Problem,
@@ -184,7 +190,7 @@ def _calibrated(
     gate = _gate(bootstraps.tally(first))
     tally = bootstraps.tally(most if picks else first)
     notes = []
-    while gate["passed"] and not picks and rule.n_kept(tally) >= tally.picks:
+    while gate["passed"] and not picks and rule.needs_more_picks(tally):
         if tally.picks == most:
             if most < n_eligible:
                 notes.append(

@@ -15,6 +15,11 @@ def relative_abundance(table: sparse.csc_array) -> sparse.csc_array:
     return divide_samples(table, sample_totals(table))
 
 
+def described_values(table: sparse.csc_array) -> sparse.csc_array:
+    """Relative abundances; a table with negative values has none, and stays as it is."""
+    return table if table.data.min(initial=0) < 0 else relative_abundance(table)
+
+
 @dataclass(frozen=True)
 class Abundance:
     """A transform, with what it learnt from the training samples.

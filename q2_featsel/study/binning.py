@@ -10,6 +10,7 @@ from q2_featsel import limits
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.kernels import binning as kernels
 from q2_featsel.runtime import checkpoint
+from q2_featsel.study.tables import take
 
 METHODS = {"quantile": kernels.QUANTILE, "uniform": kernels.UNIFORM, "none": kernels.AS_GIVEN}
 _ENTRIES_AT_ONCE = 50_000_000
@@ -34,8 +35,15 @@ def bin_table(
     method: str,
     bins: int,
     feature_ids: np.ndarray,
+    cells: np.ndarray | None = None,
 ) -> Levels:
+    """Quantiles are taken within `cells`: across cohorts, the levels would only tell the cohort."""
     n_samples, n_features = values.shape
+    order, sorted_cells = None, np.empty(0, np.int64)
+    if method == "quantile" and cells is not None and cells.any():
+        order = np.argsort(cells, kind="stable")
+        values, sorted_cells = take(values, order), cells[order]
+        offset = None if offset is None else offset[order]
     starts, n_levels = np.zeros(n_features + 1, np.int64), np.zeros(n_features, np.int64)
     samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
     n_blocks = 1 + values.nnz * bins // _ENTRIES_AT_ONCE
@@ -45,6 +53,7 @@ def bin_table(
         kernels.bin_features(
             *(values.indptr, values.indices, values.data),
             np.empty(0) if offset is None else offset,
+            sorted_cells,
             *(n_samples, METHODS[method], limits.MAX_BINS if method == "none" else int(bins)),
             *(first, last, starts, samples, levels, n_levels),
         )
@@ -54,6 +63,8 @@ def bin_table(
             f"Feature {quote_some([feature_ids[n_levels.argmax()]])} has more. "
             "Set `binning` to 'quantile'."
         )
+    if order is not None:
+        samples[: starts[-1]] = order[samples[: starts[-1]]]
     no_planes = np.full(n_features, -1), np.zeros((0, 0), np.uint64)
     return Levels(starts, samples, levels, n_levels, *no_planes)
 

@@ -58,6 +58,8 @@ class Column:
     @classmethod
     def read(cls, values: Any, default_name: str, keep: Collection[str] = ()) -> "Column":
         """Values in `keep` count as given, even where they are a word for "missing"."""
+        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+            values = values.iloc[:, 0]
         series = values if isinstance(values, pd.Series) else pd.Series(values)
         codes, distinct = pd.factorize(series)
         spellings = np.array([spell(value) for value in distinct.tolist()], dtype=object)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from scipy import stats
 
 from q2_featsel import limits
 from q2_featsel.errors import InputError, quote_some
@@ -56,6 +57,18 @@ def model_terms(covariates: Sequence[Covariate], n_samples: int) -> np.ndarray:
             basis[len(kept)] = rest / np.linalg.norm(rest)
             kept.append(index)
     return terms[:, kept]
+
+
+def with_curves(covariates: Sequence[Covariate]) -> list[Covariate]:
+    """Add a U shape for each number, as age and BMI often act.
+
+    A lone number needs none: strata then follow its value, whatever the shape of its effect.
+    """
+    numbers = [each for each in covariates if not each.categorical]
+    if len(numbers) == 1 and len(covariates) <= 2:
+        return list(covariates)
+    ranks = [stats.rankdata(each.values) for each in numbers]
+    return [*covariates, *(Covariate("", (rank - rank.mean()) ** 2, False) for rank in ranks)]
 
 
 def _targets(outcome: Outcome) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse, special, stats
 
 from q2_featsel.errors import InputError
-from q2_featsel.kernels.table import rule_out_reads
 from q2_featsel.runtime import checkpoint, random_stream
-from q2_featsel.study.covariates import members
+from q2_featsel.study.counts import as_counts
+from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import divide_samples, sample_totals, smallest_values, with_values
@@ -19,8 +19,6 @@ SIGNIFICANCE = 0.05
 FLOOR = 0.1
 # A class with less than this share of another's median depth is refused.
 LOWEST_RATIO = 0.05
-# Denoisers drop singletons, so a sample's rarest feature may have several reads.
-_MOST_READS_OF_RAREST = 12
 _ENTRIES_AT_ONCE = 2_000_000
 
 
@@ -34,6 +32,10 @@ def match_depth(study: Study, seed: int) -> tuple[Study, dict[str, Any]]:
         return study, _report_without_counts(study)
     depths = sample_totals(counts)
     p_value = association(depths, study.outcome, study.design.cells)
+    if study.design.groups is not None:
+        # Differences between subjects can hide a steady one between each subject's visits.
+        within = association(depths, study.outcome, cross(study.design.groups, study.design.cells))
+        p_value = min(p_value, within)
     if p_value >= SIGNIFICANCE:
         summary = "Sequencing depth is not associated with the outcome, so nothing was changed."
         return study, {"corrected": False, "p_value": p_value, "summary": summary}
@@ -54,24 +56,6 @@ def match_depth(study: Study, seed: int) -> tuple[Study, dict[str, Any]]:
             f"{kept:.0%} of the reads and every sample."
         ),
     }
-
-
-def as_counts(table: sparse.csc_array) -> sparse.csc_array | None:
-    """The table itself if it holds counts, the counts behind proportions, or None."""
-    blocks = np.array_split(table.data, 1 + table.nnz // 32_768)
-    if all((block == np.rint(block)).all() for block in blocks):
-        # Presence and absence are whole numbers too, but their sum is no depth.
-        return table if table.data.max(initial=0) > 1 else None
-
-    smallest = smallest_values(table)
-    possible = np.full(len(smallest), 2**_MOST_READS_OF_RAREST - 1)
-    rule_out_reads(table.indices, table.data, smallest, possible)
-    if (possible == 0).mean() > 0.2:
-        return None
-    fewest_reads = 1 + np.log2(np.maximum(possible & -possible, 1))
-    counts = divide_samples(table, smallest / fewest_reads)
-    np.rint(counts.data, out=counts.data)
-    return counts if counts.data.max() < 2**53 else None
 
 
 def thin(

@@ -18,6 +18,7 @@ from q2_featsel.study.covariates import (
     propensity,
     stratify,
     varies_within,
+    with_curves,
 )
 from q2_featsel.study.outcome import Outcome
 
@@ -58,7 +59,7 @@ class Design:
         terms = model_terms(sources, n_samples)
         cells, strata = np.zeros(n_samples, np.int64), np.zeros(units.max() + 1, np.int64)
         if terms.size:
-            score = propensity(terms, outcome)
+            score = propensity(model_terms(with_curves(sources), n_samples), outcome)
             categories = [source.values for source in sources if source.categorical]
             cells = stratify(categories, score, lambda size: min(5, size // STRATUM_SIZE))
             first = np.unique(units, return_index=True)[1]

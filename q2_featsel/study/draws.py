@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from q2_featsel.study.covariates import cross
 from q2_featsel.study.design import Design
@@ -31,7 +32,7 @@ def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator
     """
     draws = _traded_sequences(design, rng)
     if design.groups is not None and _sequences_agree(design, outcome, rng):
-        draws = _rotated_sequences(design, rng)
+        draws = _rotated_sequences(design, outcome, rng)
 
     # In a small study a replica can repeat the real outcome, which could then never win.
     seen = {_pattern(outcome, np.arange(len(outcome.values)))}
@@ -71,22 +72,50 @@ def _traded_sequences(design: Design, rng: np.random.Generator) -> Iterator[np.n
         yield order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
 
 
-def _rotated_sequences(design: Design, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _rotated_sequences(
+    design: Design, outcome: Outcome, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
     """Rotation, unlike shuffling, keeps neighbours in time as alike as they really are."""
-    blocks = cross(design.units, design.cells)
+    # Splitting a pair by a covariate freezes it, so that is done only for a real confounder.
+    confounded = _covariates_explain_changes(design, outcome)
+    blocks = cross(design.units, design.cells) if confounded else design.units
     order, starts, sizes, places = _sequences(blocks, design.time)
     while True:
         shifts = rng.integers(sizes)
         yield order[starts[blocks] + (places + shifts[blocks]) % sizes[blocks]]
 
 
+def _indicators(outcome: Outcome) -> np.ndarray:
+    levels = outcome.levels(3)
+    return (levels[:, None] == np.arange(levels.max() + 1)).astype(float)
+
+
+def _changes(values: np.ndarray, design: Design) -> np.ndarray:
+    """Columns less each unit's mean."""
+    sums = np.zeros((design.n_units, values.shape[1]))
+    np.add.at(sums, design.units, values)
+    return values - (sums / np.bincount(design.units)[:, None])[design.units]
+
+
+def _covariates_explain_changes(design: Design, outcome: Outcome) -> bool:
+    """An F test, within units, of the outcome on the covariates."""
+    changes = _changes(_indicators(outcome)[:, 1:], design)
+    terms = _changes(design.covariates / design.covariates.std(axis=0), design)
+    terms = terms[:, np.abs(terms).max(axis=0) > 1e-8]
+    if not terms.size:
+        return False
+    slopes, _, rank, _ = np.linalg.lstsq(terms, changes, rcond=1e-8)
+    explained, spare = ((terms @ slopes) ** 2).sum(), len(changes) - design.n_units - rank
+    if spare < 1:
+        return True
+    freedom = np.array([rank, spare]) * changes.shape[1] / 2
+    return bool(special.betainc(*freedom, min(1, explained / (changes**2).sum())) > 0.95)
+
+
 def _sequences_agree(design: Design, outcome: Outcome, rng: np.random.Generator) -> bool:
     """Whether the changes within units stay much the same when units trade sequences."""
-    levels = outcome.levels(3)
-    indicators = (levels[:, None] == np.arange(levels.max() + 1)).astype(float)
-    unit_sums = np.zeros((design.n_units, indicators.shape[1]))
-    np.add.at(unit_sums, design.units, indicators)
-    changes = indicators - (unit_sums / unit_sums.sum(axis=1, keepdims=True))[design.units]
+    indicators = _indicators(outcome)
+    changes = _changes(indicators, design)
     variation = ((indicators - indicators.mean(axis=0)) ** 2).sum()
     draws = islice(_traded_sequences(design, rng), N_REPLICAS)
     shared = np.mean([(changes * changes[source]).sum() for source in draws])

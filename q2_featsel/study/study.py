@@ -10,7 +10,9 @@ from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.columns import Column
+from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import Design, read_design
+from q2_featsel.study.ordering import order_by_drift
 from q2_featsel.study.outcome import (
     Outcome,
     check_outcome,
@@ -135,8 +137,15 @@ def take_in(
         time_column.subset(roll.rows) if time_column else None,
         [column.subset(roll.rows) for column in covariate_columns],
     )
+    table = take(table, roll.rows, feature_order)
+    if time is None and design.groups is not None and varies_within(result.values, design.groups):
+        design = replace(design, time=order_by_drift(table, design.groups))
+        notes.append(
+            "The outcome changes within groups and no `time` was given, so each group's samples "
+            "were ordered by how its community changes. If they have an order, give it as `time`."
+        )
     return Study(
-        take(table, roll.rows, feature_order),
+        table,
         result,
         design,
         roll.rows,
@@ -151,6 +160,8 @@ def take_in(
 def _ids_and_order(ids: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
     if ids is None:
         return np.arange(size), np.arange(size)
+    if getattr(ids, "dtype", np.dtype(object)).kind in "iu":
+        return np.asarray(ids), np.argsort(np.asarray(ids), kind="stable")
     texts = [str(name) for name in ids]
     order = sorted(range(size), key=texts.__getitem__)
     return np.array(texts, dtype=object), np.array(order, dtype=np.int64)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from q2_featsel.visualizers.conditions import Run
@@ -103,10 +102,10 @@ def highlights(run: Run, features: pd.DataFrame) -> str:
         trends = best["higher_in"].astype(object).map(f"{word} in {{}}".format, na_action="ignore")
     else:
         name = quoted(run["outcome"]["name"])
-        words = {1: f"rising with {name}", -1: f"falling with {name}"}
+        words = {"positive": f"rising with {name}", "negative": f"falling with {name}"}
         # An information criterion also finds features that peak in the middle.
         clear = best["correlation"].abs() * run["samples"]["used"] ** 0.5 > 2
-        trends = np.sign(best["correlation"][clear]).map(words).reindex(best.index)
+        trends = best["direction"][clear].map(words).reindex(best.index)
     by_trend = best["label"].groupby(
         trends.astype(object).where(trends.notna(), "with no steady trend"), sort=False
     )

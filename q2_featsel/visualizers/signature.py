@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.study.abundance import described_values
 from q2_featsel.study.study import Study
-from q2_featsel.study.summary import described_values, feature_summary
+from q2_featsel.study.summary import feature_summary
 from q2_featsel.visualizers.taxa import name_features
 from q2_featsel.visualizers.wording import count
 
