@@ -1,12 +1,14 @@
 """The entry point that QIIME 2 loads. Each module under `registration` adds its own part."""
 
+import textwrap
+from functools import cache
 from importlib import import_module
 
 from q2_featsel.registration.plugin import plugin
 
 __all__ = ["plugin"]
 
-for _part in (
+PARTS = (
     "formats",
     "phenotypes",
     "information",
@@ -17,5 +19,19 @@ for _part in (
     "comparators",
     "evaluation",
     "discover",
-):
-    import_module(f"q2_featsel.registration.{_part}")
+)
+
+
+def _register() -> None:
+    # The framework wraps each help text three times for every action that shares it, which would
+    # be half of what this plugin adds to every qiime command.
+    fill = textwrap.fill
+    textwrap.fill = cache(fill)
+    try:
+        for part in PARTS:
+            import_module(f"q2_featsel.registration.{part}")
+    finally:
+        textwrap.fill = fill
+
+
+_register()
