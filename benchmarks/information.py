@@ -11,6 +11,7 @@ from benchmarks.run import BOOTSTRAPS, same_bootstrap_picks, time_warm
 from q2_featsel import MutualInfoSelector, NPFSSelector
 from q2_featsel.study.abundance import relative_abundance
 from q2_featsel.study.binning import bin_table
+from q2_featsel.study.tables import as_columns
 
 READY_BINS = {"binning": "none", "abundance": "raw"}
 SPARSE_TARGETS = {
@@ -92,7 +93,7 @@ def _ready_bins(run, table):
     """The default binning's levels, and which of the table's columns they are."""
 
     def compute():
-        values = relative_abundance(sparse.csc_array(table.values))
+        values = relative_abundance(as_columns(table.values))
         binned = bin_table(values, None, "quantile", 3, table.feature_ids)
         end = binned.starts[-1]
         parts = (

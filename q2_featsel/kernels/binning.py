@@ -7,7 +7,7 @@ from q2_featsel.kernels.jit import kernel
 QUANTILE, UNIFORM, AS_GIVEN = range(3)
 # Values this close, relatively, differ by rounding: 1/1000 and 0.1/100 share a level.
 _CLOSE = 1e-9
-_SLOTS = 1024
+SLOTS = 1024
 
 
 @kernel(_nrt=False)
@@ -62,41 +62,69 @@ def _uniform_keys(
     return min(bins - 1, np.floor(-low * scale + _CLOSE))
 
 
-@kernel
+@kernel(_nrt=False, forceinline=True)
+def _list_few_levels(
+    rows: np.ndarray, keys: np.ndarray, samples: np.ndarray, levels: np.ndarray
+) -> int:
+    """Where the keys are 1 to 4 they are the levels. Returns how many, or 0 if they are not."""
+    seen = 0
+    for index in range(len(rows)):
+        key = np.int32(keys[index])
+        samples[index], levels[index] = rows[index], key - 1
+        seen |= (key - 1) | (-np.int32(key != keys[index]))
+    return seen + 1 if 0 <= seen < 4 else 0
+
+
+@kernel(_nrt=False)
+def _list_any_levels(
+    rows: np.ndarray, keys: np.ndarray, base: float, most: int, samples: np.ndarray,
+    levels: np.ndarray, slot_key: np.ndarray, slots: np.ndarray,
+) -> tuple[int, int]:  # fmt: skip
+    """Number the keys as they appear. Returns how many entries and levels are not the base."""
+    # A small hash table from key to level + 2; 0 marks a free slot and 1 the base.
+    slot_level, used_slots = slots[0], slots[1]
+    used_slots[0] = np.int64(base) & (SLOTS - 1)
+    slot_key[used_slots[0]], slot_level[used_slots[0]] = base, 1
+    filled, n_used = 0, 1
+    for index in range(len(rows)):
+        key = keys[index]
+        slot = np.uint64(np.int64(key) & (SLOTS - 1))
+        while slot_level[slot] and slot_key[slot] != key:
+            slot = (slot + np.uint64(1)) & np.uint64(SLOTS - 1)
+        if not slot_level[slot]:
+            used_slots[n_used] = slot
+            n_used += 1
+            slot_key[slot], slot_level[slot] = key, n_used
+            if n_used > most + 1:
+                break
+        samples[np.uint64(filled)], levels[np.uint64(filled)] = rows[index], slot_level[slot] - 2
+        filled += slot_level[slot] > 1
+    for index in range(n_used):
+        slot_level[used_slots[index]] = 0
+    return filled, n_used - 1
+
+
+@kernel(_nrt=False)
 def bin_features(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    offset: np.ndarray,
-    cells: np.ndarray,
-    n_samples: int,
-    method: int,
-    bins: int,
-    first: int,
-    last: int,
-    starts: np.ndarray,
-    samples: np.ndarray,
-    levels: np.ndarray,
-    n_levels: np.ndarray,
-) -> None:
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, offset: np.ndarray,
+    cells: np.ndarray, n_samples: int, method: int, bins: int, first: int, last: int,
+    starts: np.ndarray, samples: np.ndarray, levels: np.ndarray, n_levels: np.ndarray,
+    work: np.ndarray, slots: np.ndarray,
+) -> None:  # fmt: skip
     """List the samples outside each feature's base level, which is the level of zero.
 
-    The other levels are numbered from 0 as they appear. Past `bins` of them, the feature's
-    count is left one too high and its list is cut short. Quantiles are taken within each of
-    the samples' `cells`, which are sorted, or empty.
+    The other levels are numbered from 0. Past `bins` of them, the feature's count is left one
+    too high and its list is cut short. Quantiles are taken within each of the samples' `cells`,
+    which are sorted, or empty. `work` has five long rows, and `slots` two rows of zeros.
     """
-    shifted, keys, work = np.empty(n_samples), np.empty(n_samples), np.empty((2, n_samples))
-    slot_key, slot_level = np.empty(_SLOTS), np.zeros(_SLOTS, np.int64)
-    used_slots = np.empty(bins + 2, np.uint64)
-    filled = np.uint64(starts[first])
     for feature in range(first, last):
         start, size = indptr[feature], indptr[feature + 1] - indptr[feature]
         rows, values = indices[start : start + size], data[start : start + size]
         if len(offset):
             for index in range(size):
-                shifted[index] = values[index] - offset[rows[index]]
-            values = shifted
-        base = 0.0
+                work[2, index] = values[index] - offset[rows[index]]
+            values = work[2]
+        base, keys = 0.0, values if method == AS_GIVEN else work[3]
         if method == QUANTILE:
             low = 0
             while low < size:
@@ -108,32 +136,16 @@ def bin_features(
         elif method == UNIFORM:
             base = _uniform_keys(values, size, bins, size < n_samples and not len(offset), keys)
             base = -1.0 if len(offset) else base
-        else:
-            for index in range(size):
-                keys[index] = values[index]
         if size == n_samples:
             base = keys[0]
 
-        # A small hash table from key to level + 2; 0 marks a free slot and 1 the base.
-        used_slots[0] = np.int64(base) & (_SLOTS - 1)
-        slot_key[used_slots[0]], slot_level[used_slots[0]] = base, 1
-        n_used = 1
-        for index in range(size):
-            key = keys[index]
-            slot = np.uint64(np.int64(key) & (_SLOTS - 1))
-            while slot_level[slot] and slot_key[slot] != key:
-                slot = (slot + np.uint64(1)) & np.uint64(_SLOTS - 1)
-            if not slot_level[slot]:
-                used_slots[n_used] = slot
-                n_used += 1
-                slot_key[slot], slot_level[slot] = key, n_used
-                if n_used > bins + 1:
-                    break
-            samples[filled], levels[filled] = rows[index], slot_level[slot] - 2
-            filled += np.uint64(slot_level[slot] > 1)
-        for index in range(n_used):
-            slot_level[used_slots[index]] = 0
-        starts[feature + 1], n_levels[feature] = filled, n_used - 1
+        own_samples, own_levels = samples[starts[feature] :], levels[starts[feature] :]
+        count = _list_few_levels(rows, keys, own_samples, own_levels) if base == 0 else 0
+        if not count:
+            size, count = _list_any_levels(
+                rows, keys, base, bins, own_samples, own_levels, work[4], slots
+            )
+        starts[feature + 1], n_levels[feature] = starts[feature] + size, count
 
 
 @kernel(_nrt=False)

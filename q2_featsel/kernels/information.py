@@ -67,6 +67,8 @@ class Candidates(NamedTuple):
     partial: np.ndarray
     n_seen: np.ndarray
     taken: np.ndarray
+    # The most that the feature can score at any later step, for any outcome.
+    ceiling: np.ndarray
 
 
 class Scratch(NamedTuple):
@@ -135,6 +137,15 @@ def _score(
     return min(relevance, partial) if criterion == CMIM else partial
 
 
+@_inlined
+def _ceiling(criterion: int, gamma: float, relevance: float, score: float, n_picks: int) -> float:
+    """The most that a score can be after more picks."""
+    only_falls = criterion in (CMIM, JMIM, NJMIM, ICAP) or (criterion == BETA_GAMMA and gamma == 0)
+    if only_falls and n_picks:
+        return score
+    return relevance if criterion == MRMR else np.inf
+
+
 @_instruction
 def _count_bits(_: Any, word: Any) -> Any:
     return types.uint64(word), lambda _context, builder, _types, args: builder.ctpop(args[0])
@@ -199,10 +210,10 @@ def _settle(
 
     Leaves the cell's counts at zero.
     """
-    rest = 0
+    size = 0
     for class_ in range(n_classes):
-        rest += margins[_u(at + class_ * n_outcomes)]
-    alone = n_log_n[_u(rest)]
+        size += margins[_u(at + class_ * n_outcomes)]
+    alone, rest = n_log_n[_u(size)], size
     for level in range(n_levels):
         count = 0
         for class_ in range(n_classes):
@@ -210,6 +221,8 @@ def _settle(
         rest -= count
         alone -= n_log_n[_u(count)]
     alone -= n_log_n[_u(rest)]
+    if n_outcomes > 1 and rest == size:
+        return 0
 
     for outcome in range(n_outcomes):
         part = 0
@@ -396,15 +409,18 @@ def search(
 
         best, best_pair = -np.inf, -1
         for feature in range(len(table.n_levels)):
+            if candidates.ceiling[feature] < best - TOLERANCE:
+                continue
             while True:
                 n_unseen = step + 1 - candidates.n_seen[feature]
-                contends = n_unseen > step
+                contends, ceiling = n_unseen > step, -np.inf
                 for outcome in range(0 if contends else n_outcomes):
+                    relevance = candidates.relevance[feature, outcome]
                     score = _score(
-                        criterion, gamma, candidates.relevance[feature, outcome],
-                        candidates.entropy[feature], candidates.partial[feature, outcome],
-                        step, n_unseen,
+                        criterion, gamma, relevance, candidates.entropy[feature],
+                        candidates.partial[feature, outcome], step, n_unseen,
                     )  # fmt: skip
+                    ceiling = max(ceiling, _ceiling(criterion, gamma, relevance, score, step))
                     if score < best - TOLERANCE or candidates.taken[feature, outcome]:
                         continue
                     if n_unseen:
@@ -415,6 +431,7 @@ def search(
                     if not is_tie or _tie_order(tie_seed, pair) < _tie_order(tie_seed, best_pair):
                         best, best_pair = score, pair
                 if not contends:
+                    candidates.ceiling[feature] = ceiling
                     break
                 _absorb_next(
                     table, feature, samples, contexts, candidates, scratch,

@@ -30,6 +30,7 @@ CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {
 }
 # About a third of a second of counting between chances to stop.
 _ENTRIES_AT_ONCE = 100_000_000
+_PADDING = 256
 
 
 class InformationSelector(Selector):
@@ -107,6 +108,7 @@ class GreedySearch:
             partial=np.zeros((self.n_features, n_outcomes)),
             n_seen=np.zeros(self.n_features, np.int64),
             taken=np.zeros((self.n_features, n_outcomes), bool),
+            ceiling=np.full(self.n_features, np.inf),
         )
 
         pairs, scores = np.empty(n_steps, np.int64), np.empty(n_steps)
@@ -169,12 +171,17 @@ class GreedySearch:
             joint_entropy=np.empty((n_contexts, n_outcomes)),
         )
         scratch = kernels.Scratch(
-            counts=np.zeros(n_levels * stride, np.int32),
-            touched=np.empty(n_cells + 1, np.int64),
-            marks=np.zeros(n_marks, np.int32),
-            given_outcome=np.empty(n_outcomes, np.int64),
+            counts=_apart(n_levels * stride, np.int32),
+            touched=_apart(n_cells + 1, np.int64),
+            marks=_apart(n_marks, np.int32),
+            given_outcome=_apart(n_outcomes, np.int64),
         )
         return contexts, scratch
+
+
+def _apart(size: int, dtype: type) -> np.ndarray:
+    """Zeros on cache lines of their own: small arrays of two threads would slow each other."""
+    return np.zeros(size + 2 * _PADDING, dtype)[_PADDING:-_PADDING]
 
 
 def _fixed_point_logs(total: int) -> tuple[np.ndarray, float]:

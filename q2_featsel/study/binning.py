@@ -46,6 +46,8 @@ def bin_table(
         offset = None if offset is None else offset[order]
     starts, n_levels = np.zeros(n_features + 1, np.int64), np.zeros(n_features, np.int64)
     samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
+    work = np.empty((5, max(n_samples, kernels.SLOTS)))
+    slots = np.zeros((2, kernels.SLOTS), np.int64)
     n_blocks = 1 + values.nnz * bins // _ENTRIES_AT_ONCE
     bounds = np.linspace(0, n_features, n_blocks + 1).astype(int).tolist()
     for first, last in pairwise(bounds):
@@ -55,7 +57,7 @@ def bin_table(
             np.empty(0) if offset is None else offset,
             sorted_cells,
             *(n_samples, METHODS[method], limits.MAX_BINS if method == "none" else int(bins)),
-            *(first, last, starts, samples, levels, n_levels),
+            *(first, last, starts, samples, levels, n_levels, work, slots),
         )
     if method == "none" and n_levels.max() >= limits.MAX_BINS:
         raise InputError(
