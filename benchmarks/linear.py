@@ -1,5 +1,6 @@
 """The penalised models, beside glmnet, adelie and R's SIS."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -29,14 +30,18 @@ def lasso(run):
 
     Ten folds, beside the faster of glmnet and adelie. All get the same log abundances, without
     features too rare to be eligible, and the same folds. Our held-out loss at the chosen strength
-    must be at most 1% above the peer's.
+    must be at most 1% above glmnet's. adelie does not standardise, so it gets columns scaled on
+    all samples, held-out ones included; its loss is shown, and used only without glmnet.
     """
     for table in run.tables("t2d-qin2012", "agp-diet", "dense"):
         target = None if table.name == "t2d-qin2012" else Target(2, 4)
         for job, (loss, l1_ratio) in MODELS.items():
             ours = _our_lasso(run, table, loss, l1_ratio)
             peer = partial(_faster_lasso, run, table, loss, l1_ratio)
-            run.compare(job, table, ours, peer, target, _loss_as_good)
+            check = partial(
+                _loss_as_good, partial(peer_lasso, run, table, "glmnet", loss, l1_ratio)
+            )
+            run.compare(job, table, ours, peer, target, check)
 
 
 def ensemble(run):
@@ -88,9 +93,9 @@ def isis(run):
     except peers.NotRunError:
         label = f"estimate for SIS, {SIS_IN_GLMNET_LASSOS} × glmnet's lasso"
         peer = partial(peer_lasso, run, table, "glmnet")
-        run.compare("isis", table, ours, peer, Target(50), check, label, SIS_IN_GLMNET_LASSOS)
+        run.compare("isis", table, ours, peer, Target(50, 100), check, label, SIS_IN_GLMNET_LASSOS)
     else:
-        run.compare("isis", table, ours, lambda: answer, Target(50), check)
+        run.compare("isis", table, ours, lambda: answer, Target(50, 100), check)
 
 
 def peer_lasso(run, table, peer, loss="logistic", l1_ratio=1.0):
@@ -124,10 +129,13 @@ def _faster_lasso(run, table, loss, l1_ratio):
     return replace(faster, peer=f"{faster.peer} ({other})")
 
 
-def _loss_as_good(selector, answer):
-    loss = min(selector.run_["curves"]["cv"]["loss"])
-    text = f"held-out loss {loss:.4f} against {answer.loss:.4f}"
-    return Check(loss <= (1 + LOSS_TOLERANCE) * answer.loss, text)
+def _loss_as_good(glmnet, selector, faster):
+    loss, answers = min(selector.run_["curves"]["cv"]["loss"]), {}
+    with suppress(peers.NotRunError):
+        answers["glmnet"] = glmnet().loss
+    answers.setdefault(faster.peer.split()[0], faster.loss)
+    text = f"held-out loss {loss:.4f}; " + ", ".join(f"{k} {v:.4f}" for k, v in answers.items())
+    return Check(loss <= (1 + LOSS_TOLERANCE) * next(iter(answers.values())), text)
 
 
 def _log_abundances(run, table):

@@ -20,6 +20,8 @@ MRMR, QUOTIENT, BETA_GAMMA, ICAP, JMI, DISR, JMIM, NJMIM, CMIM, CONDMI = range(1
 # Scores closer than this, in bits, are tied; below it they are zero.
 TOLERANCE = 1e-12
 VECTOR = 8
+# Two classes of twenty outcomes. The compiler unrolls loops of a constant size.
+USUAL_WIDTH = 40
 # Bit sets pay only while a context has few cells.
 MOST_MASKS = 32
 
@@ -67,7 +69,7 @@ class Candidates(NamedTuple):
     partial: np.ndarray
     n_seen: np.ndarray
     taken: np.ndarray
-    # The most that the feature can score at any later step, for any outcome.
+    # With one outcome: the most that the feature can score at any later step.
     ceiling: np.ndarray
 
 
@@ -169,6 +171,12 @@ def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
 
 
 @_inlined
+def _add_lanes(counts: np.ndarray, at: int, lanes: np.ndarray, sample: int, width: int) -> None:
+    for vector in range(width // VECTOR):
+        _add_vector(counts, at + vector * VECTOR, lanes, sample * width + vector * VECTOR)
+
+
+@_inlined
 def _count_entries(
     table: Any, feature: int, samples: Samples, places: np.ndarray, stride: int, counts: np.ndarray
 ) -> None:
@@ -182,9 +190,10 @@ def _count_entries(
         for entry in entries:
             sample = table.samples[entry]
             at = table.levels[entry] * stride + places[sample]
-            for vector in range(samples.width // VECTOR):
-                lane = vector * VECTOR
-                _add_vector(counts, at + lane, samples.lanes, sample * samples.width + lane)
+            if samples.width == USUAL_WIDTH:
+                _add_lanes(counts, at, samples.lanes, sample, USUAL_WIDTH)
+            else:
+                _add_lanes(counts, at, samples.lanes, sample, samples.width)
 
 
 @_inlined
@@ -210,10 +219,10 @@ def _settle(
 
     Leaves the cell's counts at zero.
     """
-    size = 0
+    rest = 0
     for class_ in range(n_classes):
-        size += margins[_u(at + class_ * n_outcomes)]
-    alone, rest = n_log_n[_u(size)], size
+        rest += margins[_u(at + class_ * n_outcomes)]
+    alone = n_log_n[_u(rest)]
     for level in range(n_levels):
         count = 0
         for class_ in range(n_classes):
@@ -221,8 +230,6 @@ def _settle(
         rest -= count
         alone -= n_log_n[_u(count)]
     alone -= n_log_n[_u(rest)]
-    if n_outcomes > 1 and rest == size:
-        return 0
 
     for outcome in range(n_outcomes):
         part = 0
@@ -280,8 +287,8 @@ def _entropies(
         # With constant sizes the compiler unrolls the loops of the usual cases.
         if n_levels <= 2 and n_classes == 2 and n_outcomes == 1:
             alone += _settle(counts, margins, at, stride, 2, 2, 1, logs, given)
-        elif n_levels <= 2 and n_classes == 2:
-            alone += _settle(counts, margins, at, stride, 2, 2, n_outcomes, logs, given)
+        elif n_levels <= 2 and n_classes == 2 and n_outcomes == USUAL_WIDTH // 2:
+            alone += _settle(counts, margins, at, stride, 2, 2, USUAL_WIDTH // 2, logs, given)
         elif n_levels <= 2 and n_outcomes == 1:
             alone += _settle(counts, margins, at, stride, 2, n_classes, 1, logs, given)
         else:
@@ -413,14 +420,17 @@ def search(
                 continue
             while True:
                 n_unseen = step + 1 - candidates.n_seen[feature]
-                contends, ceiling = n_unseen > step, -np.inf
+                contends = n_unseen > step
                 for outcome in range(0 if contends else n_outcomes):
                     relevance = candidates.relevance[feature, outcome]
                     score = _score(
                         criterion, gamma, relevance, candidates.entropy[feature],
                         candidates.partial[feature, outcome], step, n_unseen,
                     )  # fmt: skip
-                    ceiling = max(ceiling, _ceiling(criterion, gamma, relevance, score, step))
+                    if n_outcomes == 1:
+                        candidates.ceiling[feature] = _ceiling(
+                            criterion, gamma, relevance, score, step
+                        )
                     if score < best - TOLERANCE or candidates.taken[feature, outcome]:
                         continue
                     if n_unseen:
@@ -431,7 +441,6 @@ def search(
                     if not is_tie or _tie_order(tie_seed, pair) < _tie_order(tie_seed, best_pair):
                         best, best_pair = score, pair
                 if not contends:
-                    candidates.ceiling[feature] = ceiling
                     break
                 _absorb_next(
                     table, feature, samples, contexts, candidates, scratch,

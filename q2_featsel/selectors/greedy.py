@@ -135,7 +135,7 @@ class GreedySearch:
         width, lanes = n_classes, np.zeros((0, 0), np.int32)
         if n_outcomes > 1:
             width = -(-n_classes * n_outcomes // kernels.VECTOR) * kernels.VECTOR
-            lanes = np.zeros((self.n_samples, width), np.int32)
+            lanes = _apart(self.n_samples * width, np.int32).reshape(-1, width)
             own_lanes = classes * n_outcomes + np.arange(n_outcomes)
             np.put_along_axis(lanes, own_lanes, weights[:, None], axis=1)
         total = int(weights.sum())
@@ -180,8 +180,11 @@ class GreedySearch:
 
 
 def _apart(size: int, dtype: type) -> np.ndarray:
-    """Zeros on cache lines of their own: small arrays of two threads would slow each other."""
-    return np.zeros(size + 2 * _PADDING, dtype)[_PADDING:-_PADDING]
+    """Zeros on cache lines of their own: no vector straddles two, and no thread shares one."""
+    length = size * np.dtype(dtype).itemsize
+    room = np.zeros(length + 3 * _PADDING, np.uint8)
+    start = _PADDING + -room.ctypes.data % _PADDING
+    return room[start : start + length].view(dtype)
 
 
 def _fixed_point_logs(total: int) -> tuple[np.ndarray, float]:
