@@ -30,7 +30,8 @@ def filters(run):
 
     Both sides get the same ready bins, without constant features, except in the rows from raw
     counts. praznik lacks CIFE, ICAP, MIFS and Condred, which stand beside its JMI. Picks and
-    scores must agree to 1e-9; after a tie, two searches may rightly part.
+    scores must agree to 1e-9; after a tie, two searches may rightly part. CondMI runs dry early,
+    so praznik is asked for only as many features as we found.
     """
     size = 10 if run.smoke else 100
     for table in run.tables("t2d-qin2012", "agp-diet", "caporaso-full", "sparse", "dense"):
@@ -41,11 +42,12 @@ def filters(run):
             selector = MutualInfoSelector(criterion, size, **READY_BINS)
             ours = time_warm(selector.fit, levels, table.labels)
             theirs = criterion if criterion in peers.PRAZNIK_NAMES else "jmi"
-            peer = partial(_praznik_ranking, run, table, theirs, size)
+            asked = len(ours.result.selected_) if criterion == "condmi" else size
+            peer = partial(_praznik_ranking, run, table, theirs, asked)
             check, label = _same_ranking, "{peer}"
             if theirs != criterion:
                 check, label = _same_first_pick, "{peer}'s JMI"
-            run.compare(f"{criterion}, {size} features", table, ours, peer, target, check, label)
+            run.compare(f"{criterion}, {asked} features", table, ours, peer, target, check, label)
 
         if targets is SPARSE_TARGETS:
             selector = MutualInfoSelector("jmi", PICKS, depth_correction="none")

@@ -1,0 +1,75 @@
+"""Artifacts that a release wrote must open, whole, in every later one. Never rewrite them."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import qiime2
+from qiime2.plugin import ValidationError
+from qiime2.plugins import featsel
+
+from q2_featsel.evaluation.scores import Scores
+from q2_featsel.plugin_setup import plugin
+from q2_featsel.types.details import Details
+
+RELEASES = sorted((Path(__file__).parent / "artifacts").iterdir())
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def opened(path):
+    artifact = qiime2.Artifact.load(str(path))
+    artifact.validate()
+    return artifact
+
+
+def stored(path, name):
+    """A file of the artifact, read without the plugin."""
+    with zipfile.ZipFile(path) as archive:
+        (member,) = (each for each in archive.namelist() if each.endswith(f"/data/{name}"))
+        with archive.open(member) as file:
+            if name.endswith(".json"):
+                return json.load(file)
+            return pd.read_csv(file, sep="\t", dtype={"id": str}, float_precision="round_trip")
+
+
+def test_every_type_of_ours_has_a_file():
+    kept = " ".join(str(qiime2.Artifact.peek(str(path)).type) for path in RELEASES[-1].iterdir())
+    assert [name for name in plugin.type_fragments if name not in kept + " Importance"] == []
+
+
+@each_release
+def test_details(release):
+    path = release / "details.qza"
+    details = opened(path).view(Details)
+    assert stored(path, "run.json").items() <= details.run.items()
+    features = stored(path, "features.tsv").set_index("id")
+    pd.testing.assert_frame_equal(details.features[features.columns], features, check_dtype=False)
+    assert {"0012", "1e5"} <= set(opened(path).view(qiime2.Metadata).ids)
+    assert featsel.visualizers.summarize(opened(path)).visualization.get_index_paths()
+
+
+@each_release
+def test_scores(release):
+    path = release / "scores.qza"
+    scores = opened(path).view(Scores)
+    assert scores.headline.score == stored(path, "estimates.tsv")["score"][0]
+    assert opened(path).view(pd.DataFrame)["auc"].equals(stored(path, "folds.tsv")["auc"])
+    assert featsel.visualizers.performance(opened(path)).visualization.get_index_paths()
+
+    (gathered,) = featsel.methods._collate_scores([opened(release / "fold-scores.qza")])
+    assert gathered.view(Scores).headline.score == pytest.approx(scores.headline.score)
+
+
+@each_release
+def test_phenotypes(release):
+    labels = opened(release / "phenotypes.qza").view(qiime2.Metadata).to_dataframe()["status"]
+    assert labels.value_counts().to_dict() == {"case": 12, "control": 12}
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    opened(RELEASES[-1] / "details.qza").export_data(str(tmp_path))
+    (tmp_path / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(ValidationError, match="Upgrade q2-featsel"):
+        qiime2.Artifact.import_data("FeatureData[SelectionDetails]", str(tmp_path))
