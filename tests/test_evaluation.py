@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 import time
 from dataclasses import fields, replace
@@ -367,7 +368,10 @@ def test_bad_settings_are_refused_not_scored_as_chance(planted, changes, message
         evaluate(study_of(planted), replace(ONE, **changes))
 
 
-def test_an_interrupt_stops_the_workers(planted, monkeypatch):
+def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
+    # A shell's background jobs, as in CI, start with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     fits, original = [], classifiers._CLASSIFIERS["logistic"]
 
     def interrupting(*arguments):

@@ -71,7 +71,7 @@ def _list_few_levels(
     for index in range(len(rows)):
         key = np.int32(keys[index])
         samples[index], levels[index] = rows[index], key - 1
-        seen |= (key - 1) | (-np.int32(key != keys[index]))
+        seen |= int(key - 1) | -int(key != keys[index])
     return seen + 1 if 0 <= seen < 4 else 0
 
 

@@ -299,6 +299,15 @@ def _entropies(
 
 
 @kernel(_nrt=False)
+def _split_cells(table: Any, feature: int, places: np.ndarray, width: int, out: np.ndarray) -> None:
+    """Each sample's cell in a context, crossed with its level of the feature."""
+    for sample in range(len(out)):
+        out[sample] = places[sample] // width * (table.n_levels[feature] + 1)
+    for entry in range(table.starts[feature], table.starts[feature + 1]):
+        out[table.samples[entry]] += table.levels[entry] + 1
+
+
+@kernel(_nrt=False)
 def _open_context(
     cells: np.ndarray, samples: Samples, contexts: Contexts, context: int, marks: np.ndarray
 ) -> None:
@@ -407,11 +416,7 @@ def search(
         context = min(step, 1) if criterion == CONDMI else step
         if step:
             parent = contexts.places[min(step - 1, 1) if criterion == CONDMI else 0]
-            picked = pairs[step - 1] // n_outcomes
-            for sample in range(len(cells)):
-                cells[sample] = parent[sample] // samples.width * (table.n_levels[picked] + 1)
-            for entry in range(table.starts[picked], table.starts[picked + 1]):
-                cells[table.samples[entry]] += table.levels[entry] + 1
+            _split_cells(table, pairs[step - 1] // n_outcomes, parent, samples.width, cells)
         _open_context(cells, samples, contexts, context, scratch.marks)
 
         best, best_pair = -np.inf, -1

@@ -135,8 +135,8 @@ def _check_groups(design: Design, outcome: Outcome) -> list[str]:
     if design.n_units < MIN_GROUPS:
         raise InputError(
             f"Too few groups: column {name!r} has {design.n_units}, and at least {MIN_GROUPS} are "
-            "needed to tell the outcome's effect from differences between groups. To compare "
-            "samples within these few groups, give the column as a covariate instead."
+            "needed to tell the outcome's effect from differences between groups. Add groups "
+            "or, if the outcome changes within each, give the column as a covariate instead."
         )
     for label, rows in zip(outcome.classes or (), members(outcome.values), strict=False):
         if len(np.unique(design.units[rows])) < 2:
