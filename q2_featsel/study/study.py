@@ -20,7 +20,7 @@ from q2_featsel.study.outcome import (
     holds_classes,
     requested_names,
 )
-from q2_featsel.study.tables import as_columns, take
+from q2_featsel.study.tables import as_columns, sample_totals, take
 
 
 @dataclass(frozen=True)
@@ -117,10 +117,9 @@ def take_in(
             )
         roll.drop(column.missing[roll.rows], f"No value for '{column.name}'")
     if not keep_empty:
-        present = table @ np.ones(table.shape[1]) != 0
-        if real_valued:
-            present = np.bincount(table.indices, minlength=table.shape[0]) > 0
-        roll.drop(~present[roll.rows], "Every feature is zero")
+        # Negative values could cancel out in a total.
+        sizes = sample_totals(abs(table) if real_valued else table)
+        roll.drop(sizes[roll.rows] == 0, "Every feature is zero")
 
     label_column = label_column.subset(roll.rows)
     if named or holds_classes(label_column, outcome, whole_numbers_are_classes):
