@@ -11,7 +11,7 @@ REQUIREMENTS = [
     "scipy>=1.11",
     "threadpoolctl",
 ]
-EXTRAS = {"test": ["hypothesis", "playwright", "pytest"], "lint": ["mypy", "ruff"]}
+EXTRAS = {"test": ["hypothesis", "playwright", "psutil", "pytest"], "lint": ["mypy", "ruff"]}
 
 SOURCE = Path(__file__).with_name("q2_featsel").joinpath("__init__.py").read_text("utf-8")
 VERSION = re.search(r'^__version__ = "(.+)"', SOURCE, re.MULTILINE)[1]

@@ -2,18 +2,17 @@
 
 import os
 import shutil
-import signal
-import subprocess
-import time
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
 import q2_featsel
-from benchmarks.actions import NUMBA_SELECTORS, PIPELINES, QIIME, inputs_of
+from benchmarks.actions import NUMBA_SELECTORS, PIPELINES, QIIME, find_action, inputs_of
 from benchmarks.processes import execute, measure, save_for_fit
 from benchmarks.report import Check, Row, at_most, seconds
 from benchmarks.run import time_once
+from tests import interruption
 
 # Settings that keep each action busy for long enough to be interrupted.
 LONG_WORK = {
@@ -21,7 +20,7 @@ LONG_WORK = {
     "npfs": {"n_bootstraps": 10_000, "criterion": "jmi"},
     "lasso": {"folds": 100, "l1_ratio": 0.1},
     "stability": {"n_bootstraps": 10_000},
-    "isis": {"tune": "cv"},
+    "isis": {"tune": "cv", "n_features": 300},
     "random-forest": {},
     "evaluate": {},
     "discover": {},
@@ -97,32 +96,22 @@ def _awkward_first_runs(run, table):
 def interrupt(run):
     """Ctrl-C
 
-    From the signal, sent in the middle of a command's work on two threads, until it has ended.
+    From one press, in the middle of a command's work on two threads or two of Parsl's workers,
+    until the command and every process that it started have ended.
     """
-    # A shell ignores Ctrl-C in background jobs, and commands started from here would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     table = run.table("sparse")
-    for action, settings in LONG_WORK.items():
-        command, output = inputs_of(run, table).command(action, n_jobs=2, **settings)
-        waited = _interrupt([*command, "--verbose"])
-        if waited is None:
-            run.add(Row(action, str(table), "not run: it ended before the signal"))
+    inputs = inputs_of(run, table)
+    jobs = {name: inputs.command(name, n_jobs=2, **more) for name, more in LONG_WORK.items()}
+    for action in PIPELINES if hasattr(find_action("evaluate"), "parallel") else []:
+        command, output = inputs.command(action)
+        command += ["--parallel-config", interruption.LOOPBACK]
+        jobs[f"{action}, under Parsl"] = command, output
+    for job, (command, output) in jobs.items():
+        folder = Path(tempfile.mkdtemp(dir=run.folder))
+        ending = interruption.interrupt(command, folder, SECONDS_OF_WORK_BEFORE_INTERRUPT)
+        if "Saved " in ending.printed:
+            run.add(Row(job, str(table), "not run: it ended before the signal"))
             continue
-        check = Check(not any(output.glob("*")), "no partial output")
-        run.add(Row(action, str(table), figure=waited, target=at_most(2, " s"), check=check))
-
-
-def _interrupt(command):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, env=os.environ | {"PYTHONUNBUFFERED": "1"}, **pipes) as process:
-        # The first report of progress. A new installation's first command says more before it.
-        start = next((line for line in process.stdout if not line.startswith("QIIME is")), "")
-        time.sleep(SECONDS_OF_WORK_BEFORE_INTERRUPT)
-        process.send_signal(signal.SIGINT)
-        ended = time_once(process.communicate)
-    printed = start + ended.result[0]
-    if "Saved " in printed:
-        return None
-    if "Aborted!" not in printed:
-        raise RuntimeError(f"The command did not end as one that was interrupted:\n{printed}")
-    return ended.seconds
+        clean = "Aborted!" in ending.printed and not ending.survivors and not any(output.glob("*"))
+        check = Check(clean, "no partial output, no process left")
+        run.add(Row(job, str(table), figure=ending.seconds, target=at_most(2, " s"), check=check))

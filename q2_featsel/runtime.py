@@ -5,8 +5,9 @@ import os
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ LOGGER = logging.getLogger("q2_featsel")
 SECONDS_BETWEEN_REPORTS = 2.0
 
 _worker = threading.local()
+_halt = threading.Event()
 
 
 def progress(text: str) -> None:
@@ -26,8 +28,18 @@ def progress(text: str) -> None:
 
 def checkpoint() -> None:
     """Stop a worker thread whose caller has failed or was interrupted."""
-    if any(stop.is_set() for stop in getattr(_worker, "stops", ())):
+    if _halt.is_set() or any(stop.is_set() for stop in getattr(_worker, "stops", ())):
         raise CancelledError
+
+
+@contextmanager
+def halted() -> Iterator[None]:
+    """Meanwhile every checkpoint stops its thread, also in pools that are not ours."""
+    _halt.set()
+    try:
+        yield
+    finally:
+        _halt.clear()
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -1,6 +1,7 @@
 """`evaluate` and `discover` through the framework."""
 
 import json
+import sys
 from pathlib import Path
 
 import biom
@@ -13,11 +14,11 @@ from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
 from q2_featsel.types.details import Details
+from tests.interruption import LOOPBACK, interrupt
 from tests.page_inputs import Inputs, study
 from tests.test_evaluation import assert_same_scores
 
 GRID = {"sizes": [3, 6], "classifiers": ["svm", "lda"], "folds": 3}
-LOOPBACK = Path(__file__).with_name("parsl-loopback.toml")
 needs_parsl = pytest.mark.skipif(
     "parallel" not in dir(qiime2.sdk.Action), reason="this framework has no Parsl or recycling"
 )
@@ -72,6 +73,22 @@ def test_parsl_workers_give_the_serial_result(actions, arguments, serial, tmp_pa
     assert_same_scores(scores.view(Scores), serial.view(Scores))
     steps = [path.read_text() for path in scores._archiver.provenance_dir.rglob("action.yaml")]
     assert sum("action: _score_folds" in s and "HighThroughputExecutor" in s for s in steps) == 7
+
+
+@needs_parsl
+def test_one_ctrl_c_ends_parsl_and_its_workers(arguments, tmp_path):
+    arguments["table"].save(str(tmp_path / "table.qza"))
+    arguments["metadata"].save(str(tmp_path / "metadata.tsv"))
+    command = [
+        *(Path(sys.executable).with_name("qiime"), "featsel", "evaluate"),
+        *("--i-table", "table.qza", "--m-metadata-file", "metadata.tsv"),
+        *("--m-metadata-column", arguments["metadata"].name, "--p-repeats", "10"),
+        *("--parallel-config", LOOPBACK, "--no-recycle", "--output-dir", "output"),
+    ]
+    ending = interrupt(command, tmp_path, seconds_of_work=0)
+    assert ending.survivors == []
+    assert "Aborted!" in ending.printed
+    assert not list(tmp_path.glob("output/*"))
 
 
 @needs_parsl

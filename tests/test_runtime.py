@@ -1,9 +1,10 @@
 import threading
 import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
 
-from q2_featsel.runtime import checkpoint, map_threads, thread_count
+from q2_featsel.runtime import checkpoint, halted, map_threads, thread_count
 
 
 def test_results_keep_their_order():
@@ -30,3 +31,10 @@ def test_an_interrupt_stops_running_and_waiting_work():
     with pytest.raises(KeyboardInterrupt):
         map_threads(work, range(4), 2)
     assert finished == []
+
+
+def test_a_halt_reaches_other_pools_and_then_passes():
+    with ThreadPoolExecutor(1) as pool:
+        with halted():
+            assert isinstance(pool.submit(checkpoint).exception(), CancelledError)
+        assert pool.submit(checkpoint).exception() is None

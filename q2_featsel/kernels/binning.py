@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from q2_featsel.kernels.jit import kernel
+from q2_featsel.kernels.jit import helper, kernel
 
 QUANTILE, UNIFORM, AS_GIVEN = range(3)
 # Values this close, relatively, differ by rounding: 1/1000 and 0.1/100 share a level.
@@ -10,7 +10,7 @@ _CLOSE = 1e-9
 SLOTS = 1024
 
 
-@kernel(_nrt=False)
+@helper(_nrt=False)
 def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray) -> float:
     """Quickselect without branches on the data, which would be mispredicted half the time."""
     source, lower, upper = values, work[0], work[1]
@@ -31,7 +31,7 @@ def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray)
             return pivot
 
 
-@kernel(_nrt=False)
+@helper(_nrt=False)
 def _quantile_keys(
     values: np.ndarray, size: int, bins: int, keys: np.ndarray, work: np.ndarray
 ) -> None:
@@ -48,7 +48,7 @@ def _quantile_keys(
         previous = rank
 
 
-@kernel(_nrt=False)
+@helper(_nrt=False)
 def _uniform_keys(
     values: np.ndarray, size: int, bins: int, with_zero: bool, keys: np.ndarray
 ) -> float:
@@ -62,7 +62,7 @@ def _uniform_keys(
     return min(bins - 1, np.floor(-low * scale + _CLOSE))
 
 
-@kernel(_nrt=False, forceinline=True)
+@helper(_nrt=False, forceinline=True)
 def _list_few_levels(
     rows: np.ndarray, keys: np.ndarray, samples: np.ndarray, levels: np.ndarray
 ) -> int:
@@ -75,7 +75,7 @@ def _list_few_levels(
     return seen + 1 if 0 <= seen < 4 else 0
 
 
-@kernel(_nrt=False)
+@helper(_nrt=False)
 def _list_any_levels(
     rows: np.ndarray, keys: np.ndarray, base: float, most: int, samples: np.ndarray,
     levels: np.ndarray, slot_key: np.ndarray, slots: np.ndarray,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_featsel.kernels.columns import Packed
-from q2_featsel.kernels.jit import kernel
+from q2_featsel.kernels.jit import helper, kernel
 
 LASSO, SCAD, MCP = range(3)
 SCAD_A = 3.7
@@ -20,7 +20,10 @@ MCP_GAMMA = 3.0
 
 TWINS = 1e-6  # Gradients this close, relatively, may belong to copies of one column.
 
-summing = kernel(fastmath={"reassoc", "contract"})
+# Nothing allocates in these, and counting references takes long to compile.
+_plain = helper(_nrt=False)
+_SUMS = {"reassoc", "contract"}
+_summing = helper(_nrt=False, fastmath=_SUMS)
 
 
 class Objective(NamedTuple):
@@ -37,7 +40,7 @@ class Objective(NamedTuple):
     ridge: float  # Added to strength * (1 - l1_ratio).
 
 
-@kernel
+@_plain
 def _penalty(kind: int, size: float, level: float) -> tuple[float, float]:
     """The penalty on a coefficient of this size, and its slope."""
     if kind == MCP:
@@ -50,7 +53,7 @@ def _penalty(kind: int, size: float, level: float) -> tuple[float, float]:
     return level * size, level
 
 
-@kernel
+@_plain
 def _loss(logistic: bool, target: float, prediction: float) -> tuple[float, float, float]:
     """One sample's loss, residual and curvature."""
     if not logistic:
@@ -62,7 +65,7 @@ def _loss(logistic: bool, target: float, prediction: float) -> tuple[float, floa
     return loss, residual, max(rarer * (1 - rarer), 1e-10)
 
 
-@summing
+@kernel(_nrt=False, fastmath=_SUMS)
 def products(packed: Packed, columns: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
     """Each column times the vector, in the vector's precision."""
     block, values, rows = packed.block, packed.values, packed.rows
@@ -82,8 +85,8 @@ def products(packed: Packed, columns: np.ndarray, vector: np.ndarray, out: np.nd
         out[k] = total - packed.loadings[j] * shift
 
 
-@summing
-def combine(packed: Packed, columns: np.ndarray, amounts: np.ndarray, out: np.ndarray) -> int:
+@_summing
+def _combine(packed: Packed, columns: np.ndarray, amounts: np.ndarray, out: np.ndarray) -> int:
     """Set `out` to the columns' weighted sum. Returns the work that took."""
     block, values, rows = packed.block, packed.values, packed.rows
     shift = 0.0
@@ -107,7 +110,7 @@ def combine(packed: Packed, columns: np.ndarray, amounts: np.ndarray, out: np.nd
     return work
 
 
-@summing
+@kernel(_nrt=False, fastmath=_SUMS)
 def variances(packed: Packed, columns: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Each column's weighted sum of squares about its weighted mean; zero if it is constant."""
     block, values, rows, offset = packed.block, packed.values, packed.rows, packed.offset
@@ -134,7 +137,7 @@ def variances(packed: Packed, columns: np.ndarray, weights: np.ndarray, out: np.
         out[k] = spread if spread > 1e-9 * squares else 0.0
 
 
-@summing
+@helper(fastmath=_SUMS)
 def _evaluate(
     packed: Packed,
     objective: Objective,
@@ -155,7 +158,7 @@ def _evaluate(
         amounts[k] = beta[k] * objective.scales[k]
         if k >= objective.n_free and beta[k] != 0:
             cost += _penalty(objective.penalty, abs(beta[k]), level)[0] + ridge * beta[k] ** 2 / 2
-    combine(packed, objective.columns, amounts, prediction)
+    _combine(packed, objective.columns, amounts, prediction)
     loss = drift = mass = 0.0
     for i in range(len(prediction)):
         prediction[i] += beta[-1]
@@ -172,7 +175,7 @@ def _evaluate(
     return loss, loss + cost, drift, mass
 
 
-@summing
+@_summing
 def _centre_and_weigh(vector: np.ndarray, weights: np.ndarray, mass: float) -> float:
     """Subtract the weighted mean, which is returned, and multiply by the weights."""
     centre = 0.0
@@ -184,7 +187,7 @@ def _centre_and_weigh(vector: np.ndarray, weights: np.ndarray, mass: float) -> f
     return centre
 
 
-@summing
+@helper(fastmath=_SUMS)
 def _newton_step(
     packed: Packed,
     objective: Objective,
@@ -229,7 +232,7 @@ def _newton_step(
             bent[k] = direction[k] * scales[k]
         if worst <= tolerance or gain <= 0 or work > max_work:
             break
-        work += 2 * combine(packed, columns, bent, image)
+        work += 2 * _combine(packed, columns, bent, image)
         centre = _centre_and_weigh(image, curvature, mass)
         products(packed, columns, image, bent)
         height = 0.0
@@ -253,7 +256,7 @@ def _newton_step(
     return work
 
 
-@kernel
+@_plain
 def _choose_support(
     objective: Objective,
     level: float,
@@ -293,14 +296,14 @@ def _choose_support(
     return size, worst
 
 
-@kernel
+@_plain
 def _copy(source: np.ndarray, out: np.ndarray) -> None:
     """`out[:] = source` would add seconds to the first run's compilation."""
     for k in range(len(out)):
         out[k] = source[k]
 
 
-@kernel
+@_plain
 def _extrapolate(objective: Objective, strengths: np.ndarray, betas: np.ndarray, row: int) -> None:
     """Guess a row from those before it. A convex path is nearly straight, so follow it on."""
     reach, older = 0.0, max(row - 2, 0)

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from q2_featsel.kernels.jit import kernel
+from q2_featsel.kernels.jit import helper, kernel
 
 MRMR, QUOTIENT, BETA_GAMMA, ICAP, JMI, DISR, JMIM, NJMIM, CMIM, CONDMI = range(10)
 # Scores closer than this, in bits, are tied; below it they are zero.
@@ -26,7 +26,7 @@ USUAL_WIDTH = 40
 MOST_MASKS = 32
 
 # Nothing here allocates, and counting references would cost more than counting samples.
-_inlined = kernel(_nrt=False, forceinline=True)
+_inlined = helper(_nrt=False, forceinline=True)
 # Unsigned indices spare the check for negative ones.
 _u: Any = np.uint64
 _signed: Any = np.int64
@@ -298,7 +298,7 @@ def _entropies(
     return alone * samples.unit
 
 
-@kernel(_nrt=False)
+@helper(_nrt=False)
 def _split_cells(table: Any, feature: int, places: np.ndarray, width: int, out: np.ndarray) -> None:
     """Each sample's cell in a context, crossed with its level of the feature."""
     for sample in range(len(out)):
@@ -307,7 +307,7 @@ def _split_cells(table: Any, feature: int, places: np.ndarray, width: int, out: 
         out[table.samples[entry]] += table.levels[entry] + 1
 
 
-@kernel(_nrt=False)
+@helper(_nrt=False)
 def _open_context(
     cells: np.ndarray, samples: Samples, contexts: Contexts, context: int, marks: np.ndarray
 ) -> None:

@@ -5,6 +5,12 @@ from functools import partial
 from typing import Any
 
 import numba
+from numba.core import event
+
+from q2_featsel.runtime import checkpoint
+
+# Wrappers that nothing calls would take a third of the first run's compilation.
+_compile = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -16,8 +22,25 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compile_ = partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
-        return compile_(cache=True)(function)
+        return _compile(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return compile_(cache=False)(function)
+        return _compile(nogil=True, **options)(function)
+
+
+def helper(**options: Any) -> Any:
+    """For a function that only kernels call. From Python, a call would crash the process."""
+    return _compile(no_cpython_wrapper=True, **options)
+
+
+class _Interruptible(event.Listener):
+    """Lets Ctrl-C stop a worker thread that is compiling."""
+
+    def on_start(self, _: event.Event) -> None:
+        checkpoint()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:run_pass", _Interruptible())

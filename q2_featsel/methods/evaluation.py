@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import biom
@@ -14,6 +15,7 @@ from q2_featsel.errors import InputError
 from q2_featsel.evaluation.plan import Plan
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import Request, read_study, study_action
+from q2_featsel.methods.interrupts import interruptibly, is_parallel
 from q2_featsel.runtime import progress, thread_count
 
 if TYPE_CHECKING:
@@ -26,7 +28,12 @@ TASKS_PER_THREAD_AND_PART = 12
 
 def study_pipeline(function: Callable[..., Any]) -> Callable[..., Any]:
     """A study action with real parameters: the oldest framework drops `ctx` only from those."""
-    action = study_action(function)
+
+    @wraps(function)
+    def run(ctx: Any, **arguments: Any) -> Any:
+        return interruptibly(ctx, lambda: function(ctx, **arguments))
+
+    action = study_action(run)
     pipeline = decorator.FunctionMaker.create(
         action, "return action(%(shortsignature)s)", {"action": action}
     )
@@ -78,10 +85,8 @@ def fan_out(
     experiment = _experiment(request, plan, **cohorts)
     experiment.describe()
     if partitions is None:
-        # Older frameworks have a flag on one class of context; newer ones a class of its own.
-        parallel = getattr(ctx, "parallel", type(ctx).__name__ == "ParallelContext")
         threads = thread_count(request.settings["n_jobs"])
-        per_part = threads * (1 if parallel else TASKS_PER_THREAD_AND_PART)
+        per_part = threads * (1 if is_parallel(ctx) else TASKS_PER_THREAD_AND_PART)
         partitions = -(-len(experiment.tasks()) // per_part)
     n_parts = min(partitions, len(experiment.tasks()))
 

@@ -15,6 +15,7 @@ import pandas as pd
 import qiime2
 
 from q2_featsel.errors import InputError, check_choice, quote_some
+from q2_featsel.methods.interrupts import lost_interrupts_repeated
 from q2_featsel.runtime import LOGGER
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def study_action(function: Callable[..., Any]) -> Callable[..., Any]:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         request = Request({name: bound.arguments.pop(name) for name in first | last})
-        with printed_progress():
+        with printed_progress(), lost_interrupts_repeated():
             return function(request=request, **bound.arguments)
 
     update_wrapper(action, function)
