@@ -8,12 +8,14 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Defer = Callable[..., Callable[[], Any]]
 
 LOGGER = logging.getLogger("q2_featsel")
 SECONDS_BETWEEN_REPORTS = 2.0
@@ -52,6 +54,27 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, (cores or 1) + min(0, n_jobs + 1))
 
 
+@contextmanager
+def deferring(n_jobs: int | None) -> Iterator[Defer]:
+    """Gives `defer(function, *arguments)`, which returns a call that waits for the result.
+
+    With several threads the work starts as soon as one is free, and with one when the result is
+    asked for. What is unfinished at the end is stopped.
+    """
+    threads = thread_count(n_jobs)
+    if threads == 1:
+        yield partial
+        return
+    stop = threading.Event()
+    stops = (*getattr(_worker, "stops", ()), stop)
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stops", stops))
+    try:
+        yield lambda function, *arguments: pool.submit(function, *arguments).result
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
 def map_threads(
     function: Callable[[Item], Result],
     items: Iterable[Item],
@@ -60,18 +83,9 @@ def map_threads(
 ) -> list[Result]:
     """Apply `function` to each item, in order. With a label, report progress on long work."""
     items = list(items)
-    threads = min(thread_count(n_jobs), len(items))
-    if threads <= 1:
-        return _collect(map(function, items), len(items), label)
-
-    stop = threading.Event()
-    stops = (*getattr(_worker, "stops", ()), stop)
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stops", stops))
-    try:
-        return _collect(pool.map(function, items), len(items), label)
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    with deferring(n_jobs if len(items) > 1 else 1) as defer:
+        waits = [defer(function, item) for item in items]
+        return _collect((wait() for wait in waits), len(items), label)
 
 
 def _collect(results: Iterable[Result], total: int, label: str | None) -> list[Result]:

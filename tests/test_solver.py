@@ -12,8 +12,9 @@ from sklearn.linear_model import ElasticNet, lars_path
 
 from benchmarks.peers import RSCRIPT
 from q2_featsel import LassoSelector
+from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.matrix import Matrix, Sample
-from q2_featsel.selectors.linear.path import TIGHT, Model, advance, start, stretches_of
+from q2_featsel.selectors.linear.path import TIGHT, Model, stretches_of
 from q2_featsel.selectors.linear.scores import marginal_scores
 
 
@@ -123,24 +124,24 @@ def test_solutions_are_stationary(seed, shape, density, model, n_covariates, shi
     offset = rng.normal(size=n) / 4 + 1 if shifted else np.zeros(n)
     covariates, weights = rng.normal(size=(n, n_covariates)), rng.poisson(2, n)
     matrix = Matrix(sparse.csc_array(table), offset, covariates)
-    [path] = start(Sample(matrix, weights), y[None], model)
-    for strengths in stretches_of(path.strength * np.geomspace(1, 0.05, 15)):
-        advance([path], strengths, TIGHT)
+    path = start(Sample(matrix, weights), y[None], model)
+    for strengths in stretches_of(path.strengths[0] * np.geomspace(1, 0.05, 15)):
+        advance(path, strengths, TIGHT)
     assert path.converged
 
     columns = np.hstack([covariates, table - offset[:, None]])
     beta = np.zeros(columns.shape[1])
-    beta[path.columns] = path.beta[:-1]
+    beta[path.working.columns[:-1]] = path.beta[:-1]
     scaled = standardised(columns, weights)
-    prediction = scaled @ beta + np.average(path.prediction[:n], weights=weights)
+    prediction = scaled @ beta + np.average(path.predictions[0, :n], weights=weights)
     residual = (y - (special.expit(prediction) if model.logistic else prediction)) * weights
     gradient = scaled.T @ residual / weights.sum()
-    level = path.strength * model.l1_ratio
+    level = path.strengths[0] * model.l1_ratio
     slack = 1e-3 * level + 1e-6
     assert abs(residual.sum() / weights.sum()) < slack
     assert (abs(gradient[:n_covariates]) < slack).all()
     beta, gradient = beta[n_covariates:], gradient[n_covariates:]
-    gradient -= (path.strength - level + model.ridge) * beta
+    gradient -= (path.strengths[0] - level + model.ridge) * beta
     slopes = SLOPES[model.penalty](abs(beta), level)
     assert (abs(gradient - np.sign(beta) * slopes)[beta != 0] < slack).all()
     assert (abs(gradient[beta == 0]) < level + slack).all()
@@ -165,10 +166,10 @@ def test_a_feature_outside_the_working_set_is_not_overlooked():
     y = rng.normal(size=200)
     table[:, 1] -= np.polyval(np.polyfit(y, table[:, 1], 1), y)
     table[:, 0] = y + table[:, 1]
-    [path] = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(False))
-    assert 1 not in path.columns
-    advance([path], np.array([0.02]), TIGHT)
-    assert sorted(path.active) == [0, 1]
+    path = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(False))
+    assert 1 not in path.working.columns
+    advance(path, np.array([0.02]), TIGHT)
+    assert path.features.tolist() == [0, 1]
 
 
 def test_pausing_for_ctrl_c_loses_nothing(monkeypatch):

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_featsel.kernels.jit import kernel
+from q2_featsel.kernels.jit import helper, kernel
 
 LANES = 32  # Vector loops have no scalar remainder when their length is a multiple of this.
+SPARE = 250  # A working set holds so many columns, and three more for each in the model.
 
 
 class Packed(NamedTuple):
@@ -117,3 +118,65 @@ def sparse_products(packed: Packed, vectors: np.ndarray, out: np.ndarray) -> Non
                 sums[t] += w * vectors[a, t]
         for t in range(len(out)):
             out[t, j] = sums[t]
+
+
+@helper(_nrt=False)
+def _cut(pulls: np.ndarray, low: float, high: float, most: int) -> float:
+    """A level, no less than `low`, that about `most` pulls exceed. Ties stay together."""
+    level = low
+    for _ in range(16):
+        count, single = 0, np.float32(level)
+        for j in range(len(pulls)):
+            count += pulls[j] > single
+        if count >= most or level == low:
+            low = level
+            if count <= most + most // 8:
+                break
+        else:
+            high = level
+        level = (low + high) / 2
+    return low
+
+
+@kernel(_nrt=False)
+def survey(
+    products: np.ndarray, scales: np.ndarray, l1_ratio: float, which: np.ndarray,
+    starts: np.ndarray, columns: np.ndarray, penalised: np.ndarray, before: np.ndarray,
+    after: np.ndarray, strengths: np.ndarray, bars: np.ndarray, tops: np.ndarray, out: np.ndarray,
+) -> int:  # fmt: skip
+    """List the pairs that these paths should work on next, and return how many.
+
+    A column's pull is the strength below which it would enter now, and a path's top the strongest
+    pull outside its working set. If that is above its bar, the list is of the overlooked columns.
+    If not, it is of the model and the columns closest to entering. `products` is overwritten.
+    """
+    n_columns, count = len(scales), 0
+    for index in range(len(which)):
+        path, pulls = which[index], products[index]
+        for j in range(n_columns):
+            pulls[j] = abs(pulls[j]) * scales[j] / l1_ratio
+        strength, first, last = strengths[path], starts[path], starts[path + 1] - 1
+        # The sign marks the working set. As integers, the largest is found with vectors.
+        for k in range(first, last):
+            pulls[columns[k]] *= -1
+        bits, largest = pulls.view(np.int32), 0
+        for j in range(n_columns):
+            largest = max(largest, bits[j])
+        top = tops[path] = np.int32(largest).view(np.float32)
+
+        high = max(strength, top)
+        low, most = 0.9 * strength, last - first + SPARE
+        if top <= bars[path]:
+            low, most = 0.4 * high, SPARE
+            for k in range(first, last):
+                if after[k] != 0 or not penalised[k]:
+                    pulls[columns[k]], most = np.inf, most + 1 + 3 * penalised[k]
+                else:  # Those that have just left may come back.
+                    pulls[columns[k]] = high if before[k] != 0 else -pulls[columns[k]]
+        level = np.float32(_cut(pulls, low, high, most))
+        for j in range(n_columns):
+            out[np.uint64(count)] = path * (n_columns + 1) + j
+            count += pulls[j] > level
+        out[count] = path * (n_columns + 1) + n_columns
+        count += 1
+    return count

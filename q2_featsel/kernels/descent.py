@@ -20,7 +20,7 @@ MCP_GAMMA = 3.0
 
 TWINS = 1e-6  # Gradients this close, relatively, may belong to copies of one column.
 
-# Nothing allocates in these, and counting references takes long to compile.
+# Nothing here allocates: counting references would add seconds to the compilation.
 _plain = helper(_nrt=False)
 _SUMS = {"reassoc", "contract"}
 _summing = helper(_nrt=False, fastmath=_SUMS)
@@ -31,9 +31,9 @@ class Objective(NamedTuple):
 
     columns: np.ndarray
     scales: np.ndarray  # One over each column's deviation under these weights.
+    lots: np.ndarray  # Of identical columns, the one with the lowest lot enters.
     n_free: int  # The first columns carry no penalty.
     weights: np.ndarray  # They sum to one.
-    target: np.ndarray
     logistic: bool
     penalty: int
     l1_ratio: float
@@ -53,14 +53,25 @@ def _penalty(kind: int, size: float, level: float) -> tuple[float, float]:
     return level * size, level
 
 
-@_plain
-def _loss(logistic: bool, target: float, prediction: float) -> tuple[float, float, float]:
-    """One sample's loss, residual and curvature."""
-    if not logistic:
-        return (target - prediction) ** 2 / 2, target - prediction, 1.0
-    odds = np.exp(-abs(prediction))
+@helper(_nrt=False, fastmath={"contract"}, forceinline=True)
+def _logistic_loss(target: float, prediction: float) -> tuple[float, float, float]:
+    """One sample's loss, residual and curvature.
+
+    The exponential and the logarithm are series, good to 1e-13: unlike the library's, they
+    are compiled to vector instructions.
+    """
+    size = abs(prediction)
+    small = min(size, 40.0) / -256
+    odds = 1.0
+    for power in range(10, 0, -1):
+        odds = 1 + small * (1 / power) * odds
+    for _ in range(8):
+        odds *= odds
+    ratio, series = odds / (2 + odds), 0.0
+    for power in range(27, 0, -2):
+        series = 2 / power + ratio * ratio * series
     rarer = odds / (1 + odds)
-    loss = np.log(1 + odds) + max(prediction, 0.0) - target * prediction
+    loss = ratio * series + (size + prediction) / 2 - target * prediction
     residual = target - 1 + rarer if prediction > 0 else target - rarer
     return loss, residual, max(rarer * (1 - rarer), 1e-10)
 
@@ -137,39 +148,41 @@ def variances(packed: Packed, columns: np.ndarray, weights: np.ndarray, out: np.
         out[k] = spread if spread > 1e-9 * squares else 0.0
 
 
-@helper(fastmath=_SUMS)
+@_summing
 def _evaluate(
     packed: Packed,
     objective: Objective,
+    target: np.ndarray,
     level: float,
     ridge: float,
     beta: np.ndarray,
+    amounts: np.ndarray,
     prediction: np.ndarray,
     residual: np.ndarray,
     curvature: np.ndarray,
 ) -> tuple[float, float, float, float]:
-    """Fill in the three vectors. Returns the loss, the objective, and the sums of the last two.
+    """Fill in the last three vectors. Returns the loss, the objective, and the last two's sums.
 
     The residual is what remains once the intercept has taken its Newton step.
     """
-    amounts = np.empty(len(objective.columns))
     cost = 0.0
-    for k in range(len(amounts)):
+    for k in range(len(objective.columns)):
         amounts[k] = beta[k] * objective.scales[k]
         if k >= objective.n_free and beta[k] != 0:
             cost += _penalty(objective.penalty, abs(beta[k]), level)[0] + ridge * beta[k] ** 2 / 2
     _combine(packed, objective.columns, amounts, prediction)
     loss = drift = mass = 0.0
+    intercept, weights = beta[-1], objective.weights
     for i in range(len(prediction)):
-        prediction[i] += beta[-1]
-        weight = objective.weights[i]
-        residual[i] = curvature[i] = 0.0
-        if weight > 0:
-            own, slope, bend = _loss(objective.logistic, objective.target[i], prediction[i])
-            residual[i], curvature[i] = weight * slope, weight * bend
-            loss += weight * own
-            drift += residual[i]
-            mass += curvature[i]
+        weight, fitted = weights[i], prediction[i] + intercept
+        if objective.logistic:
+            own, slope, bend = _logistic_loss(target[i], fitted)
+        else:
+            own, slope, bend = (target[i] - fitted) ** 2 / 2, target[i] - fitted, 1.0
+        prediction[i], residual[i], curvature[i] = fitted, weight * slope, weight * bend
+        loss += weight * own
+        drift += weight * slope
+        mass += weight * bend
     for i in range(len(prediction)):
         residual[i] -= curvature[i] * (drift / mass)
     return loss, loss + cost, drift, mass
@@ -187,7 +200,7 @@ def _centre_and_weigh(vector: np.ndarray, weights: np.ndarray, mass: float) -> f
     return centre
 
 
-@helper(fastmath=_SUMS)
+@_summing
 def _newton_step(
     packed: Packed,
     objective: Objective,
@@ -200,19 +213,21 @@ def _newton_step(
     tolerance: float,
     max_work: float,
     beta: np.ndarray,
+    columns: np.ndarray,
+    spare: np.ndarray,
+    image: np.ndarray,
 ) -> float:
     """Move `beta[support]` until `force`, the downhill gradient, is within the tolerance.
 
     A coefficient with a sign may not cross zero: it stops there and drops out.
-    Returns the work done.
+    The arguments after `beta` are scratch. Returns the work done.
     """
-    size, n = len(support), len(curvature)
-    columns = np.empty(size, np.int64)
+    size = len(support)
     for k in range(size):
         columns[k] = objective.columns[support[k]]
-    scales, ridges, direction = np.empty(size), np.empty(size), np.empty(size)
-    bent, image = np.empty(size), np.empty(n, np.float32)
-    easing = np.empty(size)  # One over the curvature; zero once a coefficient has dropped out.
+    scales, ridges, direction = spare[0], spare[1], spare[2]
+    bent = spare[3]
+    easing = spare[4]  # One over the curvature; zero once a coefficient has dropped out.
     variances(packed, columns, curvature, easing)
     for k in range(size):
         scales[k] = objective.scales[support[k]]
@@ -270,7 +285,7 @@ def _choose_support(
 ) -> tuple[int, float]:
     """List the coefficients that may move. Returns their number and the largest force on one."""
     size, worst = 0, 0.0
-    for k in range(len(gradient)):
+    for k in range(len(objective.columns)):
         if k < objective.n_free or beta[k] != 0 or level == 0:
             signs[size], force[size] = 0.0, gradient[k]
             if k >= objective.n_free:
@@ -280,19 +295,20 @@ def _choose_support(
             support[size], worst = k, max(worst, abs(force[size]))
             size += 1
     # A newcomer must pull harder than any member, and tied ones come singly. So of several
-    # copies of a column, only the first enters a lasso.
+    # copies of a column, only one enters a lasso.
     bar, members = level * (1 + TWINS) + max(worst, tolerance), size
-    for k in range(objective.n_free, len(gradient)):
+    for k in range(objective.n_free, len(objective.columns)):
         if beta[k] != 0 or level == 0 or abs(gradient[k]) <= bar:
             continue
-        excess, tied = abs(gradient[k]) - level, False
+        excess, place = abs(gradient[k]) - level, size
         if objective.l1_ratio == 1:
             for other in range(members, size):
-                tied |= abs(abs(force[other]) - excess) <= TWINS * level
-        if not tied:
-            support[size], signs[size] = k, np.sign(gradient[k])
-            force[size], worst = signs[size] * excess, max(worst, excess)
-            size += 1
+                if abs(abs(force[other]) - excess) <= TWINS * level:
+                    place = other
+        if place == size or objective.lots[k] < objective.lots[support[place]]:
+            support[place], signs[place] = k, np.sign(gradient[k])
+            force[place], worst = signs[place] * excess, max(worst, excess)
+            size += place == size
     return size, worst
 
 
@@ -317,49 +333,55 @@ def _extrapolate(objective: Objective, strengths: np.ndarray, betas: np.ndarray,
         betas[row, k] = 0.0 if penalised and guess * last <= 0 else guess
 
 
-@kernel
-def descend(
-    packed: Packed,
-    objective: Objective,
-    strengths: np.ndarray,
-    tolerances: np.ndarray,
-    first: int,
-    max_steps: int,
-    max_work: float,
-    betas: np.ndarray,
-    excesses: np.ndarray,
-    predictions: np.ndarray,
-    losses: np.ndarray,
-    converged: np.ndarray,
-    residual: np.ndarray,
-) -> int:
-    """Solve at each strength from `first` on, starting from `betas[first]`, which is overwritten.
+def scratch(width: int, n_samples: int) -> tuple[np.ndarray, ...]:
+    """The last arguments of `descend`, for paths of up to `width` coefficients."""
+    by_column = np.empty((10, width)), np.empty((3, width), np.int64)
+    return *by_column, np.empty(n_samples), np.empty(n_samples, np.float32)
 
-    Row i of each output belongs to strength i. `excesses` is negative until a column enters
-    and positive after, nearly linearly. Returns the first row that is not finished, which is
-    short of the end if the call paused after `max_work`.
+
+@kernel(_nrt=False)
+def descend(
+    packed: Packed, batch: Objective, starts: np.ndarray, targets: np.ndarray, which: np.ndarray,
+    strengths: np.ndarray, tolerances: np.ndarray, done: int, max_steps: int, max_work: float,
+    betas: np.ndarray, excesses: np.ndarray, predictions: np.ndarray, losses: np.ndarray,
+    converged: np.ndarray, residuals: np.ndarray,
+    reals: np.ndarray, indices: np.ndarray, curvature: np.ndarray, image: np.ndarray,
+) -> int:  # fmt: skip
+    """Solve the paths in `which`, one after another, at each of their strengths.
+
+    Path p has the columns from `starts[p]` to `starts[p + 1]`, the last being its intercept.
+    Row i of each output belongs to its strength i, and row 0 of `betas` holds the first guess.
+    `excesses` is negative until a column enters and positive after, nearly linearly.
+    Returns how many solutions are done, which is not all if the call paused after `max_work`.
     """
-    width, n = len(objective.columns), len(residual)
-    gradient, signs, force = np.empty(width), np.empty(width), np.empty(width)
-    support, watched = np.empty(width, np.int64), np.empty(width, np.int64)
-    columns, found = np.empty(width, np.int64), np.empty(width)
-    curvature, proposal = np.empty(n), np.empty(width + 1)
-    work = 0.0
-    for row in range(first, len(strengths)):
-        beta, prediction, tolerance = betas[row], predictions[row], tolerances[row]
-        level = strengths[row] * objective.l1_ratio
-        ridge = strengths[row] - level + objective.ridge
-        if row > first:
-            _extrapolate(objective, strengths, betas, row)
+    gradient, signs, force, found, spare = reals[0], reals[1], reals[2], reals[3], reals[5:]
+    support, watched, columns = indices[0], indices[1], indices[2]
+    work, n, rows = 0.0, len(curvature), len(strengths)
+    for at in range(done, rows * len(which)):
+        path, row = which[at // rows], at % rows
+        first, end = starts[path], starts[path + 1] - 1
+        width, target, residual = end - first, targets[path], residuals[path]
+        objective = Objective(
+            batch.columns[first:end], batch.scales[first:end], batch.lots[first:end], batch.n_free,
+            batch.weights, batch.logistic, batch.penalty, batch.l1_ratio, batch.ridge,
+        )  # fmt: skip
+        beta, proposal = betas[row][first : end + 1], reals[4][: width + 1]
+        prediction, tolerance = predictions[row, path], tolerances[row, path]
+        level = strengths[row, path] * batch.l1_ratio
+        ridge = strengths[row, path] - level + batch.ridge
+        if row > 0 and at > done:
+            _extrapolate(objective, strengths[:, path], betas[:, first : end + 1], row)
+        if work > max_work:
+            return at
         loss, value, drift, mass = _evaluate(
-            packed, objective, level, ridge, beta, prediction, residual, curvature
+            packed, objective, target, level, ridge, beta, found, prediction, residual, curvature
         )
-        converged[row], everything = False, row == first
+        converged[row, path], everything = False, row == 0 or at == done
         for _ in range(max_steps):
             # Columns far from entering are looked at only when the others have settled.
             count = 0
             for k in range(width):
-                near = k < objective.n_free or beta[k] != 0 or abs(gradient[k]) > 0.9 * level
+                near = k < batch.n_free or beta[k] != 0 or abs(gradient[k]) > 0.9 * level
                 if everything or near:
                     watched[count], columns[count] = k, objective.columns[k]
                     count += 1
@@ -369,33 +391,35 @@ def descend(
             size, worst = _choose_support(
                 objective, level, ridge, tolerance, beta, gradient, support, signs, force
             )
-            settled = max(worst, abs(drift)) <= tolerance
+            settled = worst <= tolerance and abs(drift) <= tolerance
             if settled and count == width:
-                converged[row] = True
+                converged[row, path] = True
                 break
             everything = settled
             if settled:
                 continue
             if work > max_work:
-                return row
+                return at
             _copy(beta, proposal)
             proposal[width] += drift / mass
             aim = max(0.5 * tolerance, 0.1 * worst)
             work += 50 * n + _newton_step(
                 packed, objective, support[:size], signs, force, ridge, curvature, mass, aim,
-                max_work, proposal,
+                max_work, proposal, columns[:size], spare, image,
             )  # fmt: skip
             before = value
             for _ in range(40):
                 loss, value, drift, mass = _evaluate(
-                    packed, objective, level, ridge, proposal, prediction, residual, curvature
-                )
-                if value <= before * (1 + 1e-12) + 1e-15 * objective.logistic:
+                    packed, objective, target, level, ridge, proposal, found, prediction, residual,
+                    curvature,
+                )  # fmt: skip
+                if value <= before * (1 + 1e-12) + 1e-15 * batch.logistic:
                     break
                 for k in range(width + 1):
                     proposal[k] = (proposal[k] + beta[k]) / 2
             _copy(proposal, beta)
-        losses[row] = loss
+        work += n * (10 + width // 16)
+        losses[row, path] = loss
         for k in range(width):
-            excesses[row, k] = abs(gradient[k]) + mass * abs(beta[k]) - level
-    return len(strengths)
+            excesses[row, first + k] = abs(gradient[k]) + mass * abs(beta[k]) - level
+    return rows * len(which)

@@ -61,7 +61,7 @@ def _stop_workers() -> None:
     """
     import parsl
 
-    flow = parsl.dfk()
+    flow: Any = parsl.dfk()
     remote = [executor for executor in flow.executors.values() if hasattr(executor, "provider")]
     for executor in remote:
         executor.set_bad_state_and_fail_all(InterruptedError("Stopped by Ctrl-C."))

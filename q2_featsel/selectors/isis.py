@@ -8,7 +8,7 @@ import pandas as pd
 from q2_featsel.errors import InputError, check_choice
 from q2_featsel.limits import check_range
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
-from q2_featsel.selectors.linear.path import PENALTIES, coefficients_of
+from q2_featsel.selectors.linear.path import PENALTIES
 from q2_featsel.selectors.linear.rounds import TUNES, Round, Search
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
 
@@ -101,7 +101,7 @@ class ISISSelector(LinearSelector):
 
         if self.n_features is None:
             last = rounds[-1]
-            coefficients = coefficients_of(last.model, last.features)
+            coefficients = last.model.coefficients(last.features)
             selection = task.selection(last.features, coefficients, gate)
         else:
             selection = self._of_size(search, rounds, min(self.n_features, task.matrix.n_features))
@@ -126,7 +126,7 @@ class ISISSelector(LinearSelector):
 
         picked = _signature(rankings, size)
         model = search.screen.unpenalised(fitted[:size])
-        selection = search.task.selection(picked, coefficients_of(model, picked), None)
+        selection = search.task.selection(picked, model.coefficients(picked), None)
         selection.importance = importance_by_rank(size)
         selection.notes += notes
         return selection

@@ -7,23 +7,13 @@ import numpy as np
 from q2_featsel import limits
 from q2_featsel.errors import InputError, check_choice
 from q2_featsel.limits import check_range
+from q2_featsel.runtime import deferring
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
-from q2_featsel.selectors.linear.crossval import cross_validate
+from q2_featsel.selectors.linear.advance import advance, start
+from q2_featsel.selectors.linear.crossval import CrossValidation
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import (
-    ROUGH,
-    STEP,
-    TIGHT,
-    History,
-    Model,
-    Path,
-    advance,
-    coefficients_of,
-    features_of,
-    start,
-    stretches_of,
-)
+from q2_featsel.selectors.linear.path import ROUGH, STEP, TIGHT, Model, Paths, Stretch, stretches_of
 from q2_featsel.selectors.linear.task import (
     LinearSelector,
     Task,
@@ -132,31 +122,30 @@ class LassoSelector(LinearSelector):
         task = Task(problem, self.loss)
         model = Model(task.logistic, self.l1_ratio)
         paths = start(Sample(task.matrix), task.targets, model)
-        history: History = []
+        history: list[Stretch] = []
         if self.n_features is not None:
             selection = _first_to_enter(task, paths, history, self.n_features)
         elif self.strength is not None:
             selection = _at_strength(task, paths, history, float(self.strength))
-        elif (gate := task.gate())["passed"]:
-            self.folds_ = task.folds(self.folds)
-            selection = _cross_validated(task, paths, history, self.folds_, self.rule, gate)
         else:
-            selection = _in_model(task, paths, gate)
+            folds = task.folds(self.folds)
+            selection = _cross_validated(task, paths, history, folds, self.rule)
+            self.folds_ = folds if history else None
 
         if history:
-            selection.resolved["strength"] = float(paths[0].strength)
+            selection.resolved["strength"] = float(paths.strengths[0])
             selection.curves["paths"] = _paths_curve(history, selection.picked, problem.feature_ids)
-        if not all(path.converged for path in paths):
+        if not paths.converged:
             warn_unconverged(selection.notes)
         self._keep_coefficients(paths)
         return selection
 
-    def _keep_coefficients(self, paths: list[Path]) -> None:
-        matrix = paths[0].sample.matrix
-        slopes = np.zeros((len(paths), len(matrix.columns)))
-        for row, path in zip(slopes, paths, strict=True):
-            row[path.columns] = path.beta[:-1] / matrix.deviations[path.columns]
-        intercepts = np.array([path.beta[-1] for path in paths]) - slopes @ matrix.centres
+    def _keep_coefficients(self, paths: Paths) -> None:
+        matrix, working = paths.sample.matrix, paths.working
+        betas = np.zeros((len(paths), working.stride))
+        betas[working.paths, working.columns] = paths.beta
+        slopes = betas[:, :-1] / matrix.deviations
+        intercepts = betas[:, -1] - slopes @ matrix.centres
         coefficients = np.zeros((len(paths), self.n_features_in_))
         coefficients[:, self.eligible_] = slopes[:, matrix.n_free :]
         rows = 0 if len(paths) == 1 else slice(None)
@@ -164,50 +153,43 @@ class LassoSelector(LinearSelector):
         self.covariate_coef_ = slopes[rows, : matrix.n_free].copy()
 
 
-def _in_model(task: Task, paths: list[Path], gate: dict[str, Any] | None) -> Selection:
-    features = features_of(paths)
-    return task.selection(*by_size(features, coefficients_of(paths, features)), gate)
+def _in_model(task: Task, paths: Paths, gate: dict[str, Any] | None) -> Selection:
+    features = paths.features
+    return task.selection(*by_size(features, paths.coefficients(features)), gate)
 
 
 def _cross_validated(
-    task: Task,
-    paths: list[Path],
-    history: History,
-    folds: np.ndarray,
-    rule: str,
-    gate: dict[str, Any],
+    task: Task, paths: Paths, history: list[Stretch], folds: np.ndarray, rule: str
 ) -> Selection:
-    curve = cross_validate(task, paths, history, folds)
+    with deferring(task.problem.n_jobs) as defer:
+        # Other threads start on the folds meanwhile.
+        wait_for_gate, tuning = defer(task.gate), CrossValidation(paths, folds, defer)
+        if not (gate := wait_for_gate())["passed"]:
+            return _in_model(task, paths, gate)
+        curve = tuning.run(history)
     chosen = curve.chosen(rule)
-    sizes: list[int] = []
-    for stretches in history:
-        for row in range(1, len(stretches[0].strengths)):
-            if len(sizes) == chosen:
-                for path, stretch in zip(paths, stretches, strict=True):
-                    path.accept(stretch, row)
-            sizes.append(
-                len(set().union(*(s.features[s.coefficients[row] != 0] for s in stretches)))
-            )
+    solutions = [(stretch, row) for stretch in history for row in range(1, len(stretch.betas))]
+    paths.accept(*solutions[chosen])
     advance(paths, curve.strengths[[chosen]], TIGHT)
 
     selection = _in_model(task, paths, gate)
-    selection.resolved["folds"] = len(np.unique(folds))
+    selection.resolved["folds"] = len(tuning.sizes)
     selection.curves["cv"] = {
         "strength": curve.strengths.tolist(),
         "loss": curve.loss.tolist(),
         "loss_se": curve.error.tolist(),
-        "n_features": sizes,
+        "n_features": [len(each.working.features_in(each.betas[row])) for each, row in solutions],
         "chosen": float(curve.strengths[chosen]),
         "loss_name": "deviance" if task.logistic else "mean squared error",
     }
     return selection
 
 
-def _at_strength(task: Task, paths: list[Path], history: History, strength: float) -> Selection:
-    top = max(strength, *(path.strength for path in paths))
+def _at_strength(task: Task, paths: Paths, history: list[Stretch], strength: float) -> Selection:
+    top = max(strength, paths.strengths.max())
     n_steps = int(np.log(strength / top) / np.log(STEP))
     for strengths in stretches_of(np.geomspace(top, strength, min(n_steps, 200) + 2)):
-        history.append([stretch.slim() for stretch in advance(paths, strengths, ROUGH)])
+        history.append(advance(paths, strengths, ROUGH).slim())
     advance(paths, np.array([strength]), TIGHT)
     selection = _in_model(task, paths, None)
     if not len(selection.picked):
@@ -217,7 +199,7 @@ def _at_strength(task: Task, paths: list[Path], history: History, strength: floa
     return selection
 
 
-def _first_to_enter(task: Task, paths: list[Path], history: History, count: int) -> Selection:
+def _first_to_enter(task: Task, paths: Paths, history: list[Stretch], count: int) -> Selection:
     count = min(count, task.matrix.n_features)
     entries = first_entries(
         paths, np.zeros(len(paths), int), count, FINE_STEP, ROUGH / 100, history
@@ -226,11 +208,10 @@ def _first_to_enter(task: Task, paths: list[Path], history: History, count: int)
     picked = np.concatenate([entries.features, more])
 
     # The coefficients are those of the picks alone, a step after the last of them entered.
-    for path in paths:
-        path.keep_only(entries.features + path.n_free)
-        path.accept(path.solve(entries.strengths[-1:] * FINE_STEP, TIGHT))
+    paths.keep_only(entries.features)
+    paths.accept(paths.solve(entries.strengths[-1:] * FINE_STEP, TIGHT))
 
-    selection = task.selection(picked, coefficients_of(paths, picked), None)
+    selection = task.selection(picked, paths.coefficients(picked), None)
     selection.scores = np.concatenate([entries.strengths, np.zeros(len(more))])
     selection.importance = importance_by_rank(len(picked))
     if len(more):
@@ -241,16 +222,14 @@ def _first_to_enter(task: Task, paths: list[Path], history: History, count: int)
     return selection
 
 
-def _paths_curve(history: History, picked: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
+def _paths_curve(history: list[Stretch], picked: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
     """The best picks' standardised coefficients; of several classes, each one's largest."""
     shown = picked[:MOST_PATHS_KEPT]
-    strengths = np.concatenate([stretches[0].strengths[1:] for stretches in history])
-    by_class = np.hstack(
-        [[s.coefficients_for(shown)[1:] for s in stretches] for stretches in history]
-    )
-    largest = np.abs(by_class).max(axis=1).argmax(axis=0)
-    lines = by_class[largest, :, np.arange(len(shown))]
+    strengths = np.concatenate([stretch.strengths[1:, 0] for stretch in history])
+    by_class = np.concatenate([s.working.for_features(s.betas[1:], shown) for s in history])
+    largest = np.abs(by_class).max(axis=0).argmax(axis=0)
+    lines = by_class[:, largest, np.arange(len(shown))]
     return {
         "strength": strengths.tolist(),
-        "coefficients": dict(zip(ids[shown].tolist(), lines.tolist(), strict=True)),
+        "coefficients": dict(zip(ids[shown].tolist(), lines.T.tolist(), strict=True)),
     }

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from q2_featsel.selectors.base import Problem, Selection
+from q2_featsel.selectors.linear.advance import start
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import ROUGH, Model, start
+from q2_featsel.selectors.linear.path import ROUGH, Model
 from q2_featsel.selectors.linear.task import LinearSelector, Task, check_l1_ratio, warn_unconverged
 from q2_featsel.selectors.resampling import select_by_frequency
 
@@ -90,7 +91,7 @@ class StabilitySelector(LinearSelector):
                 sample.scales /= penalty_factors
             paths = start(sample, targets, model, tie_seed)
             entries = first_entries(paths, outcomes, k, COARSE_STEP, ROUGH)
-            converged.append(all(path.converged for path in paths))
+            converged.append(paths.converged)
             if self.n_features is not None and 0 < len(entries.features) < k:
                 more = nearest_to_entering(paths, entries.features, k)
                 features = np.concatenate([entries.features, more])

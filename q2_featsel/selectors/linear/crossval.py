@@ -1,34 +1,29 @@
 """The choice of a lasso's strength by cross-validation."""
 
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from q2_featsel.runtime import map_threads, progress
+from q2_featsel.runtime import Defer, progress
+from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import (
-    ROUGH,
-    History,
-    Path,
-    advance,
-    start,
-    stretches_of,
-)
-from q2_featsel.selectors.linear.task import Task
+from q2_featsel.selectors.linear.path import ROUGH, Paths, Stretch, stretches_of
 
 N_STRENGTHS = 100
 PATIENCE = 10  # Strengths tried beyond the best one, at least, before giving up.
 MOST_DEVIANCE = -2 * np.log(1e-5)  # One confidently wrong prediction must not decide everything.
 
 
-def held_out_loss(path: Path, predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The summed deviance or squared error on these rows, for each row of predictions."""
-    target, predictions = path.target[rows], predictions[..., rows]
-    if path.model.logistic:
-        deviance = 2 * np.logaddexp(0, (1 - 2 * target) * predictions)
-        return np.minimum(deviance, MOST_DEVIANCE).sum(axis=-1)
-    return ((target - predictions) ** 2).sum(axis=-1)
+def held_out_loss(paths: Paths, predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The summed deviance or squared error on these rows, averaged over the paths."""
+    targets, predictions = paths.targets[:, rows], predictions[..., rows]
+    if paths.model.logistic:
+        losses = np.minimum(2 * np.logaddexp(0, (1 - 2 * targets) * predictions), MOST_DEVIANCE)
+    else:
+        losses = (targets - predictions) ** 2
+    return losses.sum(axis=(-2, -1)) / len(paths)
 
 
 @dataclass
@@ -47,40 +42,54 @@ class Curve:
         return best
 
 
-def cross_validate(task: Task, paths: list[Path], history: History, folds: np.ndarray) -> Curve:
-    """Lower the strength in all folds together, until the held-out loss has clearly turned up.
+class CrossValidation:
+    """Lowers the strength in all folds together, until the held-out loss has clearly turned up.
 
-    `paths`, on all the samples, move along with them and leave their stretches in `history`.
+    A fit's next stretch is deferred as soon as its last is in, so no thread waits for the slowest
+    fold. What is computed past the end is never looked at: threads do not change the result.
     """
-    matrix, n_jobs = task.matrix, task.problem.n_jobs
-    held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    sizes = np.array([len(rows) for rows in held_out])
 
-    def begin(fold: int) -> list[Path]:
-        return start(Sample(matrix, folds != fold), task.targets, paths[0].model)
+    def __init__(self, paths: Paths, folds: np.ndarray, defer: Defer) -> None:
+        matrix = paths.sample.matrix
+        lowest = 1e-4 if matrix.n_samples > matrix.n_features else 1e-2
+        self.grid = paths.strengths.max() * np.geomspace(1, lowest, N_STRENGTHS)
+        self.paths, self.defer = paths, defer
+        names, self.sizes = np.unique(folds, return_counts=True)
+        self.fits = [self._on_all_samples(), *(self._on_fold(folds == name) for name in names)]
+        self.waits = [defer(next, fit, None) for fit in self.fits]
 
-    fits = [paths, *map_threads(begin, np.unique(folds), n_jobs)]
-    lowest = 1e-4 if matrix.n_samples > matrix.n_features else 1e-2
-    grid = max(path.strength for path in paths) * np.geomspace(1, lowest, N_STRENGTHS)
-    means = np.empty((len(sizes), 0))
-    for strengths in stretches_of(grid):
-        step = partial(advance, strengths=strengths, tolerance=ROUGH)
-        whole, *parts = map_threads(step, fits, n_jobs)
-        history.append([stretch.slim() for stretch in whole])
-        sums = [
-            np.mean(
-                [held_out_loss(p, s.predictions[1:], rows) for p, s in zip(*fit, strict=True)], 0
-            )
-            for rows, *fit in zip(held_out, fits[1:], parts, strict=True)
-        ]
-        means = np.hstack([means, np.array(sums) / sizes[:, None]])
-        loss = np.average(means, axis=0, weights=sizes)
-        error = np.sqrt(np.average((means - loss) ** 2, axis=0, weights=sizes) / (len(sizes) - 1))
-        best = int(loss.argmin())
-        progress(f"Strength {len(loss)} of at most {N_STRENGTHS}: held-out loss {loss[-1]:.4g}")
-        turned_up = len(loss) - best > PATIENCE and loss[-1] > loss[best] + error[best]
-        if turned_up or all(path.saturated for path in paths):
-            break
-    # The final model rests on the folds' fits too.
-    paths[0].converged = all(path.converged for fit in fits for path in fit)
-    return Curve(grid[: len(loss)], loss, error)
+    def run(self, history: list[Stretch]) -> Curve:
+        """The stretches on all the samples are added to `history`."""
+        sizes, means = self.sizes, np.empty((len(self.sizes), 0))
+        for _ in stretches_of(self.grid):
+            (stretch, saturated), *parts = map(self._next_of, range(len(self.fits)))
+            history.append(stretch)
+            sums, converged = zip(*parts, strict=True)
+            means = np.hstack([means, np.array(sums) / sizes[:, None]])
+            loss = sizes @ means / sizes.sum()
+            error = np.sqrt(sizes @ (means - loss) ** 2 / sizes.sum() / (len(sizes) - 1))
+            best = int(loss.argmin())
+            progress(f"Strength {len(loss)} of at most {N_STRENGTHS}: held-out loss {loss[-1]:.4g}")
+            if saturated or (len(loss) - best > PATIENCE and loss[-1] > loss[best] + error[best]):
+                break
+        # The final model rests on all of these fits.
+        self.paths.converged &= all(converged) and all(each.converged.all() for each in history)
+        return Curve(self.grid[: len(loss)], loss, error)
+
+    def _next_of(self, index: int) -> tuple:
+        result = self.waits[index]()
+        self.waits[index] = self.defer(next, self.fits[index], None)
+        return result
+
+    def _on_all_samples(self) -> Iterator[tuple[Stretch, bool]]:
+        paths = copy(self.paths)
+        for strengths in stretches_of(self.grid):
+            yield advance(paths, strengths, ROUGH).slim(), bool(paths.saturated.all())
+
+    def _on_fold(self, held_out: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
+        whole, rows = self.paths, np.flatnonzero(held_out)
+        sample = Sample(whole.sample.matrix, ~held_out)
+        paths = start(sample, whole.targets[:, : len(held_out)], whole.model)
+        for strengths in stretches_of(self.grid):
+            losses = held_out_loss(paths, advance(paths, strengths, ROUGH).predictions[1:], rows)
+            yield losses, paths.converged

@@ -1,6 +1,7 @@
 """The matrix that linear models are fitted on, and its rows under one set of weights."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -74,25 +75,29 @@ class Matrix:
         variances(self.packed, self.columns, weights, found)
         return found
 
-    def products(self, vectors: np.ndarray | list[np.ndarray]) -> Iterator[np.ndarray]:
-        """For each vector, its product with every column, in single precision."""
+    def product_blocks(self, vectors: np.ndarray) -> Iterator[np.ndarray]:
+        """For a few vectors at a time, their products with every column, in single precision."""
         for start in range(0, len(vectors), LANES):
             checkpoint()
-            batch = np.array(vectors[start : start + LANES], np.float32)
+            batch = vectors[start : start + LANES].astype(np.float32, order="C")
+            found = np.empty((len(batch), len(self.columns)), np.float32)
             if len(batch) <= FEW_VECTORS:
-                for vector in batch:
-                    single = np.empty(len(self.columns))
+                single = np.empty(len(self.columns))
+                for vector, row in zip(batch, found, strict=True):
                     products(self.packed, self.columns, vector, single)
-                    yield single
+                    row[:] = single
             elif len(self.in_block) == len(self.columns):
-                yield from (self.packed.block @ batch.T).T
+                found[:] = (self.packed.block @ batch.T).T
             else:
-                found = np.empty((len(batch), len(self.columns)), np.float32)
                 found[:, self.in_block] = batch @ self.packed.block.T
                 lanes = np.zeros((self.height, LANES), np.float32)
                 lanes[:, : len(batch)] = batch.T
                 sparse_products(self.packed, lanes, found)
-                yield from found
+            yield found
+
+    def products(self, vectors: np.ndarray) -> Iterator[np.ndarray]:
+        """The same, one vector at a time."""
+        return chain.from_iterable(self.product_blocks(vectors))
 
 
 class Sample:

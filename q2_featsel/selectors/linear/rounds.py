@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from q2_featsel.runtime import map_threads, progress
 from q2_featsel.selectors.linear.crossval import held_out_loss
 from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import Model, Path, coefficients_of, features_of
+from q2_featsel.selectors.linear.path import Model, Paths
 from q2_featsel.selectors.linear.scores import best_first
 from q2_featsel.selectors.linear.screening import GRID, Screen
 from q2_featsel.selectors.linear.task import Task, by_size
@@ -27,17 +27,17 @@ LOGISTIC_RIDGE, SQUARED_RIDGE = 1e-3, 1e-6
 
 @dataclass
 class Round:
-    model: list[Path]
+    model: Paths
     features: np.ndarray  # Best first.
     criterion: float
     mature: bool = False  # Whether enough rounds have passed to take a signature from this one.
 
 
-def _better(best: Round, model: list[Path], criterion: float) -> Round:
-    features = features_of(model)
+def _better(best: Round, model: Paths, criterion: float) -> Round:
+    features = model.features
     if criterion >= best.criterion or not len(features):
         return best
-    return Round(model, by_size(features, coefficients_of(model, features))[0], criterion)
+    return Round(model, by_size(features, model.coefficients(features))[0], criterion)
 
 
 class Search:
@@ -99,7 +99,7 @@ class Search:
         model = screen.nulls
         while True:
             size = min(size, most)
-            inside = features_of(model)
+            inside = model.features
             added = screen.best_additions(model, size - len(inside))
             features = np.concatenate([inside, added])
             strength = GENTLE * screen.entry_strength(added, model)
@@ -110,7 +110,7 @@ class Search:
                 return rounds
             progress(f"Round {len(rounds)}: {size:,} features")
             model = screen.pruned(model, strength)
-            model = screen.unpenalised(features_of(model), model)
+            model = screen.unpenalised(model.features, model)
             size += max(3, size // 6)
 
     def _best_model(self, candidates: np.ndarray) -> Round:
@@ -120,7 +120,7 @@ class Search:
         best = Round(self.screen.nulls, candidates[:0], np.inf)
         for index, model in enumerate(self.screen.penalised(candidates, strengths)):
             criterion = self._information(model) if losses is None else float(losses[index])
-            best, pool = _better(best, model, criterion), features_of(model)
+            best, pool = _better(best, model, criterion), model.features
             if len(pool) > 2 * len(best.features) + PATIENCE:
                 break
         if losses is None and self.screen.model.penalty != "lasso" and len(pool):
@@ -129,7 +129,7 @@ class Search:
                 best = _better(best, model, self._information(model))
         return best
 
-    def _from_above(self, pool: np.ndarray, size: int) -> Iterator[list[Path]]:
+    def _from_above(self, pool: np.ndarray, size: int) -> Iterator[Paths]:
         """Solutions of about this size, reached by thinning out the unpenalised model.
 
         A concave penalty has many, and the path from the empty model often passes the best by.
@@ -141,25 +141,23 @@ class Search:
             # The weakest penalty that keeps the others out.
             yield screen.pruned(model, screen.entry_strength(ranking[count:], model))
 
-    def _information(self, model: list[Path]) -> float:
+    def _information(self, model: Paths) -> float:
         """The deviance plus a price for each coefficient, and under EBIC for the search too."""
         n, p = self.matrix.n_samples, self.matrix.n_features
-        total = 0.0
-        for path in model:
-            size = len(path.active)
-            floored = max(path.loss, 1e-10 * path.null.losses[0], 1e-300)
-            total += 2 * n * path.loss if self.task.logistic else n * np.log(2 * floored)
-            total += size * (2 if self.tune == "aic" else np.log(n))
-            if self.tune in ("ebic", "cv"):
-                ways = gammaln(p + 1) - gammaln(size + 1) - gammaln(p - size + 1)
-                total += 2 * EBIC_GAMMA * ways
-        return float(total)
+        sizes = np.bincount(model.working.paths, model.active)
+        floored = np.maximum(model.losses, np.maximum(1e-10 * model.null.losses[0], 1e-300))
+        totals = 2 * n * model.losses if self.task.logistic else n * np.log(2 * floored)
+        totals += sizes * (2 if self.tune == "aic" else np.log(n))
+        if self.tune in ("ebic", "cv"):
+            ways = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
+            totals += 2 * EBIC_GAMMA * ways
+        return float(totals.sum())
 
     def _cross_validated(self, candidates: np.ndarray, strengths: np.ndarray) -> np.ndarray:
         def losses(fold: tuple[Screen, np.ndarray]) -> list[float]:
             screen, rows = fold
             return [
-                np.mean([held_out_loss(path, path.prediction, rows) for path in model])
+                float(held_out_loss(model, model.predictions, rows))
                 for model in screen.penalised(candidates, strengths)
             ]
 
