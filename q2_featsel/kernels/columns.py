@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_featsel.kernels.jit import helper, kernel
+from q2_featsel.kernels.jit import compile_small, helper, kernel
 
 LANES = 32  # Vector loops have no scalar remainder when their length is a multiple of this.
 SPARE = 250  # A working set holds so many columns, and three more for each in the model.
@@ -26,7 +26,7 @@ class Packed(NamedTuple):
     loadings: np.ndarray
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
 def pack(
     values: np.ndarray,
     rows: np.ndarray,
@@ -35,17 +35,17 @@ def pack(
     packed: Packed,
     first: int,
     moments: np.ndarray,
+    dense: np.ndarray,
 ) -> None:
     """Fill `packed` from column `first` on, with the CSC matrix minus a centred `offset`.
 
-    Each row of `moments` gets a column's mean, deviation and skewness.
+    Each row of `moments` gets a column's mean, deviation and skewness. `dense` is scratch.
     """
     n = len(offset)
     offset_squares = offset_cubes = 0.0
     for i in range(n):
         offset_squares += offset[i] ** 2
         offset_cubes += offset[i] ** 3
-    dense = np.empty(n)
     for j in range(len(starts) - 1):
         column, where = values[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
         mean = 0.0
@@ -87,20 +87,19 @@ def pack(
                 packed.rows[start + k] = where[k]
 
 
-@kernel(fastmath={"reassoc", "contract"})
-def sparse_products(packed: Packed, vectors: np.ndarray, out: np.ndarray) -> None:
-    """Set `out[t, j]` to sparse column j times `vectors[:, t]`, which is LANES wide."""
-    width = vectors.shape[1]
-    shifts = np.zeros(width, np.float32)
-    for i in range(len(vectors)):
-        for t in range(width):
-            shifts[t] -= packed.offset[i] * vectors[i, t]
-    sums = np.empty(width, np.float32)
-    values, rows = packed.values, packed.rows
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+def sparse_products(
+    packed: Packed, vectors: np.ndarray, shifts: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    """Set `out[t, j]` to sparse column j times `vectors[:, t]`, which is LANES wide.
+
+    `shifts` is the offset times the vectors, and `sums` is scratch.
+    """
+    width, values, rows = vectors.shape[1], packed.values, packed.rows
     for j in range(len(packed.slots)):
         if packed.slots[j] >= 0:
             continue
-        loading = np.float32(packed.loadings[j])
+        loading = np.float32(-packed.loadings[j])
         for t in range(width):
             sums[t] = loading * shifts[t]
         start, stop = packed.starts[j], packed.starts[j + 1]
@@ -118,6 +117,20 @@ def sparse_products(packed: Packed, vectors: np.ndarray, out: np.ndarray) -> Non
                 sums[t] += w * vectors[a, t]
         for t in range(len(out)):
             out[t, j] = sums[t]
+
+
+@helper(_nrt=False)
+def _to_pulls(products: np.ndarray, scales: np.ndarray, l1_ratio: float) -> None:
+    for j in range(len(products)):
+        products[j] = abs(products[j]) * scales[j] / l1_ratio
+
+
+@helper(_nrt=False, fastmath=True)
+def _largest(pulls: np.ndarray) -> float:
+    largest = np.float32(0)
+    for j in range(len(pulls)):
+        largest = max(largest, pulls[j])
+    return largest
 
 
 @helper(_nrt=False)
@@ -150,20 +163,16 @@ def survey(
     pull outside its working set. If that is above its bar, the list is of the overlooked columns.
     If not, it is of the model and the columns closest to entering. `products` is overwritten.
     """
+    compile_small()
     n_columns, count = len(scales), 0
     for index in range(len(which)):
         path, pulls = which[index], products[index]
-        for j in range(n_columns):
-            pulls[j] = abs(pulls[j]) * scales[j] / l1_ratio
+        _to_pulls(pulls, scales, l1_ratio)
         strength, first, last = strengths[path], starts[path], starts[path + 1] - 1
-        # The sign marks the working set. As integers, the largest is found with vectors.
+        # The sign marks the working set.
         for k in range(first, last):
             pulls[columns[k]] *= -1
-        bits, largest = pulls.view(np.int32), 0
-        for j in range(n_columns):
-            largest = max(largest, bits[j])
-        top = tops[path] = np.int32(largest).view(np.float32)
-
+        top = tops[path] = _largest(pulls)
         high = max(strength, top)
         low, most = 0.9 * strength, last - first + SPARE
         if top <= bars[path]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_featsel.kernels.columns import Packed
-from q2_featsel.kernels.jit import helper, kernel
+from q2_featsel.kernels.jit import compile_small, helper, kernel, pasted
 
 LASSO, SCAD, MCP = range(3)
 SCAD_A = 3.7
@@ -200,7 +200,7 @@ def _centre_and_weigh(vector: np.ndarray, weights: np.ndarray, mass: float) -> f
     return centre
 
 
-@_summing
+@pasted
 def _newton_step(
     packed: Packed,
     objective: Objective,
@@ -284,6 +284,7 @@ def _choose_support(
     force: np.ndarray,
 ) -> tuple[int, float]:
     """List the coefficients that may move. Returns their number and the largest force on one."""
+    compile_small()
     size, worst = 0, 0.0
     for k in range(len(objective.columns)):
         if k < objective.n_free or beta[k] != 0 or level == 0:
@@ -315,6 +316,7 @@ def _choose_support(
 @_plain
 def _copy(source: np.ndarray, out: np.ndarray) -> None:
     """`out[:] = source` would add seconds to the first run's compilation."""
+    compile_small()
     for k in range(len(out)):
         out[k] = source[k]
 
@@ -322,6 +324,7 @@ def _copy(source: np.ndarray, out: np.ndarray) -> None:
 @_plain
 def _extrapolate(objective: Objective, strengths: np.ndarray, betas: np.ndarray, row: int) -> None:
     """Guess a row from those before it. A convex path is nearly straight, so follow it on."""
+    compile_small()
     reach, older = 0.0, max(row - 2, 0)
     stride = strengths[older] - strengths[row - 1]
     if objective.penalty == LASSO and stride > 0:
@@ -354,6 +357,7 @@ def descend(
     `excesses` is negative until a column enters and positive after, nearly linearly.
     Returns how many solutions are done, which is not all if the call paused after `max_work`.
     """
+    compile_small()
     gradient, signs, force, found, spare = reals[0], reals[1], reals[2], reals[3], reals[5:]
     support, watched, columns = indices[0], indices[1], indices[2]
     work, n, rows = 0.0, len(curvature), len(strengths)

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from q2_featsel.kernels.jit import helper, kernel
+from q2_featsel.kernels.jit import compile_small, helper, instruction, kernel, pasted
 
 MRMR, QUOTIENT, BETA_GAMMA, ICAP, JMI, DISR, JMIM, NJMIM, CMIM, CONDMI = range(10)
 # Scores closer than this, in bits, are tied; below it they are zero.
@@ -30,8 +29,6 @@ _inlined = helper(_nrt=False, forceinline=True)
 # Unsigned indices spare the check for negative ones.
 _u: Any = np.uint64
 _signed: Any = np.int64
-# The caller of an intrinsic leaves out its first parameter.
-_instruction: Any = intrinsic
 
 
 class Samples(NamedTuple):
@@ -148,12 +145,12 @@ def _ceiling(criterion: int, gamma: float, relevance: float, score: float, n_pic
     return relevance if criterion == MRMR else np.inf
 
 
-@_instruction
+@instruction
 def _count_bits(_: Any, word: Any) -> Any:
     return types.uint64(word), lambda _context, builder, _types, args: builder.ctpop(args[0])
 
 
-@_instruction
+@instruction
 def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     """`target[at : at + VECTOR] += source[start : start + VECTOR]`, as one instruction."""
 
@@ -247,7 +244,7 @@ def _settle(
     return alone
 
 
-@_inlined
+@pasted
 def _entropies(
     table: Any, feature: int, samples: Samples, contexts: Contexts, context: int, scratch: Scratch
 ) -> float:
@@ -301,6 +298,7 @@ def _entropies(
 @helper(_nrt=False)
 def _split_cells(table: Any, feature: int, places: np.ndarray, width: int, out: np.ndarray) -> None:
     """Each sample's cell in a context, crossed with its level of the feature."""
+    compile_small()
     for sample in range(len(out)):
         out[sample] = places[sample] // width * (table.n_levels[feature] + 1)
     for entry in range(table.starts[feature], table.starts[feature + 1]):
@@ -312,6 +310,7 @@ def _open_context(
     cells: np.ndarray, samples: Samples, contexts: Contexts, context: int, marks: np.ndarray
 ) -> None:
     """Number the cells that occur, and count the outcomes in them."""
+    compile_small()
     width, n_outcomes = samples.width, samples.classes.shape[1]
     places, margins = contexts.places[context], contexts.margins[context]
     n_cells = 0
@@ -361,7 +360,7 @@ def _tie_order(seed: int, pair: int) -> int:
     return _signed((mixed ^ (mixed >> _u(29))) >> _u(1))
 
 
-@_inlined
+@pasted
 def _absorb_next(
     table: Any, feature: int, samples: Samples, contexts: Contexts, candidates: Candidates,
     scratch: Scratch, criterion: int, beta: float, gamma: float, step: int,

@@ -1,11 +1,13 @@
 """The one wrapper around numba's compiler."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import intrinsic
 
 from q2_featsel.runtime import checkpoint
 
@@ -33,6 +35,23 @@ def helper(**options: Any) -> Any:
     return _compile(no_cpython_wrapper=True, **options)
 
 
+# For a long helper with one caller, which would be compiled alone and then again within it.
+pasted = helper(inline="always")
+# The caller of an intrinsic leaves out its first parameter.
+instruction: Any = intrinsic
+
+
+@instruction
+def compile_small(_: Any) -> Any:
+    """Keep the calling function's own loops plain. For bookkeeping, which then compiles faster."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return numba.types.none(), generate
+
+
 class _Interruptible(event.Listener):
     """Lets Ctrl-C stop a worker thread that is compiling."""
 
@@ -43,4 +62,20 @@ class _Interruptible(event.Listener):
         pass
 
 
+class _WithoutCollection(event.Listener):
+    """Searching the compiler's millions of objects for garbage would take a tenth of its time."""
+
+    def __init__(self) -> None:
+        self.was_enabled: list[bool] = []
+
+    def on_start(self, _: event.Event) -> None:
+        self.was_enabled.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: event.Event) -> None:
+        if self.was_enabled.pop():
+            gc.enable()
+
+
 event.register("numba:run_pass", _Interruptible())
+event.register("numba:compile", _WithoutCollection())

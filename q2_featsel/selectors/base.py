@@ -189,7 +189,7 @@ class Selector(SelectorMixin, BaseEstimator):
             study, depth = match_depth(study, seed)
 
         self.abundance_ = Abundance.learn(study.table, kind)
-        values, offset = self.abundance_.apply(study.table)
+        values, offset = self.abundance_.apply(study.table, self.n_jobs)
         eligible = np.flatnonzero(self._common_enough(study.table) & ~constant_features(values))
         if not len(eligible):
             raise InputError(

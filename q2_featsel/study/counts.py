@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.kernels.table import rule_out_reads
-from q2_featsel.study.tables import divide_samples, sample_totals, smallest_values
+from q2_featsel.study.tables import divide_samples, entry_blocks, sample_totals, smallest_values
 
 # Denoisers drop singletons, so a sample's rarest feature may have several reads.
 _MOST_READS_OF_RAREST = 12
@@ -14,7 +14,7 @@ _LEAST_MEDIAN_DEPTH = 100
 
 def as_counts(table: sparse.csc_array) -> sparse.csc_array | None:
     """The table itself if it holds counts, the counts behind proportions, or None."""
-    blocks = np.array_split(table.data, 1 + table.nnz // 32_768)
+    blocks = (table.data[block] for block in entry_blocks(table))
     if not all((block == np.rint(block)).all() for block in blocks):
         return _recovered(table, _rounding_step(table.data))
     # Presence and absence are whole numbers too, but their sum is no depth.

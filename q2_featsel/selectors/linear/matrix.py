@@ -1,7 +1,7 @@
 """The matrix that linear models are fitted on, and its rows under one set of weights."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from scipy import sparse
 
 from q2_featsel.kernels.columns import LANES, Packed, pack, sparse_products
 from q2_featsel.kernels.descent import products, variances
-from q2_featsel.runtime import checkpoint
+from q2_featsel.runtime import checkpoint, map_threads
 
 WELL_FILLED = 0.2  # From here on a column takes about as much memory dense as sparse.
 FEW_VECTORS = 3  # Up to here, a pass for each vector is faster than one matrix product.
+PACKED_AT_ONCE = 500_000
 
 
 class Matrix:
@@ -23,7 +24,11 @@ class Matrix:
     """
 
     def __init__(
-        self, values: Any, offset: np.ndarray | None = None, covariates: np.ndarray | None = None
+        self,
+        values: Any,
+        offset: np.ndarray | None = None,
+        covariates: np.ndarray | None = None,
+        n_jobs: int = 1,
     ) -> None:
         n = self.n_samples = values.shape[0]
         free = sparse.csc_array(np.empty((n, 0)) if covariates is None else covariates, dtype=float)
@@ -46,10 +51,20 @@ class Matrix:
             loadings=np.zeros(len(counts)),
         )
         moments = np.empty((len(counts), 3))
-        for part, shift, first in (free, np.zeros(n), 0), (values, self.packed.offset, self.n_free):
+
+        def fill(part: Any, shift: np.ndarray, place: int, first: int, last: int) -> None:
             pack(
-                part.data, part.indices, part.indptr, shift[:n], self.packed, first, moments[first:]
-            )
+                part.data, part.indices, part.indptr[first : last + 1], shift[:n], self.packed,
+                place + first, moments[place + first :], np.empty(n),
+            )  # fmt: skip
+
+        fill(free, np.zeros(n), 0, 0, self.n_free)
+        bounds = np.linspace(0, self.n_features, 2 + values.nnz // PACKED_AT_ONCE, dtype=int)
+        map_threads(
+            lambda pair: fill(values, self.packed.offset, self.n_free, *pair),
+            pairwise(bounds.tolist()),
+            n_jobs,
+        )
         means, self.deviations, self.skewness = moments.T
         self.centres = np.where(filled, means, 0.0)
         self.centres[self.n_free :] -= offset.mean()
@@ -92,7 +107,8 @@ class Matrix:
                 found[:, self.in_block] = batch @ self.packed.block.T
                 lanes = np.zeros((self.height, LANES), np.float32)
                 lanes[:, : len(batch)] = batch.T
-                sparse_products(self.packed, lanes, found)
+                shifts = self.packed.offset.astype(np.float32) @ lanes
+                sparse_products(self.packed, lanes, shifts, np.empty_like(shifts), found)
             yield found
 
     def products(self, vectors: np.ndarray) -> Iterator[np.ndarray]:

@@ -46,7 +46,9 @@ class Task:
             )
         self.problem = problem
         self.logistic = bool(outcome.classes) and loss != "squared"
-        self.matrix = Matrix(problem.values, problem.offset, problem.design.covariates)
+        self.matrix = Matrix(
+            problem.values, problem.offset, problem.design.covariates, problem.n_jobs
+        )
         self.targets = outcome.values[None].astype(float)
         if outcome.classes:
             codes = np.arange(len(outcome.classes)) if len(outcome.classes) > 2 else np.array([1])
