@@ -104,13 +104,13 @@ def _kernels(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> tuple[np.nda
         rows = random_stream(0, "svm samples").permutation(rows)
         turns = np.cumsum(y[rows, None] == np.arange(y.max() + 1), axis=0)[range(len(y)), y[rows]]
         rows = rows[np.argsort(turns, kind="stable")[:MOST_SVM_SAMPLES]]
-    # exp(-gamma |a - b|²), in place: scikit-learn's takes longer than the fit.
+    # exp(-gamma |a - b|²). scikit-learn's takes longer than the fit.
     points = np.vstack([train[rows], test]) * np.sqrt(2 * SVM_GAMMA / _total_variance(train))
-    halves = (points**2).sum(axis=1) / 2
-    kernel = points @ points[: len(rows)].T
-    kernel -= halves[:, None]
-    kernel -= halves[: len(rows)]
-    np.exp(kernel, out=kernel)
+    halves, ones = (points**2).sum(axis=1) / -2, np.ones(len(points))
+    others = np.column_stack([points, ones, halves])[: len(rows)]
+    kernel = np.column_stack([points, halves, ones]) @ others.T
+    # Single precision is several times as fast, and is what the solver keeps anyway.
+    np.exp(kernel, out=kernel, dtype=np.float32)
     return rows, kernel[: len(rows)], kernel[len(rows) :]
 
 
