@@ -153,6 +153,7 @@ def fill_planes(
     starts: np.ndarray,
     samples: np.ndarray,
     levels: np.ndarray,
+    spots: np.ndarray,
     first_plane: np.ndarray,
     planes: np.ndarray,
 ) -> None:
@@ -160,6 +161,6 @@ def fill_planes(
     for feature in range(len(first_plane)):
         if first_plane[feature] >= 0:
             for entry in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
-                sample = np.uint64(samples[entry])
+                spot = np.uint64(spots[samples[entry]])
                 plane = np.uint64(first_plane[feature] + levels[entry])
-                planes[plane, sample >> np.uint64(6)] |= np.uint64(1) << (sample & np.uint64(63))
+                planes[plane, spot >> np.uint64(6)] |= np.uint64(1) << (spot & np.uint64(63))

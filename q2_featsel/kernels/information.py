@@ -22,7 +22,11 @@ VECTOR = 8
 # Two classes of twenty outcomes. The compiler unrolls loops of a constant size.
 USUAL_WIDTH = 40
 # Bit sets pay only while a context has few cells.
-MOST_MASKS = 32
+MOST_MASKS = 16
+# So many words of a bit set take as long to count as one entry.
+WORDS_PER_ENTRY = 3
+# Counting in the fields of one word pays from so many entries between two unpackings.
+SHORTEST_RUN = 16
 
 # Nothing here allocates, and counting references would cost more than counting samples.
 _inlined = helper(_nrt=False, forceinline=True)
@@ -51,7 +55,13 @@ class Contexts(NamedTuple):
     # Where each sample is counted: its cell's first lane, plus its class if there is one outcome.
     places: np.ndarray
     margins: np.ndarray
+    # A bit set of samples for each cell.
     masks: np.ndarray
+    # With few places, one word has a field for each. Here is each sample's weight in its field,
+    # the size of a field, and how many entries surely fit in it.
+    in_field: np.ndarray
+    field_bits: np.ndarray
+    run_length: np.ndarray
     # H(Y | context) and H(Y, context), for each outcome.
     outcome_entropy: np.ndarray
     joint_entropy: np.ndarray
@@ -178,7 +188,7 @@ def _count_entries(
     table: Any, feature: int, samples: Samples, places: np.ndarray, stride: int, counts: np.ndarray
 ) -> None:
     """Joint counts of every level but the base, which follows from the margins."""
-    entries = range(_u(table.starts[feature]), _u(table.starts[feature + 1]))
+    entries = range(_u(table.starts[feature]), _u(table.starts[feature + _u(1)]))
     if samples.classes.shape[1] == 1:
         for entry in entries:
             sample = table.samples[entry]
@@ -194,17 +204,47 @@ def _count_entries(
 
 
 @_inlined
-def _count_words(
-    planes: np.ndarray, first: int, n_levels: int, masks: np.ndarray, stride: int,
+def _count_fields(
+    table: Any, feature: int, in_field: np.ndarray, stride: int, bits: int, run_length: int,
     counts: np.ndarray,
 ) -> None:  # fmt: skip
-    """The same counts from bit sets, for one outcome and equal weights."""
-    for level in range(n_levels):
-        for place in range(stride):
-            total = _u(0)
-            for word in range(planes.shape[1]):
-                total += _count_bits(planes[_u(first + level), word] & masks[place, word])
-            counts[_u(level * stride + place)] = total
+    """The same counts for one outcome and two levels, in registers: a field for each place."""
+    compile_small()
+    first, stop = table.starts[feature], table.starts[feature + _u(1)]
+    while first < stop:
+        lower = upper = _u(0)
+        last = min(first + run_length, stop)
+        for entry in range(_u(first), _u(last)):
+            counted = in_field[table.samples[entry]]
+            lower += counted
+            upper += counted * _u(table.levels[entry])
+        lower -= upper
+        field, first = (_u(1) << _u(bits)) - _u(1), last
+        for place in range(_u(stride)):
+            counts[place] += np.int32(lower & field)
+            counts[_u(stride) + place] += np.int32(upper & field)
+            lower, upper = lower >> _u(bits), upper >> _u(bits)
+
+
+@_inlined
+def _count_words(
+    table: Any, first: int, n_levels: int, masks: np.ndarray, n_cells: int, counts: np.ndarray
+) -> None:
+    """The same counts from bit sets, for one outcome and equal weights. Levels go in pairs."""
+    compile_small()
+    n_classes = _u(len(table.class_words) - 1)
+    stride = _u(n_cells) * n_classes
+    for level in range(_u(0), _u(n_levels), _u(2)):
+        lower, upper = table.planes[_u(first) + level], table.planes[_u(first + 1) + level]
+        at = level * stride
+        for cell in range(_u(n_cells)):
+            mask = masks[cell]
+            for class_ in range(n_classes):
+                below = above = _u(0)
+                for word in range(table.class_words[class_], table.class_words[class_ + _u(1)]):
+                    below += _count_bits(lower[word] & mask[word])
+                    above += _count_bits(upper[word] & mask[word])
+                counts[at], counts[at + stride], at = below, above, at + _u(1)
 
 
 @_inlined
@@ -252,14 +292,16 @@ def _entropies(
     n_cells, n_levels, width = contexts.n_cells[context], table.n_levels[feature], samples.width
     n_classes, n_outcomes = samples.n_classes, samples.classes.shape[1]
     places, counts, stride = contexts.places[context], scratch.counts, n_cells * width
-    start, stop = table.starts[feature], table.starts[feature + 1]
+    start, stop = table.starts[feature], table.starts[feature + _u(1)]
     plane = table.first_plane[feature]
-    if (
-        plane >= 0
-        and stride <= MOST_MASKS
-        and (stop - start) * 3 > n_levels * stride * table.planes.shape[1]
-    ):
-        _count_words(table.planes, plane, n_levels, contexts.masks[context], stride, counts)
+    n_words = (n_levels + 1) * n_cells * (table.planes.shape[1] + 2 * n_classes)
+    if plane >= 0 and n_cells <= MOST_MASKS and (stop - start) * WORDS_PER_ENTRY > n_words:
+        _count_words(table, plane, n_levels, contexts.masks[context], n_cells, counts)
+    elif n_levels <= 2 and min(stop - start, contexts.run_length[context]) >= SHORTEST_RUN:
+        _count_fields(
+            table, feature, contexts.in_field[context], stride, contexts.field_bits[context],
+            contexts.run_length[context], counts,
+        )  # fmt: skip
     else:
         _count_entries(table, feature, samples, places, stride, counts)
 
@@ -307,8 +349,9 @@ def _split_cells(table: Any, feature: int, places: np.ndarray, width: int, out: 
 
 @helper(_nrt=False)
 def _open_context(
-    cells: np.ndarray, samples: Samples, contexts: Contexts, context: int, marks: np.ndarray
-) -> None:
+    cells: np.ndarray, samples: Samples, spots: np.ndarray, contexts: Contexts, context: int,
+    marks: np.ndarray,
+) -> None:  # fmt: skip
     """Number the cells that occur, and count the outcomes in them."""
     compile_small()
     width, n_outcomes = samples.width, samples.classes.shape[1]
@@ -320,6 +363,8 @@ def _open_context(
             marks[cells[sample]] = n_cells
         places[sample] = (marks[cells[sample]] - 1) * width
     contexts.n_cells[context] = n_cells
+    in_field, heaviest = contexts.in_field[context], 1
+    bits = contexts.field_bits[context] = 64 // (n_cells * width) if len(in_field) else 0
     for lane in range(n_cells * width):
         margins[lane] = 0
     masks = contexts.masks[context]
@@ -332,10 +377,14 @@ def _open_context(
         for outcome in range(n_outcomes):
             lane = places[sample] + samples.classes[sample, outcome] * n_outcomes + outcome
             margins[lane] += samples.weights[sample]
+        if places[sample] < len(masks) * width:
+            masks[places[sample] // width, spots[sample] >> 6] |= _u(1) << _u(spots[sample] & 63)
         if n_outcomes == 1:
             places[sample] += samples.classes[sample, 0]
-            if places[sample] < masks.shape[0]:
-                masks[places[sample], sample >> 6] |= _u(1) << _u(sample & 63)
+        if bits:
+            in_field[sample] = _u(samples.weights[sample]) << _u(bits * places[sample])
+            heaviest = max(heaviest, samples.weights[sample])
+    contexts.run_length[context] = ((1 << bits) - 1) // heaviest
 
     for outcome in range(n_outcomes):
         by_cell = by_lane = 0
@@ -358,6 +407,15 @@ def _tie_order(seed: int, pair: int) -> int:
     mixed = (_u(pair) + _u(seed)) * _u(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> _u(31))) * _u(0xBF58476D1CE4E5B9)
     return _signed((mixed ^ (mixed >> _u(29))) >> _u(1))
+
+
+@_inlined
+def _next_contender(ceiling: np.ndarray, feature: int, best: float) -> int:
+    """The next feature that could still match the best score, or the number of features."""
+    for other in range(feature, _u(len(ceiling))):
+        if ceiling[other] >= best - TOLERANCE:
+            return other
+    return _u(len(ceiling))
 
 
 @pasted
@@ -410,17 +468,19 @@ def search(
     A pick is `feature * n_outcomes + outcome`. A candidate is counted against a pick only while
     it can still beat the best so far. Returns the number of picks, and whether the search ran dry.
     """
+    compile_small()
     n_outcomes = samples.classes.shape[1]
     while step < len(pairs) and budget > 0:
         context = min(step, 1) if criterion == CONDMI else step
         if step:
             parent = contexts.places[min(step - 1, 1) if criterion == CONDMI else 0]
             _split_cells(table, pairs[step - 1] // n_outcomes, parent, samples.width, cells)
-        _open_context(cells, samples, contexts, context, scratch.marks)
+        _open_context(cells, samples, table.spots, contexts, context, scratch.marks)
 
-        best, best_pair = -np.inf, -1
-        for feature in range(len(table.n_levels)):
+        best, best_pair, feature = -np.inf, -1, _u(0)
+        while feature < _u(len(table.n_levels)):
             if candidates.ceiling[feature] < best - TOLERANCE:
+                feature = _next_contender(candidates.ceiling, feature, best)
                 continue
             while True:
                 n_unseen = step + 1 - candidates.n_seen[feature]
@@ -440,7 +500,7 @@ def search(
                     if n_unseen:
                         contends = True
                         break
-                    pair = feature * n_outcomes + outcome
+                    pair = _signed(feature) * n_outcomes + outcome
                     is_tie = score <= best + TOLERANCE
                     if not is_tie or _tie_order(tie_seed, pair) < _tie_order(tie_seed, best_pair):
                         best, best_pair = score, pair
@@ -450,7 +510,8 @@ def search(
                     table, feature, samples, contexts, candidates, scratch,
                     criterion, beta, gamma, step,
                 )  # fmt: skip
-                budget -= table.starts[feature + 1] - table.starts[feature] + 8 * samples.width
+                budget -= table.starts[feature + _u(1)] - table.starts[feature] + 8 * samples.width
+            feature += _u(1)
         budget -= len(table.n_levels) * n_outcomes
 
         if criterion == JMI and n_outcomes == 1:

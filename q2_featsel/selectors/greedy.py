@@ -30,6 +30,7 @@ CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {
 }
 # About a third of a second of counting between chances to stop.
 _ENTRIES_AT_ONCE = 100_000_000
+_MOST_FIELD_WORDS = 10_000_000
 _PADDING = 256
 
 
@@ -94,10 +95,9 @@ class GreedySearch:
         Outcome r is the real one taken at `sources[r]`. Ties go to the first feature, or with a
         `tie_seed` by lot.
         """
-        table = self.table
-        if weights is None and self.criterion not in ("mim", "condmi"):
-            table = with_planes(table, self.n_samples)
-        samples = self._samples(weights, sources)
+        table, samples = self.table, self._samples(weights, sources)
+        if weights is None and sources is None and self.criterion not in ("mim", "condmi"):
+            table = with_planes(table, self.classes, samples.n_classes)
         n_outcomes = samples.classes.shape[1]
         n_picks = min(n_picks, self.n_features * n_outcomes)
         n_steps = 1 if self.criterion == "mim" else n_picks
@@ -147,7 +147,7 @@ class GreedySearch:
     def _work_arrays(
         self, samples: kernels.Samples, n_steps: int, planes_shape: tuple[int, ...]
     ) -> tuple[kernels.Contexts, kernels.Scratch]:
-        n_levels = max(2, int(self.table.n_levels.max()))
+        n_levels = max(2, int(self.table.n_levels.max() + 1) // 2 * 2)
         n_contexts, n_cells = n_steps, int(self.cells.max()) + 1
         if self.criterion == "condmi":
             n_contexts, n_cells = 2, self.n_samples
@@ -160,13 +160,17 @@ class GreedySearch:
             limits.MAX_SEARCH_CELLS,
             "Ask for fewer features, bins or classes, or use the criterion 'mim'.",
         )
-        n_masks = min(stride, kernels.MOST_MASKS) if planes_shape[0] else 0
+        n_masks = min(n_cells, kernels.MOST_MASKS) if planes_shape[0] else 0
         n_outcomes = samples.classes.shape[1]
+        has_fields = n_outcomes == 1 and n_contexts * self.n_samples <= _MOST_FIELD_WORDS
         contexts = kernels.Contexts(
             n_cells=np.empty(n_contexts, np.int64),
             places=np.empty((n_contexts, self.n_samples), np.int32),
             margins=np.empty((n_contexts, stride), np.int32),
             masks=np.empty((n_contexts, n_masks, planes_shape[1]), np.uint64),
+            in_field=np.empty((n_contexts, self.n_samples * has_fields), np.uint64),
+            field_bits=np.empty(n_contexts, np.int64),
+            run_length=np.empty(n_contexts, np.int64),
             outcome_entropy=np.empty((n_contexts, n_outcomes)),
             joint_entropy=np.empty((n_contexts, n_outcomes)),
         )

@@ -27,6 +27,9 @@ class Levels(NamedTuple):
     # Common features may be held as bit sets too, one for each level; -1 for the others.
     first_plane: np.ndarray
     planes: np.ndarray
+    # Each sample's bit. Each class has whole words of its own, starting at `class_words`.
+    spots: np.ndarray
+    class_words: np.ndarray
 
 
 def bin_table(
@@ -68,15 +71,21 @@ def bin_table(
     if order is not None:
         samples[: starts[-1]] = order[samples[: starts[-1]]]
     no_planes = np.full(n_features, -1), np.zeros((0, 0), np.uint64)
-    return Levels(starts, samples, levels, n_levels, *no_planes)
+    no_spots = np.empty(0, np.int64), np.empty(0, np.uint64)
+    return Levels(starts, samples, levels, n_levels, *no_planes, *no_spots)
 
 
-def with_planes(table: Levels, n_samples: int) -> Levels:
+def with_planes(table: Levels, classes: np.ndarray, n_classes: int) -> Levels:
     """Add bit sets for the features so common that counting by whole words is faster."""
-    n_words = (n_samples + 63) // 64
-    common = np.diff(table.starts) > 2 * table.n_levels * (n_words + 4)
-    n_planes = table.n_levels * common
-    first_plane = np.where(common, np.cumsum(n_planes) - n_planes, -1)
-    planes = np.zeros((n_planes.sum(), n_words), np.uint64)
-    kernels.fill_planes(table.starts, table.samples, table.levels, first_plane, planes)
-    return table._replace(first_plane=first_plane, planes=planes)
+    sizes = np.bincount(classes, minlength=n_classes)
+    class_words = np.append(0, np.cumsum((sizes + 63) // 64))
+    spots = np.argsort(np.argsort(classes, kind="stable"))
+    spots += (64 * class_words[:-1] - np.cumsum(sizes) + sizes)[classes]
+    n_planes = (table.n_levels + 1) // 2 * 2  # They are counted in pairs.
+    n_planes *= np.diff(table.starts) > 1.5 * n_planes * (class_words[-1] + 2 * n_classes)
+    first_plane = np.where(n_planes, np.cumsum(n_planes) - n_planes, -1)
+    planes = np.zeros((n_planes.sum(), class_words[-1]), np.uint64)
+    kernels.fill_planes(table.starts, table.samples, table.levels, spots, first_plane, planes)
+    return table._replace(
+        first_plane=first_plane, planes=planes, spots=spots, class_words=class_words.view(np.uint64)
+    )
