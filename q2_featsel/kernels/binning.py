@@ -107,18 +107,21 @@ def _list_any_levels(
 @kernel(_nrt=False)
 def bin_features(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, offset: np.ndarray,
-    cells: np.ndarray, n_samples: int, method: int, bins: int, first: int, last: int,
+    cells: np.ndarray, n_samples: int, method: int, bins: int,
+    columns: np.ndarray, first: int, last: int,
     starts: np.ndarray, samples: np.ndarray, levels: np.ndarray, n_levels: np.ndarray,
     work: np.ndarray, slots: np.ndarray,
 ) -> None:  # fmt: skip
     """List the samples outside each feature's base level, which is the level of zero.
 
-    The other levels are numbered from 0. Past `bins` of them, the feature's count is left one
-    too high and its list is cut short. Quantiles are taken within each of the samples' `cells`,
-    which are sorted, or empty. `work` has five long rows, and `slots` two rows of zeros.
+    Feature i is column `columns[i]`. Its other levels are numbered from 0. Past `bins` of them,
+    its count is left one too high and its list is cut short. Quantiles are taken within each of
+    the samples' `cells`, which are sorted, or empty. `work` has five long rows, and `slots` two
+    rows of zeros.
     """
     for feature in range(first, last):
-        start, size = indptr[feature], indptr[feature + 1] - indptr[feature]
+        start = indptr[columns[feature]]
+        size = indptr[columns[feature] + 1] - start
         rows, values = indices[start : start + size], data[start : start + size]
         if len(offset):
             for index in range(size):

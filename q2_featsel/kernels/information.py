@@ -477,7 +477,7 @@ def search(
             _split_cells(table, pairs[step - 1] // n_outcomes, parent, samples.width, cells)
         _open_context(cells, samples, table.spots, contexts, context, scratch.marks)
 
-        best, best_pair, feature = -np.inf, -1, _u(0)
+        best, best_pair, best_lot, feature = -np.inf, -1, 0, _u(0)
         while feature < _u(len(table.n_levels)):
             if candidates.ceiling[feature] < best - TOLERANCE:
                 feature = _next_contender(candidates.ceiling, feature, best)
@@ -500,10 +500,10 @@ def search(
                     if n_unseen:
                         contends = True
                         break
-                    pair = _signed(feature) * n_outcomes + outcome
-                    is_tie = score <= best + TOLERANCE
-                    if not is_tie or _tie_order(tie_seed, pair) < _tie_order(tie_seed, best_pair):
-                        best, best_pair = score, pair
+                    lot = _tie_order(tie_seed, table.columns[feature] * n_outcomes + outcome)
+                    if score > best + TOLERANCE or lot < best_lot:
+                        best, best_lot = score, lot
+                        best_pair = _signed(feature) * n_outcomes + outcome
                 if not contends:
                     break
                 _absorb_next(

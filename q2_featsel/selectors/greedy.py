@@ -78,6 +78,9 @@ class GreedySearch:
         self.table = bin_table(
             *(problem.values, problem.offset, settings.binning, settings.bins),
             *(problem.feature_ids, self.cells),
+            # Among features of like size the processor predicts every branch. A pass or two are
+            # too few to repay the sorting.
+            commonest_first=self.criterion not in ("mim", "cmim"),
         )
         self.classes = problem.outcome.levels(settings.bins).astype(np.int32)
         self.n_samples, self.n_features = problem.values.shape
@@ -126,7 +129,9 @@ class GreedySearch:
         if self.criterion == "mim":
             pairs = _largest(candidates.relevance.ravel(), n_picks, tie_seed)
             scores = candidates.relevance.ravel()[pairs]
-        return Picks(pairs // n_outcomes, pairs % n_outcomes, scores, candidates.relevance[:, 0])
+        relevance = np.empty(self.n_features)
+        relevance[table.columns] = candidates.relevance[:, 0]
+        return Picks(table.columns[pairs // n_outcomes], pairs % n_outcomes, scores, relevance)
 
     def _samples(self, weights: np.ndarray | None, sources: np.ndarray | None) -> kernels.Samples:
         weights = np.ones(self.n_samples, np.int32) if weights is None else weights

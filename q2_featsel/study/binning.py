@@ -19,6 +19,8 @@ _ENTRIES_AT_ONCE = 50_000_000
 class Levels(NamedTuple):
     """For each feature, the samples outside its base level, and their levels from 0."""
 
+    # Each feature's column in the table.
+    columns: np.ndarray
     starts: np.ndarray
     samples: np.ndarray
     levels: np.ndarray
@@ -39,9 +41,14 @@ def bin_table(
     bins: int,
     feature_ids: np.ndarray,
     cells: np.ndarray | None = None,
+    commonest_first: bool = False,
 ) -> Levels:
     """Quantiles are taken within `cells`: across cohorts, the levels would only tell the cohort."""
     n_samples, n_features = values.shape
+    sizes, columns = np.diff(values.indptr), np.arange(n_features)
+    if commonest_first:
+        # Short keys are sorted in linear time.
+        columns = np.argsort(-np.minimum(sizes, 2**15 - 1).astype(np.int16), kind="stable")
     order, sorted_cells = None, np.empty(0, np.int64)
     if method == "quantile" and cells is not None and cells.any():
         order = np.argsort(cells, kind="stable")
@@ -51,28 +58,28 @@ def bin_table(
     samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
     work = np.empty((5, max(n_samples, kernels.SLOTS)))
     slots = np.zeros((2, kernels.SLOTS), np.int64)
-    n_blocks = 1 + values.nnz * bins // _ENTRIES_AT_ONCE
-    bounds = np.linspace(0, n_features, n_blocks + 1).astype(int).tolist()
-    for first, last in pairwise(bounds):
+    block = _ENTRIES_AT_ONCE // bins
+    bounds = np.cumsum(sizes[columns]).searchsorted(np.arange(block, values.nnz, block)).tolist()
+    for first, last in pairwise([0, *bounds, n_features]):
         checkpoint()
         kernels.bin_features(
             *(values.indptr, values.indices, values.data),
             np.empty(0) if offset is None else offset,
             sorted_cells,
             *(n_samples, METHODS[method], limits.MAX_BINS if method == "none" else int(bins)),
-            *(first, last, starts, samples, levels, n_levels, work, slots),
+            *(columns, first, last, starts, samples, levels, n_levels, work, slots),
         )
     if method == "none" and n_levels.max() >= limits.MAX_BINS:
         raise InputError(
             f"With `binning` 'none' each value is a level, and the limit is {limits.MAX_BINS}. "
-            f"Feature {quote_some([feature_ids[n_levels.argmax()]])} has more. "
+            f"Feature {quote_some([feature_ids[columns[n_levels.argmax()]]])} has more. "
             "Set `binning` to 'quantile'."
         )
     if order is not None:
         samples[: starts[-1]] = order[samples[: starts[-1]]]
     no_planes = np.full(n_features, -1), np.zeros((0, 0), np.uint64)
     no_spots = np.empty(0, np.int64), np.empty(0, np.uint64)
-    return Levels(starts, samples, levels, n_levels, *no_planes, *no_spots)
+    return Levels(columns, starts, samples, levels, n_levels, *no_planes, *no_spots)
 
 
 def with_planes(table: Levels, classes: np.ndarray, n_classes: int) -> Levels:
