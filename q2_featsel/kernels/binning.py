@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from q2_featsel.kernels.jit import helper, kernel
+from q2_featsel.kernels.jit import compile_small, helper, kernel, larger, smaller
 
 QUANTILE, UNIFORM, AS_GIVEN = range(3)
 # Values this close, relatively, differ by rounding: 1/1000 and 0.1/100 share a level.
@@ -13,10 +13,11 @@ SLOTS = 1024
 @helper(_nrt=False)
 def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray) -> float:
     """Quickselect without branches on the data, which would be mispredicted half the time."""
+    compile_small()
     source, lower, upper = values, work[0], work[1]
     while True:
         first, middle, last = source[0], source[size // 2], source[size - 1]
-        pivot = max(min(first, middle), min(max(first, middle), last))
+        pivot = larger(smaller(first, middle), smaller(larger(first, middle), last))
         n_lower = n_upper = 0
         for index in range(size):
             value = source[index]
@@ -53,13 +54,14 @@ def _uniform_keys(
     values: np.ndarray, size: int, bins: int, with_zero: bool, keys: np.ndarray
 ) -> float:
     """Returns the key of zero."""
+    compile_small()
     low = high = 0.0 if with_zero else values[0]
     for index in range(size):
-        low, high = min(low, values[index]), max(high, values[index])
+        low, high = smaller(low, values[index]), larger(high, values[index])
     scale = bins / (high - low) if high > low else 0.0
     for index in range(size):
-        keys[index] = min(bins - 1, np.floor((values[index] - low) * scale + _CLOSE))
-    return min(bins - 1, np.floor(-low * scale + _CLOSE))
+        keys[index] = smaller(bins - 1, np.floor((values[index] - low) * scale + _CLOSE))
+    return smaller(bins - 1, np.floor(-low * scale + _CLOSE))
 
 
 @helper(_nrt=False, forceinline=True)
@@ -71,7 +73,7 @@ def _list_few_levels(
     for index in range(len(rows)):
         key = np.int32(keys[index])
         samples[index], levels[index] = rows[index], key - 1
-        seen |= int(key - 1) | -int(key != keys[index])
+        seen |= np.int64(key - 1) | -np.int64(key != keys[index])
     return seen + 1 if 0 <= seen < 4 else 0
 
 
@@ -81,6 +83,7 @@ def _list_any_levels(
     levels: np.ndarray, slot_key: np.ndarray, slots: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Number the keys as they appear. Returns how many entries and levels are not the base."""
+    compile_small()
     # A small hash table from key to level + 2; 0 marks a free slot and 1 the base.
     slot_level, used_slots = slots[0], slots[1]
     used_slots[0] = np.int64(base) & (SLOTS - 1)
@@ -119,6 +122,7 @@ def bin_features(
     the samples' `cells`, which are sorted, or empty. `work` has five long rows, and `slots` two
     rows of zeros.
     """
+    compile_small()
     for feature in range(first, last):
         start = indptr[columns[feature]]
         size = indptr[columns[feature] + 1] - start

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_featsel.kernels.jit import compile_small, helper, kernel
+from q2_featsel.kernels.jit import compile_small, helper, kernel, larger, pasted
 
 LANES = 32  # Vector loops have no scalar remainder when their length is a multiple of this.
 SPARE = 250  # A working set holds so many columns, and three more for each in the model.
@@ -129,18 +129,24 @@ def _to_pulls(products: np.ndarray, scales: np.ndarray, l1_ratio: float) -> None
 def _largest(pulls: np.ndarray) -> float:
     largest = np.float32(0)
     for j in range(len(pulls)):
-        largest = max(largest, pulls[j])
+        largest = larger(largest, pulls[j])
     return largest
 
 
 @helper(_nrt=False)
+def _count_above(pulls: np.ndarray, level: float) -> int:
+    count = np.int32(0)
+    for j in range(len(pulls)):
+        count = np.int32(count + (pulls[j] > level))
+    return count
+
+
+@pasted
 def _cut(pulls: np.ndarray, low: float, high: float, most: int) -> float:
     """A level, no less than `low`, that about `most` pulls exceed. Ties stay together."""
     level = low
     for _ in range(16):
-        count, single = 0, np.float32(level)
-        for j in range(len(pulls)):
-            count += pulls[j] > single
+        count = _count_above(pulls, np.float32(level))
         if count >= most or level == low:
             low = level
             if count <= most + most // 8:
@@ -173,7 +179,7 @@ def survey(
         for k in range(first, last):
             pulls[columns[k]] *= -1
         top = tops[path] = _largest(pulls)
-        high = max(strength, top)
+        high = larger(strength, top)
         low, most = 0.9 * strength, last - first + SPARE
         if top <= bars[path]:
             low, most = 0.4 * high, SPARE

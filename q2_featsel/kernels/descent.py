@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_featsel.kernels.columns import Packed
-from q2_featsel.kernels.jit import compile_small, helper, kernel, pasted
+from q2_featsel.kernels.jit import compile_small, helper, kernel, larger, pasted, smaller
 
 LASSO, SCAD, MCP = range(3)
 SCAD_A = 3.7
@@ -44,10 +44,10 @@ class Objective(NamedTuple):
 def _penalty(kind: int, size: float, level: float) -> tuple[float, float]:
     """The penalty on a coefficient of this size, and its slope."""
     if kind == MCP:
-        size = min(size, MCP_GAMMA * level)
-        return level * size - size**2 / (2 * MCP_GAMMA), max(level - size / MCP_GAMMA, 0.0)
+        size = smaller(size, MCP_GAMMA * level)
+        return level * size - size**2 / (2 * MCP_GAMMA), larger(level - size / MCP_GAMMA, 0.0)
     if kind == SCAD and size > level:
-        size = min(size, SCAD_A * level)
+        size = smaller(size, SCAD_A * level)
         bend = (size - level) ** 2 / (2 * (SCAD_A - 1))
         return level * size - bend, (SCAD_A * level - size) / (SCAD_A - 1)
     return level * size, level
@@ -61,7 +61,7 @@ def _logistic_loss(target: float, prediction: float) -> tuple[float, float, floa
     are compiled to vector instructions.
     """
     size = abs(prediction)
-    small = min(size, 40.0) / -256
+    small = smaller(size, 40.0) / -256
     odds = 1.0
     for power in range(10, 0, -1):
         odds = 1 + small * (1 / power) * odds
@@ -73,7 +73,7 @@ def _logistic_loss(target: float, prediction: float) -> tuple[float, float, floa
     rarer = odds / (1 + odds)
     loss = ratio * series + (size + prediction) / 2 - target * prediction
     residual = target - 1 + rarer if prediction > 0 else target - rarer
-    return loss, residual, max(rarer * (1 - rarer), 1e-10)
+    return loss, residual, larger(rarer * (1 - rarer), 1e-10)
 
 
 @kernel(_nrt=False, fastmath=_SUMS)
@@ -242,7 +242,7 @@ def _newton_step(
             if beta[support[k]] == 0 and signs[k] * direction[k] < 0:
                 easing[k] = direction[k] = 0.0
             if easing[k] > 0:
-                worst = max(worst, abs(force[k]))
+                worst = larger(worst, abs(force[k]))
             gain += force[k] * direction[k]
             bent[k] = direction[k] * scales[k]
         if worst <= tolerance or gain <= 0 or work > max_work:
@@ -293,11 +293,11 @@ def _choose_support(
                 slope = _penalty(objective.penalty, abs(beta[k]), level)[1]
                 signs[size] = np.sign(beta[k]) if slope > 0 else 0.0
                 force[size] -= signs[size] * slope + ridge * beta[k]
-            support[size], worst = k, max(worst, abs(force[size]))
+            support[size], worst = k, larger(worst, abs(force[size]))
             size += 1
     # A newcomer must pull harder than any member, and tied ones come singly. So of several
     # copies of a column, only one enters a lasso.
-    bar, members = level * (1 + TWINS) + max(worst, tolerance), size
+    bar, members = level * (1 + TWINS) + larger(worst, tolerance), size
     for k in range(objective.n_free, len(objective.columns)):
         if beta[k] != 0 or level == 0 or abs(gradient[k]) <= bar:
             continue
@@ -308,7 +308,7 @@ def _choose_support(
                     place = other
         if place == size or objective.lots[k] < objective.lots[support[place]]:
             support[place], signs[place] = k, np.sign(gradient[k])
-            force[place], worst = signs[place] * excess, max(worst, excess)
+            force[place], worst = signs[place] * excess, larger(worst, excess)
             size += place == size
     return size, worst
 
@@ -325,10 +325,10 @@ def _copy(source: np.ndarray, out: np.ndarray) -> None:
 def _extrapolate(objective: Objective, strengths: np.ndarray, betas: np.ndarray, row: int) -> None:
     """Guess a row from those before it. A convex path is nearly straight, so follow it on."""
     compile_small()
-    reach, older = 0.0, max(row - 2, 0)
+    reach, older = 0.0, larger(row - 2, 0)
     stride = strengths[older] - strengths[row - 1]
     if objective.penalty == LASSO and stride > 0:
-        reach = min((strengths[row - 1] - strengths[row]) / stride, 1.0)
+        reach = smaller((strengths[row - 1] - strengths[row]) / stride, 1.0)
     for k in range(betas.shape[1]):
         last = betas[row - 1, k]
         guess = last + reach * (last - betas[older, k])
@@ -406,7 +406,7 @@ def descend(
                 return at
             _copy(beta, proposal)
             proposal[width] += drift / mass
-            aim = max(0.5 * tolerance, 0.1 * worst)
+            aim = larger(0.5 * tolerance, 0.1 * worst)
             work += 50 * n + _newton_step(
                 packed, objective, support[:size], signs, force, ridge, curvature, mass, aim,
                 max_work, proposal, columns[:size], spare, image,

@@ -13,7 +13,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from q2_featsel.kernels.jit import compile_small, helper, instruction, kernel, pasted
+from q2_featsel.kernels.jit import (
+    compile_small,
+    helper,
+    instruction,
+    kernel,
+    larger,
+    pasted,
+    smaller,
+)
 
 MRMR, QUOTIENT, BETA_GAMMA, ICAP, JMI, DISR, JMIM, NJMIM, CMIM, CONDMI = range(10)
 # Scores closer than this, in bits, are tied; below it they are zero.
@@ -99,11 +107,11 @@ def _term(
     if criterion == BETA_GAMMA:
         return gamma * synergy - beta * redundancy
     if criterion == ICAP:
-        return -max(0.0, redundancy - synergy)
+        return -larger(0.0, redundancy - synergy)
     if criterion == JMIM:
         return pick_relevance + gain
     if criterion in (DISR, NJMIM):
-        return (pick_relevance + gain) / max(triple_entropy, TOLERANCE)
+        return (pick_relevance + gain) / larger(triple_entropy, TOLERANCE)
     return gain
 
 
@@ -112,7 +120,7 @@ def _combine(criterion: int, partial: float, term: float, is_first: bool) -> flo
     if is_first or criterion == CONDMI:
         return term
     if criterion in (JMIM, NJMIM, CMIM):
-        return min(partial, term)
+        return smaller(partial, term)
     return partial + term
 
 
@@ -130,7 +138,7 @@ def _score(
     if criterion == MRMR:
         return relevance - partial / n_picks
     if criterion == QUOTIENT:
-        return relevance / max(partial / n_picks, TOLERANCE)
+        return relevance / larger(partial / n_picks, TOLERANCE)
     if criterion == BETA_GAMMA:
         return relevance + partial + n_unseen * gamma * (entropy - relevance)
     if criterion == ICAP:
@@ -143,7 +151,7 @@ def _score(
         return entropy if n_unseen else partial
     if n_unseen == n_picks:
         return relevance if criterion == CMIM else np.inf
-    return min(relevance, partial) if criterion == CMIM else partial
+    return smaller(relevance, partial) if criterion == CMIM else partial
 
 
 @_inlined
@@ -213,7 +221,7 @@ def _count_fields(
     first, stop = table.starts[feature], table.starts[feature + _u(1)]
     while first < stop:
         lower = upper = _u(0)
-        last = min(first + run_length, stop)
+        last = smaller(first + run_length, stop)
         for entry in range(_u(first), _u(last)):
             counted = in_field[table.samples[entry]]
             lower += counted
@@ -297,7 +305,7 @@ def _entropies(
     n_words = (n_levels + 1) * n_cells * (table.planes.shape[1] + 2 * n_classes)
     if plane >= 0 and n_cells <= MOST_MASKS and (stop - start) * WORDS_PER_ENTRY > n_words:
         _count_words(table, plane, n_levels, contexts.masks[context], n_cells, counts)
-    elif n_levels <= 2 and min(stop - start, contexts.run_length[context]) >= SHORTEST_RUN:
+    elif n_levels <= 2 and smaller(stop - start, contexts.run_length[context]) >= SHORTEST_RUN:
         _count_fields(
             table, feature, contexts.in_field[context], stride, contexts.field_bits[context],
             contexts.run_length[context], counts,
@@ -383,7 +391,7 @@ def _open_context(
             places[sample] += samples.classes[sample, 0]
         if bits:
             in_field[sample] = _u(samples.weights[sample]) << _u(bits * places[sample])
-            heaviest = max(heaviest, samples.weights[sample])
+            heaviest = larger(heaviest, samples.weights[sample])
     contexts.run_length[context] = ((1 << bits) - 1) // heaviest
 
     for outcome in range(n_outcomes):
@@ -471,9 +479,9 @@ def search(
     compile_small()
     n_outcomes = samples.classes.shape[1]
     while step < len(pairs) and budget > 0:
-        context = min(step, 1) if criterion == CONDMI else step
+        context = smaller(step, 1) if criterion == CONDMI else step
         if step:
-            parent = contexts.places[min(step - 1, 1) if criterion == CONDMI else 0]
+            parent = contexts.places[smaller(step - 1, 1) if criterion == CONDMI else 0]
             _split_cells(table, pairs[step - 1] // n_outcomes, parent, samples.width, cells)
         _open_context(cells, samples, table.spots, contexts, context, scratch.marks)
 

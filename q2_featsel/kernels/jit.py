@@ -52,6 +52,27 @@ def compile_small(_: Any) -> Any:
     return numba.types.none(), generate
 
 
+def _chooser(comparison: str) -> Any:
+    """numba's own `max` and `min` are compiled anew for each pair of types and set of options."""
+
+    def choose(typing: Any, first: Any, second: Any) -> Any:
+        common = numba.types.unliteral(typing.unify_types(first, second))
+
+        def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
+            if isinstance(common, numba.types.Float):
+                compare = builder.fcmp_ordered
+            else:
+                compare = builder.icmp_signed if common.signed else builder.icmp_unsigned
+            return builder.select(compare(comparison, *pair), *pair)
+
+        return common(common, common), generate
+
+    return instruction(choose)
+
+
+larger, smaller = _chooser(">"), _chooser("<")
+
+
 class _Interruptible(event.Listener):
     """Lets Ctrl-C stop a worker thread that is compiling."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from q2_featsel.kernels.jit import kernel
+from q2_featsel.kernels.jit import compile_small, kernel, smaller
 
 
 @kernel(_nrt=False)
@@ -31,6 +31,7 @@ def gather(
     The copy is sorted, without repeats or zeros, and needs one spare entry. `sums` and the two
     rows of `bits` are zeros: they sort a column by marking its rows, and the words with a mark.
     """
+    compile_small()
     u, rows, words = np.uint64, bits[0], bits[1]
     filled, one, six, last_bit = u(0), u(1), u(6), u(63)
     for index in range(len(columns)):
@@ -64,7 +65,7 @@ def gather(
 def smallest_by_sample(indices: np.ndarray, data: np.ndarray, smallest: np.ndarray) -> None:
     for entry in range(len(data)):
         sample = np.uint32(indices[entry])
-        smallest[sample] = min(smallest[sample], data[entry])
+        smallest[sample] = smaller(smallest[sample], data[entry])
 
 
 @kernel(_nrt=False)
