@@ -83,6 +83,19 @@ def test_weights_are_repeated_samples(criterion, seed):
     assert_greedy(criterion, table[rows], y[rows], picks.features.tolist(), picks.scores)
 
 
+@pytest.mark.parametrize(("n_classes", "heaviest"), [(2, 0), (5, 0), (2, 9), (4, 1), (2, 70)])
+def test_long_columns_in_lopsided_classes_are_counted_exactly(n_classes, heaviest):
+    """Bit sets without weights; with them, fields of a word that must not overflow."""
+    rng = np.random.default_rng(0)
+    y = np.where(rng.random(1500) < 0.9, 0, rng.integers(n_classes, size=1500))
+    shares = np.array([0.005, 0.03, 0.1, 0.97, 0.97, 0.5])
+    table = (rng.random((1500, 6)) < shares) * (1 + (rng.random((1500, 6)) < 0.03))
+    table[:, -1] *= rng.choice([1, 3], 1500, p=[0.5, 0.5]) if not heaviest else 1
+    weights = np.full(1500, heaviest, np.int32) if heaviest else None
+    picks = search_of("jmi", table, y).run(5, weights)
+    assert_greedy("jmi", table, y, picks.features.tolist(), picks.scores)
+
+
 @pytest.mark.parametrize("criterion", ["mim", "jmi", "mrmr", "cmim"])
 @given(seed=seeds)
 @quick(5)

@@ -81,6 +81,7 @@ def test_threads_and_order_do_not_matter(selector, n_features):
     assert len(first.selected_)
     assert frame.columns[first.selected_].tolist() == shuffled.columns[second.selected_].tolist()
     assert first.selected_scores_.tolist() == second.selected_scores_.tolist()
+    assert first.run_["curves"] == second.run_["curves"]
 
 
 @pytest.mark.parametrize(("n", "p", "n_cases"), [(20, 200, 10), (100, 60, 5), (100, 6, 50)])

@@ -56,6 +56,18 @@ def test_metadata_tabulate_takes_both_outputs(selection, tmp_path):
         assert all(name in text for name in DATA.feature_ids)
 
 
+def test_ids_that_look_like_missing_values_survive(status, open_page):
+    odd = dict(zip(DATA.markers, ["None", "NA", "null"], strict=True))
+    ids = [odd.get(index, name) for index, name in enumerate(DATA.feature_ids)]
+    counts = biom.Table(DATA.table.T.toarray(), ids, DATA.sample_ids)
+    table = qiime2.Artifact.import_data("FeatureTable[Frequency]", counts)
+    importance, details = featsel.methods.mutual_info(table, status, n_features=3)
+    (cut,) = featsel.methods.filter_table(table, importance)
+    assert set(cut.view(biom.Table).ids("observation")) == set(odd.values())
+    (report,) = featsel.visualizers.report(table, importance, details, status)
+    assert {row["Feature ID"] for row in open_page(report).tsv("features")} == set(odd.values())
+
+
 @needs_classifier
 def test_the_heatmap_draws_our_best_features(table, status, selection):
     from qiime2.plugins import sample_classifier

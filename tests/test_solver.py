@@ -172,6 +172,41 @@ def test_a_feature_outside_the_working_set_is_not_overlooked():
     assert path.features.tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("logistic", [False, True])
+@pytest.mark.parametrize("work_per_call", [2e8, 3e4])
+def test_paths_in_a_batch_are_those_solved_alone(logistic, work_per_call, monkeypatch):
+    """Forty need two blocks of products; some rest, and in a long stride some overlook columns."""
+    monkeypatch.setattr("q2_featsel.selectors.linear.path.WORK_PER_CALL", work_per_call)
+    rng = np.random.default_rng(0)
+    table, number, classes = make(60, 900, 0.3)
+    y = classes if logistic else number
+    targets = np.array([y, np.ones(60), *(rng.permutation(y) for _ in range(38))])
+    sample = Sample(Matrix(sparse.csc_array(table), None, rng.normal(size=(60, 1))))
+    model, features = Model(logistic), np.arange(900)
+    batch, moving = start(sample, targets, model), np.arange(40) % 3 != 1
+    strengths = batch.strengths[moving].min() * np.array([0.9, 0.1])
+    before = batch.working.pairs
+    assert len(np.setdiff1d(advance(batch, strengths, TIGHT, moving).working.pairs, before))
+    assert not batch.coefficients(features)[~moving].any()
+    for index in np.flatnonzero(moving):
+        alone = start(sample, targets[[index]], model)
+        advance(alone, strengths, TIGHT)
+        assert batch.losses[index] == pytest.approx(alone.losses[0], rel=1e-4)
+        found, expected = batch.coefficients(features)[index], alone.coefficients(features)[0]
+        assert found == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_logistic_loss_is_exact_up_to_separation():
+    table = np.linspace(-1, 1, 200)[:, None] ** 3
+    y = (table[:, 0] > 0).astype(float)
+    paths = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(True))
+    stretch = advance(paths, paths.strengths[0] * np.geomspace(0.9, 1e-3, 5), TIGHT)
+    predictions = stretch.predictions[:, 0, :200]
+    assert abs(predictions).max() > 50
+    exact = (np.logaddexp(0, predictions) - y * predictions).mean(axis=1)
+    assert stretch.losses[:, 0] == pytest.approx(exact, rel=1e-12)
+
+
 def test_pausing_for_ctrl_c_loses_nothing(monkeypatch):
     table, _, y = make(60, 100, 1)
     whole = LassoSelector(strength=0.02, abundance="raw").fit(table, y)

@@ -67,9 +67,9 @@ def _uniform_keys(
 @helper(_nrt=False, forceinline=True)
 def _list_few_levels(
     rows: np.ndarray, keys: np.ndarray, samples: np.ndarray, levels: np.ndarray
-) -> int:
+) -> np.int64 | int:
     """Where the keys are 1 to 4 they are the levels. Returns how many, or 0 if they are not."""
-    seen = 0
+    seen = np.int64(0)
     for index in range(len(rows)):
         key = np.int32(keys[index])
         samples[index], levels[index] = rows[index], key - 1

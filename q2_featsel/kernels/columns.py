@@ -126,7 +126,7 @@ def _to_pulls(products: np.ndarray, scales: np.ndarray, l1_ratio: float) -> None
 
 
 @helper(_nrt=False, fastmath=True)
-def _largest(pulls: np.ndarray) -> float:
+def _largest(pulls: np.ndarray) -> np.float32:
     largest = np.float32(0)
     for j in range(len(pulls)):
         largest = larger(largest, pulls[j])
@@ -134,7 +134,7 @@ def _largest(pulls: np.ndarray) -> float:
 
 
 @helper(_nrt=False)
-def _count_above(pulls: np.ndarray, level: float) -> int:
+def _count_above(pulls: np.ndarray, level: np.float32) -> np.int32:
     count = np.int32(0)
     for j in range(len(pulls)):
         count = np.int32(count + (pulls[j] > level))

@@ -1,9 +1,11 @@
 """Single passes over a table in compressed sparse columns."""
 
-import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from typing import Any
 
-from q2_featsel.kernels.jit import compile_small, kernel, smaller
+import numpy as np
+from llvmlite import ir
+
+from q2_featsel.kernels.jit import compile_small, instruction, kernel, smaller
 
 
 @kernel(_nrt=False)
@@ -18,6 +20,16 @@ def compress_rows(
             data[filled] = dense[row, column]
             filled += dense[row, column] != 0
         indptr[row + 1] = filled
+
+
+@instruction
+def _lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return word(word), generate
 
 
 @kernel(_nrt=False)
@@ -52,10 +64,10 @@ def gather(
             for group in range(u(len(sums) // 4096 + 1)):
                 marked, words[group] = words[group], 0
                 while marked:
-                    word = group << six | trailing_zeros(marked)
+                    word = group << six | _lowest_bit(marked)
                     left, rows[word], marked = rows[word], 0, marked & (marked - one)
                     while left:
-                        place, left = word << six | trailing_zeros(left), left & (left - one)
+                        place, left = word << six | _lowest_bit(left), left & (left - one)
                         out_indices[filled], out_data[filled] = place, sums[place]
                         filled, sums[place] = filled + u(sums[place] != 0), 0.0
         out_indptr[index + 1] = filled

@@ -4,11 +4,12 @@ import biom
 import pandas as pd
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.types.importance import ImportanceTable
 
 
 def filter_table(
     table: biom.Table,
-    importance: pd.DataFrame,
+    importance: ImportanceTable,
     n_features: int | None = None,
     missing_features: str = "error",
 ) -> biom.Table:

@@ -10,6 +10,7 @@ from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
 from q2_featsel.types.details import Details
+from q2_featsel.types.importance import ImportanceTable
 
 if TYPE_CHECKING:
     from q2_featsel.study.study import Study
@@ -20,7 +21,7 @@ DIFFERENCES_SHOWN = 15
 def abundance_differences(
     output_dir: str,
     table: biom.Table,
-    importance: pd.DataFrame,
+    importance: ImportanceTable,
     metadata: qiime2.MetadataColumn,
     taxonomy: pd.Series = None,
     details: Details = None,  # type: ignore[assignment]
@@ -41,6 +42,7 @@ def abundance_differences(
             outcome=outcome,
             classes=classes,
             missing_samples=missing_samples,
+            will_shuffle=False,
         )
     else:
         _check_same_run(importance, details)
@@ -52,7 +54,7 @@ def abundance_differences(
 def report(
     output_dir: str,
     table: biom.Table,
-    importance: pd.DataFrame,
+    importance: ImportanceTable,
     details: Details,
     metadata: qiime2.MetadataColumn,
     scores: Scores = None,  # type: ignore[assignment]
@@ -85,9 +87,9 @@ def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> 
 
 def compare(
     output_dir: str,
-    first: pd.DataFrame,
-    second: pd.DataFrame,
-    others: pd.DataFrame = None,
+    first: ImportanceTable,
+    second: ImportanceTable,
+    others: ImportanceTable = None,  # type: ignore[assignment]
     taxonomy: pd.Series = None,
     names: list | None = None,
     n_features: int | None = None,
@@ -109,7 +111,7 @@ def compare(
 
 def annotate(
     output_dir: str,
-    importance: pd.DataFrame,
+    importance: ImportanceTable,
     taxonomy: pd.Series = None,
     details: Details = None,  # type: ignore[assignment]
     rank: str = "all",
@@ -121,7 +123,7 @@ def annotate(
     from q2_featsel.visualizers.enrichment import column_terms, taxon_terms
     from q2_featsel.visualizers.signature import read_signature, with_names
 
-    eligible = importance.index.fillna("NA")
+    eligible = importance.index
     if details is not None:
         _check_same_run(importance, details)
         eligible = details.features.index[details.features["eligible"] == "yes"]
@@ -208,4 +210,5 @@ def _study_of_run(
         classes=classes,
         missing_samples=missing_samples,
         real_valued=run["resolved"]["abundance"] == "raw",
+        will_shuffle=False,
     )

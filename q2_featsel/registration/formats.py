@@ -19,7 +19,8 @@ plugin.register_transformer(details.read_details)
 plugin.register_transformer(details.read_features)
 plugin.register_transformer(details.read_metadata)
 
-if not importance.is_provided_elsewhere():
+plugin.register_transformer(importance.read_table)
+if importance.FormatInUse is importance.ImportanceFormat:
     plugin.register_semantic_types(importance.Importance)
     plugin.register_formats(importance.ImportanceFormat, importance.ImportanceDirectoryFormat)
     plugin.register_semantic_type_to_format(

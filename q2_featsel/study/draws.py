@@ -67,7 +67,7 @@ def _traded_sequences(design: Design, rng: np.random.Generator) -> Iterator[np.n
     by_stratum = np.argsort(design.strata, kind="stable")
     donor_of = np.empty(design.n_units, np.int64)
     while True:
-        donor_of[by_stratum] = np.lexsort((rng.random(design.n_units), design.strata))
+        donor_of[by_stratum] = np.argsort(design.strata + rng.random(design.n_units))
         donors = donor_of[design.units]
         yield order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
 

@@ -87,11 +87,13 @@ def take_in(
     keep_empty: bool = False,
     min_class_size: int = 3,
     whole_numbers_are_classes: bool = False,
+    will_shuffle: bool = True,
 ) -> Study:
     """Check a samples-by-features table and the columns that go with it, row for row.
 
     `excluded` marks samples to leave out, by reason. `real_valued` admits negative values. With
     `whole_numbers_are_classes`, an outcome of whole numbers is read as scikit-learn reads it.
+    Only a study that `will_shuffle` its outcome needs an order within groups.
     """
     table = as_columns(table)
     all_samples, sample_order = _ids_and_order(sample_ids, table.shape[0])
@@ -137,7 +139,8 @@ def take_in(
         [column.subset(roll.rows) for column in covariate_columns],
     )
     table = take(table, roll.rows, feature_order)
-    if time is None and design.groups is not None and varies_within(result.values, design.groups):
+    lacks_order = will_shuffle and time is None
+    if lacks_order and design.groups is not None and varies_within(result.values, design.groups):
         design = replace(design, time=order_by_drift(table, design.groups))
         notes.append(
             "The outcome changes within groups and no `time` was given, so each group's samples "

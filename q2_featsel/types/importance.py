@@ -1,10 +1,12 @@
-"""FeatureData[Importance], for deployments in which no other plugin provides it.
+"""FeatureData[Importance]: our view of it, and the type itself where no other plugin provides it.
 
 The type and its formats have the names that q2-sample-classifier and q2-types give them, so
 artifacts pass both ways.
 """
 
+from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import pandas as pd
 import qiime2
@@ -15,9 +17,8 @@ from qiime2.plugin import SemanticType, ValidationError, model
 Importance = SemanticType("Importance", variant_of=feature_data.FeatureData.field["type"])
 
 
-def is_provided_elsewhere() -> bool:
-    """Registering a type twice would take every plugin down."""
-    return hasattr(feature_data, "Importance") or find_spec("q2_sample_classifier") is not None
+class ImportanceTable(pd.DataFrame):
+    """The view that our actions take. Other plugins' readers lose ids such as NA and None."""
 
 
 class ImportanceFormat(model.TextFileFormat):
@@ -47,3 +48,19 @@ def read_importance(file: ImportanceFormat) -> pd.DataFrame:
 
 def read_metadata(file: ImportanceFormat) -> qiime2.Metadata:
     return qiime2.Metadata(read_importance(file))
+
+
+def format_in_use() -> type:
+    """Ours only if no other plugin has one: a type registered twice takes every plugin down."""
+    if hasattr(feature_data, "Importance"):
+        return feature_data.ImportanceFormat
+    if find_spec("q2_sample_classifier"):
+        return import_module("q2_sample_classifier").ImportanceFormat
+    return ImportanceFormat
+
+
+FormatInUse: Any = format_in_use()
+
+
+def read_table(file: FormatInUse) -> ImportanceTable:
+    return ImportanceTable(read_importance(file))

@@ -22,8 +22,7 @@ def read_signature(importance: pd.DataFrame, n_features: int | None = None) -> p
 
     Linear models give signed weights, a column for each class: their sizes are added up.
     """
-    # q2-sample-classifier reads the id NA as missing.
-    sizes = importance.abs().sum(axis=1).set_axis(importance.index.fillna("NA"))
+    sizes = importance.abs().sum(axis=1)
     sizes = sizes[sizes > 0].sort_values(ascending=False, kind="stable").iloc[:n_features]
     return pd.DataFrame({"rank": np.arange(1, len(sizes) + 1), "importance": sizes})
 
