@@ -16,10 +16,10 @@ from q2_featsel.evaluation.plan import Plan
 from q2_featsel.study.study import take_in
 
 RESAMPLING = [
-    ("npfs", {}),
-    ("npfs", {"criterion": "jmi", "picks": 15}),
-    ("stability", {}),
-    ("lasso", {}),
+    ("npfs", {}, ["agp-diet", "sparse"]),
+    ("npfs", {"criterion": "jmi", "picks": 15}, ["agp-diet"]),
+    ("stability", {}, ["agp-diet", "sparse"]),
+    ("lasso", {}, ["agp-diet", "caporaso-full", "sparse", "dense"]),
 ]
 PAPER_SELECTORS = ["mrmr", "stability", "stability-enet", "isis"]
 PAPER_SIZES = list(range(10, 101, 10))
@@ -31,23 +31,20 @@ def threads(run):
     Default settings. The last row is the `evaluate` pipeline, run serially through the Artifact
     API with its page and its artifacts, against the same folds in a plain Python loop.
     """
-    for table in run.tables("agp-diet"):
-        for action, settings in RESAMPLING:
-            selector = partial(
-                getattr(q2_featsel, SELECTORS[action]), random_state=run.seed, **settings
+    for action, settings, names in RESAMPLING:
+        selector = partial(
+            getattr(q2_featsel, SELECTORS[action]), random_state=run.seed, **settings
+        )
+        job = ", ".join([action, *(f"{name} {value}" for name, value in settings.items())])
+        for table in run.tables(*names):
+            one, two = (
+                time_warm(selector(n_jobs=n_jobs).fit, table.values, table.labels)
+                for n_jobs in (1, 2)
             )
-            one = time_warm(selector(n_jobs=1).fit, table.values, table.labels)
-            two = time_once(selector(n_jobs=2).fit, table.values, table.labels)
             same = np.array_equal(one.result.feature_importances_, two.result.feature_importances_)
-            _add_speed_up(
-                run,
-                ", ".join([action, *(f"{k} {v}" for k, v in settings.items())]),
-                table,
-                one,
-                two,
-                same,
-            )
+            _add_speed_up(run, job, table, one, two, same)
 
+    for table in run.tables("agp-diet"):
         study, plan = _study(table), Plan(random_state=run.seed)
         two = time_once(evaluate, study, plan, n_jobs=2)
         one = time_once(evaluate, study, plan)

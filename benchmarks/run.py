@@ -32,9 +32,14 @@ def time_once(function, *args, **kwargs):
 
 
 def time_warm(function, *args, **kwargs):
-    """The second of two calls, as the first loads the kernels."""
+    """The median of up to five calls after the first, which loads the kernels."""
     first = time_once(function, *args, **kwargs)
-    return first if first.seconds > TOO_LONG_TO_REPEAT else time_once(function, *args, **kwargs)
+    if first.seconds > TOO_LONG_TO_REPEAT:
+        return first
+    calls = [time_once(function, *args, **kwargs)]
+    repeats = 4 if calls[0].seconds < 1 else 2 if calls[0].seconds < 4 else 0
+    calls += [time_once(function, *args, **kwargs) for _ in range(repeats)]
+    return sorted(calls, key=lambda call: call.seconds)[len(calls) // 2]
 
 
 def same_bootstrap_picks(selector, answer):

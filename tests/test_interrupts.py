@@ -4,7 +4,6 @@ import gc
 import signal
 import sys
 import time
-from concurrent.futures import CancelledError
 
 import pytest
 
@@ -39,7 +38,7 @@ def test_an_interrupt_within_a_finaliser_is_not_lost():
 def test_a_compilation_can_be_stopped_and_started_again(monkeypatch, tmp_path):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     doubled = kernel(lambda number: 2 * number)
-    with halted(), pytest.raises(CancelledError):
+    with halted(), pytest.raises(KeyboardInterrupt):
         doubled(1)
     assert gc.isenabled()
     assert doubled(21) == 42

@@ -196,6 +196,17 @@ def test_paths_in_a_batch_are_those_solved_alone(logistic, work_per_call, monkey
         assert found == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.parametrize(("l1_ratio", "n_entered"), [(1, 1), (0.5, 3000)])
+def test_thousands_of_copies_join_the_working_set_only_to_enter(l1_ratio, n_entered):
+    y = (np.arange(40) < 4).astype(float)
+    table = np.hstack([np.random.default_rng(0).random((40, 20)), np.tile(y[:, None], 3000)])
+    paths = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(False, l1_ratio))
+    assert len(paths.working.pairs) < 1000
+    advance(paths, paths.strengths * 0.8, TIGHT)
+    assert len(paths.features) == n_entered
+    assert paths.features.min() >= 20
+
+
 def test_the_logistic_loss_is_exact_up_to_separation():
     table = np.linspace(-1, 1, 200)[:, None] ** 3
     y = (table[:, 0] > 0).astype(float)

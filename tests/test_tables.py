@@ -37,7 +37,7 @@ def test_unsorted_repeated_and_zero_entries_are_put_right(seed, height, index_ty
 def test_any_rows_and_columns_can_be_taken(seed, height, in_order):
     rng = np.random.default_rng(seed)
     dense = rng.poisson([0, 0.001, 0.1, 9], (height, 4))
-    rows, columns = rng.permutation(height)[: rng.integers(height + 1)], rng.integers(4, size=5)
+    rows, columns = rng.permutation(height)[: rng.integers(height + 1)], rng.integers(-4, 4, 5)
     rows = np.sort(rows) if in_order else rows
     assert_is(take(as_columns(dense), rows, columns), dense[rows][:, columns])
 

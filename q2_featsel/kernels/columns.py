@@ -142,8 +142,8 @@ def _count_above(pulls: np.ndarray, level: np.float32) -> np.int32:
 
 
 @pasted
-def _cut(pulls: np.ndarray, low: float, high: float, most: int) -> float:
-    """A level, no less than `low`, that about `most` pulls exceed. Ties stay together."""
+def _cut(pulls: np.ndarray, low: float, high: float, most: int) -> tuple[np.float32, np.float32]:
+    """Narrow the bounds until about `most` pulls exceed the lower, or a tie lies between them."""
     level = low
     for _ in range(16):
         count = _count_above(pulls, np.float32(level))
@@ -154,7 +154,7 @@ def _cut(pulls: np.ndarray, low: float, high: float, most: int) -> float:
         else:
             high = level
         level = (low + high) / 2
-    return low
+    return np.float32(low), np.float32(high)
 
 
 @kernel(_nrt=False)
@@ -188,10 +188,13 @@ def survey(
                     pulls[columns[k]], most = np.inf, most + 1 + 3 * penalised[k]
                 else:  # Those that have just left may come back.
                     pulls[columns[k]] = high if before[k] != 0 else -pulls[columns[k]]
-        level = np.float32(_cut(pulls, low, high, most))
+        level, above_ties = _cut(pulls, low, high, most)
+        full = count + 2 * most
         for j in range(n_columns):
             out[np.uint64(count)] = path * (n_columns + 1) + j
             count += pulls[j] > level
+            if count == full:  # Thousands of copies of a column would only take up room.
+                level = above_ties
         out[count] = path * (n_columns + 1) + n_columns
         count += 1
     return count

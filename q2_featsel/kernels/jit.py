@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
@@ -77,7 +78,11 @@ class _Interruptible(event.Listener):
     """Lets Ctrl-C stop a worker thread that is compiling."""
 
     def on_start(self, _: event.Event) -> None:
-        checkpoint()
+        try:
+            checkpoint()
+        except CancelledError:
+            # Older numba takes any `Exception` for a fault in the kernel, and remembers it.
+            raise KeyboardInterrupt from None
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -72,7 +72,7 @@ def take(
     """These distinct rows and these columns, in this order. The whole table is not copied."""
     all_rows, all_columns = (np.arange(size) for size in table.shape)
     rows = all_rows if rows is None else rows
-    columns = all_columns if columns is None else columns
+    columns = all_columns if columns is None else all_columns[columns]
     if np.array_equal(rows, all_rows) and np.array_equal(columns, all_columns):
         return table
     return _gather(table, rows, columns)

@@ -73,7 +73,8 @@ class CrossValidation:
             if saturated or (len(loss) - best > PATIENCE and loss[-1] > loss[best] + error[best]):
                 break
         # The final model rests on all of these fits.
-        self.paths.converged &= all(converged) and all(each.converged.all() for each in history)
+        all_converged = all(converged) and all(each.converged.all() for each in history)
+        self.paths.sound = self.paths.sound & all_converged
         return Curve(self.grid[: len(loss)], loss, error)
 
     def _next_of(self, index: int) -> tuple:

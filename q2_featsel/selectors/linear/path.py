@@ -70,7 +70,7 @@ class Paths:
         self.targets = sample.matrix.pad(targets)
         self.working = WorkingSet.of_features(sample, len(targets), np.empty(0, int), tie_seed)
         self.strengths, self.losses = np.zeros(len(targets)), np.zeros(len(targets))
-        self.converged = True
+        self.sound = np.ones(len(targets), bool)  # Whether each path has always converged.
 
         means = self.targets @ sample.weights
         deviations = np.sqrt((self.targets - means[:, None]) ** 2 @ sample.weights)
@@ -125,8 +125,8 @@ class Paths:
             checkpoint()
             if path != which[done // rows]:
                 path = which[done // rows]
-                # Paths that have failed once would fail on, slowly.
-                allowance = MAX_PASSES * rows * widths[path] * height * self.converged
+                # A path that has failed once would fail on, slowly.
+                allowance = MAX_PASSES * rows * widths[path] * height * self.sound[path]
                 work_left = WORK_PER_CALL + allowance
             # Once a path is given up, the next call ends with it.
             steps, last = (MAX_STEPS, len(which)) if work_left > 0 else (1, done // rows + 1)
@@ -145,7 +145,7 @@ class Paths:
         if not stretch.moved.all():
             predictions = np.where(stretch.moved[:, None], predictions, self.predictions)
         self.predictions: np.ndarray = predictions
-        self.converged &= bool(stretch.converged.all())
+        self.sound = self.sound & stretch.converged.all(axis=0)
 
     def work_on(self, working: WorkingSet) -> None:
         """Whatever this working set lacks leaves the model."""
@@ -153,6 +153,10 @@ class Paths:
 
     def keep_only(self, features: np.ndarray) -> None:
         self.work_on(WorkingSet.of_features(self.sample, len(self), features, self.tie_seed))
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.sound.all())
 
     @property
     def active(self) -> np.ndarray:
