@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from q2_featsel.runtime import checkpoint
 
-# Wrappers that nothing calls would take a third of the first run's compilation.
+# Wrappers that nothing calls would add seconds to the first run's compilation.
 _compile = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
@@ -26,9 +26,27 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     try:
-        return _compile(cache=True, nogil=True, **options)(function)
+        lazy = _compile(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return _compile(nogil=True, **options)(function)
+        lazy = _compile(nogil=True, **options)(function)
+    lazy.compile = partial(_unhindered, lazy.compile)
+    return lazy
+
+
+def _unhindered(compile_: Callable[[Any], Any], signature: Any) -> Any:
+    """Searching the compiler's millions of objects for garbage would take a tenth of its time."""
+    if not gc.isenabled():
+        return compile_(signature)
+    gc.disable()
+    try:
+        return compile_(signature)
+    finally:
+        gc.enable()
+
+
+# Python keeps frames in small blocks, and maps one anew whenever a call crosses into it. At an
+# unlucky depth that slows the compiler by a third. One huge frame gets a block with room for all.
+_unhindered.__code__ = _unhindered.__code__.replace(co_stacksize=2**16)
 
 
 def helper(**options: Any) -> Any:
@@ -88,20 +106,4 @@ class _Interruptible(event.Listener):
         pass
 
 
-class _WithoutCollection(event.Listener):
-    """Searching the compiler's millions of objects for garbage would take a tenth of its time."""
-
-    def __init__(self) -> None:
-        self.was_enabled: list[bool] = []
-
-    def on_start(self, _: event.Event) -> None:
-        self.was_enabled.append(gc.isenabled())
-        gc.disable()
-
-    def on_end(self, _: event.Event) -> None:
-        if self.was_enabled.pop():
-            gc.enable()
-
-
 event.register("numba:run_pass", _Interruptible())
-event.register("numba:compile", _WithoutCollection())
