@@ -59,7 +59,7 @@ def deferring(n_jobs: int | None) -> Iterator[Defer]:
     """Gives `defer(function, *arguments)`, which returns a call that waits for the result.
 
     With several threads the work starts as soon as one is free, and with one when the result is
-    asked for. What is unfinished at the end is stopped.
+    asked for. Work that nobody asked for stops at its next checkpoint, and is not waited for.
     """
     threads = thread_count(n_jobs)
     if threads == 1:
@@ -68,11 +68,13 @@ def deferring(n_jobs: int | None) -> Iterator[Defer]:
     stop = threading.Event()
     stops = (*getattr(_worker, "stops", ()), stop)
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stops", stops))
+    failed = True
     try:
         yield lambda function, *arguments: pool.submit(function, *arguments).result
+        failed = False
     finally:
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=failed, cancel_futures=True)
 
 
 def map_threads(

@@ -7,7 +7,7 @@ import numpy as np
 from q2_featsel import limits
 from q2_featsel.errors import InputError, check_choice
 from q2_featsel.limits import check_range
-from q2_featsel.runtime import deferring
+from q2_featsel.runtime import deferring, thread_count
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
 from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.crossval import CrossValidation
@@ -161,9 +161,10 @@ def _in_model(task: Task, paths: Paths, gate: dict[str, Any] | None) -> Selectio
 def _cross_validated(
     task: Task, paths: Paths, history: list[Stretch], folds: np.ndarray, rule: str
 ) -> Selection:
-    with deferring(task.problem.n_jobs) as defer:
+    n_threads = thread_count(task.problem.n_jobs)
+    with deferring(n_threads) as defer:
         # Other threads start on the folds meanwhile.
-        wait_for_gate, tuning = defer(task.gate), CrossValidation(paths, folds, defer)
+        wait_for_gate, tuning = defer(task.gate), CrossValidation(paths, folds, defer, n_threads)
         if not (gate := wait_for_gate())["passed"]:
             return _in_model(task, paths, gate)
         curve = tuning.run(history)

@@ -45,15 +45,15 @@ class Curve:
 class CrossValidation:
     """Lowers the strength in all folds together, until the held-out loss has clearly turned up.
 
-    A fit's next stretch is deferred as soon as its last is in, so no thread waits for the slowest
-    fold. What is computed past the end is never looked at: threads do not change the result.
+    While the last fold finishes a stretch, the other threads start on the next. What is computed
+    past the end is never looked at, so threads do not change the result.
     """
 
-    def __init__(self, paths: Paths, folds: np.ndarray, defer: Defer) -> None:
+    def __init__(self, paths: Paths, folds: np.ndarray, defer: Defer, n_threads: int) -> None:
         matrix = paths.sample.matrix
         lowest = 1e-4 if matrix.n_samples > matrix.n_features else 1e-2
         self.grid = paths.strengths.max() * np.geomspace(1, lowest, N_STRENGTHS)
-        self.paths, self.defer = paths, defer
+        self.paths, self.defer, self.n_ahead = paths, defer, n_threads - 1
         names, self.sizes = np.unique(folds, return_counts=True)
         self.fits = [self._on_all_samples(), *(self._on_fold(folds == name) for name in names)]
         self.waits = [defer(next, fit, None) for fit in self.fits]
@@ -62,7 +62,7 @@ class CrossValidation:
         """The stretches on all the samples are added to `history`."""
         sizes, means = self.sizes, np.empty((len(self.sizes), 0))
         for _ in stretches_of(self.grid):
-            (stretch, saturated), *parts = map(self._next_of, range(len(self.fits)))
+            (stretch, saturated), *parts = self._next_round()
             history.append(stretch)
             sums, converged = zip(*parts, strict=True)
             means = np.hstack([means, np.array(sums) / sizes[:, None]])
@@ -77,10 +77,14 @@ class CrossValidation:
         self.paths.sound = self.paths.sound & all_converged
         return Curve(self.grid[: len(loss)], loss, error)
 
-    def _next_of(self, index: int) -> tuple:
-        result = self.waits[index]()
-        self.waits[index] = self.defer(next, self.fits[index], None)
-        return result
+    def _next_round(self) -> list:
+        waits = self.waits + [self.defer(next, fit, None) for fit in self.fits[len(self.waits) :]]
+        results, self.waits = [], []
+        for fit, wait in zip(self.fits, waits, strict=True):
+            results.append(wait())
+            if len(self.waits) < self.n_ahead:
+                self.waits.append(self.defer(next, fit, None))
+        return results
 
     def _on_all_samples(self) -> Iterator[tuple[Stretch, bool]]:
         paths = copy(self.paths)
