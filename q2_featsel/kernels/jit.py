@@ -26,7 +26,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     try:
-        lazy = _compile(cache=True, nogil=True, **options)(function)
+        lazy: Any = _compile(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
         lazy = _compile(nogil=True, **options)(function)
     lazy.compile = partial(_unhindered, lazy.compile)
