@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 from sklearn import metrics as reference
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.naive_bayes import GaussianNB
 
 from q2_featsel.evaluation import metrics
+from q2_featsel.evaluation.classifiers import predict_classes
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 10_000)
@@ -94,3 +98,22 @@ def test_a_perfect_score_on_few_samples_has_a_wide_interval():
     low, high = metrics.auc_interval(credit, np.arange(8), labels, 1)
     assert low < 0.7
     assert high == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("n_features", [1, 7, 90])
+@pytest.mark.parametrize(
+    ("name", "peer"),
+    [
+        ("lda", LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.8)),
+        ("naive-bayes", GaussianNB(var_smoothing=1)),
+    ],
+)
+def test_the_closed_form_classifiers_are_scikit_learns(name, peer, n_features, n_classes):
+    rng = np.random.default_rng(0)
+    y = rng.choice(n_classes, 60, p=np.arange(1, n_classes + 1) / sum(range(n_classes + 1)))
+    train = rng.normal(size=(60, n_features)) * (1 + y[:, None]) + y[:, None] / 3
+    train, test = train - train.mean(axis=0), rng.normal(size=(20, n_features))
+    expected = special.logit(peer.fit(train, y).predict_proba(test))
+    found = predict_classes(name, train, y, test, n_classes)
+    assert found == pytest.approx(expected[:, -found.shape[1] :], abs=1e-6)

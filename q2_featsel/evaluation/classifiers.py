@@ -1,12 +1,13 @@
-"""The paper's four classifiers, and their counterparts for a number, from scikit-learn."""
+"""The paper's four classifiers, and their counterparts for a number.
+
+LDA and naive Bayes are scikit-learn's models, written out: its checks take far longer than these
+closed forms, and hold up the other threads.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
-from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, SVR
 
 from q2_featsel.evaluation.metrics import scored_classes
@@ -76,16 +77,28 @@ def _logistic(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
 
 
 def _lda(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
-    # scikit-learn warns of a class with one sample; twice over, that has the same spread, none.
-    times = 1 + (np.bincount(y)[y] == 1)
-    train, y = np.repeat(train, times, axis=0), np.repeat(y, times)
-    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=LDA_SHRINKAGE)
-    return _log_odds(model.fit(train, y).decision_function(test))
+    shares, means, deviations = _by_class(train, y)
+    within = np.vstack(deviations)
+    pooled = within.T @ within / len(y)
+    sphere = np.eye(len(pooled)) * np.trace(pooled) / len(pooled)
+    slopes = np.linalg.lstsq(pooled + LDA_SHRINKAGE * (sphere - pooled), means.T, rcond=None)[0]
+    return _log_odds(test @ slopes - (means * slopes.T).sum(axis=1) / 2 + np.log(shares))
 
 
 def _naive_bayes(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
-    model = GaussianNB(var_smoothing=BAYES_SMOOTHING)
-    return _log_odds(model.fit(train, y).predict_joint_log_proba(test))
+    shares, means, deviations = _by_class(train, y)
+    variances = np.array([(own**2).mean(axis=0) for own in deviations])
+    variances += BAYES_SMOOTHING * train.var(axis=0).max()
+    distances = [((test - m) ** 2 / v).sum(axis=1) for m, v in zip(means, variances, strict=True)]
+    return _log_odds(np.log(shares) - (np.log(variances).sum(axis=1) + np.transpose(distances)) / 2)
+
+
+def _by_class(train: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Each class's share of the samples, its mean, and its samples less that."""
+    parts = [train[y == code] for code in np.unique(y)]
+    means = np.array([part.mean(axis=0) for part in parts])
+    shares = np.array([len(part) / len(y) for part in parts])
+    return shares, means, [part - mean for part, mean in zip(parts, means, strict=True)]
 
 
 _CLASSIFIERS = {"svm": _svm, "logistic": _logistic, "lda": _lda, "naive-bayes": _naive_bayes}
@@ -118,4 +131,4 @@ def _log_odds(decisions: np.ndarray) -> np.ndarray:
     if decisions.ndim == 1:
         return np.column_stack([-decisions, decisions])
     others = [np.delete(decisions, code, axis=1) for code in range(decisions.shape[1])]
-    return decisions - special.logsumexp(others, axis=2).T
+    return decisions - np.logaddexp.reduce(others, axis=2).T

@@ -162,8 +162,8 @@ def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) ->
         f"Prediction was assessed by {design}{repeats}, with the selection and every other fitted "
         f"step repeated in each training fold{source('ambroise2002selection')}.",
         f"The selected features’ standardised {_SCALES[run['abundance']]}{less} were given to "
-        f"{listed(_IN_METHODS[name] for name in run['classifiers'])} (scikit-learn); a fold that "
-        "selected nothing scored as chance.",
+        f"{listed(_IN_METHODS[name] for name in run['classifiers'])} (as in scikit-learn); a "
+        "fold that selected nothing scored as chance.",
     ]
     if run["inner_folds"]:
         sizes = listed("its own" if size == OWN_SIZE else f"{size:,}" for size in plan["sizes"])
