@@ -28,8 +28,9 @@ PAPER_SIZES = list(range(10, 101, 10))
 def threads(run):
     """Two threads, and the fan-out of folds
 
-    Default settings. The last row is the `evaluate` pipeline, run serially through the Artifact
-    API with its page and its artifacts, against the same folds in a plain Python loop.
+    Default settings. One thread and two take three turns, or nine under a second, and the median
+    ratio counts. The last row is the `evaluate` pipeline, run serially through the Artifact API
+    with its page and its artifacts, against the same folds in a plain Python loop.
     """
     for action, settings, names in RESAMPLING:
         selector = partial(
@@ -37,17 +38,13 @@ def threads(run):
         )
         job = ", ".join([action, *(f"{name} {value}" for name, value in settings.items())])
         for table in run.tables(*names):
-            one, two = (
-                time_warm(selector(n_jobs=n_jobs).fit, table.values, table.labels)
-                for n_jobs in (1, 2)
-            )
+            one, two = _in_turns(run, partial(_fit, selector, table))
             same = np.array_equal(one.result.feature_importances_, two.result.feature_importances_)
             _add_speed_up(run, job, table, one, two, same)
 
     for table in run.tables("agp-diet"):
         study, plan = _study(table), Plan(random_state=run.seed)
-        two = time_once(evaluate, study, plan, n_jobs=2)
-        one = time_once(evaluate, study, plan)
+        one, two = _in_turns(run, partial(evaluate, study, plan))
         _add_speed_up(run, "evaluate", table, one, two, one.result.folds.equals(two.result.folds))
 
         arguments = inputs_of(run, table).arguments("evaluate")
@@ -83,6 +80,18 @@ def grid(run):
         beside, figure = f"not run: {reason}", None
     cells = seconds(ours.seconds), beside
     run.add(Row("evaluate", str(table), *cells, figure, at_most(25, " lassos"), check))
+
+
+def _fit(selector, table, n_jobs):
+    return selector(n_jobs=n_jobs).fit(table.values, table.labels)
+
+
+def _in_turns(run, job):
+    """The timings on one thread and on two, from the turn whose ratio is the median."""
+    turns = [[time_once(job, n_jobs=1), time_once(job, n_jobs=2)]]
+    more = 0 if run.smoke else 8 if turns[0][1].seconds < 1 else 2
+    turns += [[time_once(job, n_jobs=1), time_once(job, n_jobs=2)] for _ in range(more)]
+    return sorted(turns, key=lambda turn: turn[0].seconds / turn[1].seconds)[len(turns) // 2]
 
 
 def _study(table):
