@@ -7,7 +7,7 @@ should have entered the stretch is solved again with them.
 
 import numpy as np
 
-from q2_featsel.kernels.columns import survey
+from q2_featsel.kernels.survey import survey
 from q2_featsel.selectors.linear.matrix import Sample
 from q2_featsel.selectors.linear.path import Model, Paths, Stretch
 from q2_featsel.selectors.linear.working_set import WorkingSet
