@@ -21,7 +21,7 @@ class Ending:
     survivors: list
 
 
-def interrupt(command, folder, seconds_of_work):
+def interrupt(command, folder, seconds_of_work, before_press=None):
     """Run a `qiime` command, and press Ctrl-C once, when it has worked for so long."""
     # A shell ignores Ctrl-C in background jobs, and commands started from here would inherit that.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -39,6 +39,8 @@ def interrupt(command, folder, seconds_of_work):
     try:
         _wait_for(lambda: process.poll() is not None or _is_working(folder))
         time.sleep(seconds_of_work)
+        if before_press:
+            before_press(_started_by(process))
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGINT)
         pressed = time.perf_counter()

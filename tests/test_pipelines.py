@@ -1,7 +1,9 @@
 """`evaluate` and `discover` through the framework."""
 
 import json
+import signal
 import sys
+import time
 from pathlib import Path
 
 import biom
@@ -75,8 +77,16 @@ def test_parsl_workers_give_the_serial_result(actions, arguments, serial, tmp_pa
     assert sum("action: _score_folds" in s and "HighThroughputExecutor" in s for s in steps) == 7
 
 
+def catch_parsl_asking(processes):
+    """Every five seconds it asks its interchange, which a Ctrl-C may end before the answer."""
+    (interchange,) = (each for each in processes if "interchange" in " ".join(each.cmdline()))
+    interchange.send_signal(signal.SIGINT)
+    time.sleep(11)
+
+
 @needs_parsl
-def test_one_ctrl_c_ends_parsl_and_its_workers(arguments, tmp_path):
+@pytest.mark.parametrize("before_press", [None, catch_parsl_asking])
+def test_one_ctrl_c_ends_parsl_and_its_workers(arguments, tmp_path, before_press):
     arguments["table"].save(str(tmp_path / "table.qza"))
     arguments["metadata"].save(str(tmp_path / "metadata.tsv"))
     command = [
@@ -85,7 +95,7 @@ def test_one_ctrl_c_ends_parsl_and_its_workers(arguments, tmp_path):
         *("--m-metadata-column", arguments["metadata"].name, "--p-repeats", "10"),
         *("--parallel-config", LOOPBACK, "--no-recycle", "--output-dir", "output"),
     ]
-    ending = interrupt(command, tmp_path, seconds_of_work=0)
+    ending = interrupt(command, tmp_path, seconds_of_work=0, before_press=before_press)
     assert ending.survivors == []
     assert "Aborted!" in ending.printed
     assert not list(tmp_path.glob("output/*"))

@@ -66,6 +66,8 @@ def _stop_workers() -> None:
     for executor in remote:
         executor.set_bad_state_and_fail_all(InterruptedError("Stopped by Ctrl-C."))
     flow.job_status_poller.close(_SECONDS_FOR_POLLER)  # Or it could start further workers.
+    # If it was just asking that process, it hangs, and a second closing would wait for it.
+    flow.job_status_poller.close = lambda: None
     for executor in remote:
         if jobs := list(executor.job_ids_to_block):
             executor.provider.cancel(jobs)
