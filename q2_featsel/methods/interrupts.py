@@ -66,8 +66,11 @@ def _stop_workers() -> None:
     for executor in remote:
         executor.set_bad_state_and_fail_all(InterruptedError("Stopped by Ctrl-C."))
     flow.job_status_poller.close(_SECONDS_FOR_POLLER)  # Or it could start further workers.
-    # If it was just asking that process, it hangs, and a second closing would wait for it.
-    flow.job_status_poller.close = lambda: None
+    if flow.job_status_poller._thread.is_alive():
+        # It was just asking that process, and hangs. So would closing it, or its socket, again.
+        sockets = [each.command_client for each in remote if hasattr(each, "command_client")]
+        for stuck in (flow.job_status_poller, *sockets):
+            stuck.close = lambda: None
     for executor in remote:
         if jobs := list(executor.job_ids_to_block):
             executor.provider.cancel(jobs)
