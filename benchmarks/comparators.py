@@ -12,7 +12,7 @@ from benchmarks.processes import execute
 from benchmarks.report import Check
 from benchmarks.run import time_once, time_warm
 from q2_featsel import ForestSelector, LefseSelector
-from q2_featsel.study.abundance import relative_abundance
+from q2_featsel.study.tables import relative_abundance
 
 
 def comparators(run):

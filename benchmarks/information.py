@@ -9,9 +9,8 @@ from benchmarks import peers
 from benchmarks.report import Check, Target
 from benchmarks.run import BOOTSTRAPS, same_bootstrap_picks, time_warm
 from q2_featsel import MutualInfoSelector, NPFSSelector
-from q2_featsel.study.abundance import relative_abundance
-from q2_featsel.study.binning import bin_table
-from q2_featsel.study.tables import as_columns
+from q2_featsel.preprocessing.binning import bin_table
+from q2_featsel.study.tables import as_columns, relative_abundance
 
 READY_BINS = {"binning": "none", "abundance": "raw"}
 SPARSE_TARGETS = {

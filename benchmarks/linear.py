@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.report import Check, Target, seconds
 from benchmarks.run import BOOTSTRAPS, same_bootstrap_picks, time_warm
 from q2_featsel import ISISSelector, LassoSelector, StabilitySelector
-from q2_featsel.study.abundance import Abundance
+from q2_featsel.preprocessing.abundance import Abundance
 
 MODELS = {
     "lasso, logistic": ("logistic", 1.0),

@@ -11,7 +11,7 @@ from benchmarks.peers import NotRunError
 from benchmarks.report import Check, Row, seconds
 from benchmarks.tables import make_table
 from q2_featsel.runtime import random_stream
-from q2_featsel.study.draws import bootstrap_weights
+from q2_featsel.stats.resampling import bootstrap_weights
 from q2_featsel.study.study import take_in
 
 BOOTSTRAPS = 100

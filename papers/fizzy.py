@@ -17,14 +17,14 @@ from q2_featsel.selectors.lasso import LassoSelector
 from q2_featsel.selectors.lefse import LefseSelector
 from q2_featsel.selectors.mutual_info import MutualInfoSelector
 from q2_featsel.selectors.npfs import NPFSSelector
+from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.study import Study
-from q2_featsel.study.summary import feature_summary
+from q2_featsel.study.taxonomy import lineages, name_features, named_taxa
 from q2_featsel.visualizers.parts import Links, Paragraph, Part, Table
 from q2_featsel.visualizers.performance_page import run_time_figure
 from q2_featsel.visualizers.report import write_differences
 from q2_featsel.visualizers.signature import Markers
-from q2_featsel.visualizers.taxa import lineages, name_features, named_taxa
-from q2_featsel.visualizers.wording import count
+from q2_featsel.wording import count
 
 DIET, METAHIT, CAPORASO = "agp-diet", "metahit-kegg", "caporaso-oral"
 OMNIVORE, VEGETARIAN = "Omnivore", "Veggie"

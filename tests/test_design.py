@@ -10,13 +10,14 @@ from scipy import sparse, stats
 import q2_featsel
 from q2_featsel import InputError, NPFSSelector
 from q2_featsel.datasets import simulate
-from q2_featsel.study.abundance import Abundance
-from q2_featsel.study.counts import as_counts
-from q2_featsel.study.depth import association, match_depth
-from q2_featsel.study.draws import assign_folds, bootstrap_weights, permuted_outcomes
+from q2_featsel.preprocessing.abundance import Abundance
+from q2_featsel.preprocessing.counts import as_counts
+from q2_featsel.preprocessing.depth import association, match_depth
+from q2_featsel.stats.permutations import permuted_outcomes
+from q2_featsel.stats.resampling import assign_folds, bootstrap_weights
+from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import take_in
-from q2_featsel.study.summary import feature_summary
 from q2_featsel.study.tables import as_columns
 from tests import confounding as make
 

@@ -7,8 +7,8 @@ from sklearn import metrics as reference
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
-from q2_featsel.evaluation import metrics
 from q2_featsel.evaluation.classifiers import predict_classes
+from q2_featsel.stats import metrics
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 10_000)

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from q2_featsel import InputError, MutualInfoSelector
 from q2_featsel.datasets import simulate
+from q2_featsel.preprocessing.binning import bin_table
 from q2_featsel.registration.information import FORMULAS
 from q2_featsel.selectors.greedy import CRITERIA, GreedySearch
-from q2_featsel.study.binning import bin_table
 from q2_featsel.study.study import take_in
 from q2_featsel.study.tables import as_columns
 from tests import oracle

@@ -10,7 +10,8 @@ import q2_featsel
 PACKAGE = Path(q2_featsel.__file__).parent
 LAYERS = [
     *("plugin_setup", "registration", "methods", "visualizers", "types", "evaluation"),
-    *("selectors", "datasets", "study", "kernels", "runtime", "limits", "errors"),
+    *("model", "selectors", "stats", "preprocessing", "datasets", "study", "kernels"),
+    *("runtime", "limits", "wording", "errors"),
 ]
 
 

@@ -10,9 +10,9 @@ from q2_featsel.datasets import load_mouse_diet
 from q2_featsel.errors import InputError
 from q2_featsel.methods.selection import mutual_info
 from q2_featsel.methods.views import abundance_differences
+from q2_featsel.stats.intervals import interval, resampled_correlations, resampled_means
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
-from q2_featsel.visualizers.intervals import interval, resampled_correlations, resampled_means
 from tests.page_inputs import Inputs, importance_of, study
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 from q2_featsel.errors import InputError
 from q2_featsel.methods.selection import mutual_info
 from q2_featsel.methods.views import annotate, compare
-from q2_featsel.visualizers.enrichment import enrichment, split_terms, taxon_terms
+from q2_featsel.stats.enrichment import enrichment, split_terms, taxon_terms
 from tests.page_inputs import importance_of, study
 from tests.shared_data import load
 

@@ -12,7 +12,7 @@ from qiime2.plugin import ValidationError
 
 from q2_featsel import InputError
 from q2_featsel.methods.intake import read_study
-from q2_featsel.visualizers.enrichment import column_terms
+from q2_featsel.stats.enrichment import column_terms
 from tests.shared_data import DATA, load, require
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "troubleshooting.md").read_text(encoding="utf-8")

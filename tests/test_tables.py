@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from q2_featsel.study.abundance import Abundance
+from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.study.tables import as_columns, take
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)

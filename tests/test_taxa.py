@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from q2_featsel.visualizers.taxa import name_features, named_taxa, short_name
+from q2_featsel.study.taxonomy import name_features, named_taxa, short_name
 
 GREENGENES = "k__Bacteria; p__Bacteroidetes; c__Bacteroidia; o__Bacteroidales; "
 SILVA = "d__Bacteria; p__Firmicutes; c__Clostridia; o__Oscillospirales; f__Oscillospiraceae; "

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.svm import SVC, SVR
 
-from q2_featsel.evaluation.metrics import scored_classes
 from q2_featsel.runtime import checkpoint, random_stream
+from q2_featsel.stats.metrics import scored_classes
 
 # Each was chosen by its mean score over many real tables.
 LOGISTIC_C = 0.3

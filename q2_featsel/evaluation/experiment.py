@@ -20,9 +20,10 @@ from q2_featsel.evaluation.scores import EXTERNAL, NESTED, SELECT_FIRST, SHUFFLE
 from q2_featsel.evaluation.splits import hold_out, read_holdout, transfer
 from q2_featsel.evaluation.summary import LEARNING_CURVE, TIMING, summarise
 from q2_featsel.limits import check_size
+from q2_featsel.preprocessing.depth import match_depth
 from q2_featsel.runtime import LOGGER, map_threads, random_stream
-from q2_featsel.study.depth import match_depth
-from q2_featsel.study.draws import assign_folds, permuted_outcomes
+from q2_featsel.stats.permutations import permuted_outcomes
+from q2_featsel.stats.resampling import assign_folds
 from q2_featsel.study.study import Study
 
 LEARNING_STEPS = 5

@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from q2_featsel.errors import InputError
-from q2_featsel.evaluation import metrics
 from q2_featsel.evaluation.catalogue import SELECTORS
 from q2_featsel.evaluation.classifiers import model_names, predict_classes, predict_number
 from q2_featsel.evaluation.inputs import Inputs, Transformed
 from q2_featsel.evaluation.plan import OWN_SIZE, Plan
 from q2_featsel.evaluation.splits import Split, hold_out, thinned_blindly
+from q2_featsel.preprocessing.depth import match_depth
 from q2_featsel.runtime import checkpoint, random_stream
-from q2_featsel.study.depth import match_depth
+from q2_featsel.stats import metrics
+from q2_featsel.stats.resampling import assign_folds
 from q2_featsel.study.design import Design
-from q2_featsel.study.draws import assign_folds
 from q2_featsel.study.study import Study
 
 INNER_FOLDS = 3

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.evaluation.splits import Split
+from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.runtime import checkpoint, random_stream
-from q2_featsel.study.abundance import Abundance
 from q2_featsel.study.tables import constant_features, take
 
 DEFAULT_ABUNDANCE = "log"

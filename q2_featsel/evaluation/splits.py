@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.preprocessing.counts import as_counts
+from q2_featsel.preprocessing.depth import SIGNIFICANCE, association, thin
 from q2_featsel.study.columns import Column, fold
-from q2_featsel.study.counts import as_counts
 from q2_featsel.study.covariates import varies_within
-from q2_featsel.study.depth import SIGNIFICANCE, association, thin
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import as_columns, sample_totals, take
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_featsel.evaluation import metrics
 from q2_featsel.evaluation.scores import (
     ALL_FEATURES,
     COVARIATES,
@@ -19,6 +18,7 @@ from q2_featsel.evaluation.scores import (
     WITH_COVARIATES,
     Scores,
 )
+from q2_featsel.stats import metrics
 
 Record = dict[str, Any]
 

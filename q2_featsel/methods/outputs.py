@@ -16,7 +16,7 @@ SelectorOutputs = (pd.DataFrame, Details)
 def run_selector(
     action: str, selector_class: type, request: Request, **own: Any
 ) -> tuple[pd.DataFrame, Details]:
-    from q2_featsel.study.summary import feature_summary
+    from q2_featsel.stats.summary import feature_summary
 
     study = request.study
     selector = selector_class(**request.settings, **own).fit_study(study)

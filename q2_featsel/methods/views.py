@@ -119,8 +119,8 @@ def annotate(
     separator: str | None = None,
     n_features: int | None = None,
 ) -> None:
+    from q2_featsel.stats.enrichment import column_terms, taxon_terms
     from q2_featsel.visualizers.annotation import write_annotation
-    from q2_featsel.visualizers.enrichment import column_terms, taxon_terms
     from q2_featsel.visualizers.signature import read_signature, with_names
 
     eligible = importance.index

@@ -18,8 +18,8 @@ from q2_featsel.registration.parameters import (
     register,
 )
 from q2_featsel.registration.plugin import plugin
+from q2_featsel.study.taxonomy import RANKS
 from q2_featsel.types.scores import SelectionScores
-from q2_featsel.visualizers.taxa import RANKS
 
 TAXONOMY: Specs = {
     "taxonomy": (

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state, validation
 
 from q2_featsel.errors import InputError, check_choice, quote_some
 from q2_featsel.limits import check_range
+from q2_featsel.preprocessing.abundance import KINDS, Abundance
+from q2_featsel.preprocessing.depth import match_depth
 from q2_featsel.runtime import progress
-from q2_featsel.study.abundance import KINDS, Abundance
-from q2_featsel.study.depth import match_depth
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study, take_in

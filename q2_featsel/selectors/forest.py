@@ -9,7 +9,7 @@ from q2_featsel import limits
 from q2_featsel.runtime import map_threads, random_stream
 from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.comparator import Comparator, dense_columns
-from q2_featsel.study.draws import bootstrap_weights
+from q2_featsel.stats.resampling import bootstrap_weights
 
 # Above this share of non-zero values, trees grow faster on a dense copy, which is no larger.
 _DENSE = 1 / 3

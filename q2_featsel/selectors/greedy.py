@@ -7,9 +7,9 @@ import numpy as np
 from q2_featsel import limits
 from q2_featsel.errors import check_choice
 from q2_featsel.kernels import information as kernels
+from q2_featsel.preprocessing.binning import METHODS, bin_table, with_planes
 from q2_featsel.runtime import checkpoint, progress
 from q2_featsel.selectors.base import Problem, Selector
-from q2_featsel.study.binning import METHODS, bin_table, with_planes
 
 # Each criterion's kernel, and its fixed (beta, gamma). MIM needs only the first step of any.
 CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {

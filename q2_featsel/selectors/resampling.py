@@ -14,7 +14,8 @@ from q2_featsel import limits
 from q2_featsel.errors import InputError
 from q2_featsel.runtime import map_threads, progress, random_stream
 from q2_featsel.selectors.base import Problem, Selection
-from q2_featsel.study.draws import N_REPLICAS, bootstrap_weights, permuted_outcomes
+from q2_featsel.stats.permutations import N_REPLICAS, permuted_outcomes
+from q2_featsel.stats.resampling import bootstrap_weights
 
 # (weights, sources, k, tie seed) -> the features and outcomes of the k best pairs, in order.
 Pick = Callable[[np.ndarray, np.ndarray, int, int], tuple[np.ndarray, np.ndarray]]

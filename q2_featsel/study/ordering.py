@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.study.abundance import described_values
 from q2_featsel.study.covariates import members
+from q2_featsel.study.tables import described_values
 
 _ITERATIONS = 20
 

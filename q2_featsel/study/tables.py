@@ -116,3 +116,12 @@ def constant_features(table: sparse.csc_array) -> np.ndarray:
     constant = np.empty(table.shape[1], bool)
     kernels.mark_constant(table.indptr, table.data, table.shape[0], constant)
     return constant
+
+
+def relative_abundance(table: sparse.csc_array) -> sparse.csc_array:
+    return divide_samples(table, sample_totals(table))
+
+
+def described_values(table: sparse.csc_array) -> sparse.csc_array:
+    """Relative abundances; a table with negative values has none, and stays as it is."""
+    return table if table.data.min(initial=0) < 0 else relative_abundance(table)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from q2_featsel.visualizers.conditions import Run
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
-from q2_featsel.visualizers.wording import count, listed, quoted
+from q2_featsel.wording import count, listed, quoted
 
 _NAMED = 3
 _EACH = {2: "both ", 3: "all "}

@@ -17,7 +17,7 @@ from q2_featsel.visualizers.signature import (
     taxonomy_cautions,
     with_names,
 )
-from q2_featsel.visualizers.wording import count, first_of, listed
+from q2_featsel.wording import count, first_of, listed
 
 MOST_COMBINATIONS = 15
 CONSENSUS_ROWS = 25

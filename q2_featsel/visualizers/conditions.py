@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from q2_featsel.visualizers.parts import Facts, Notes, Paragraph, Part, Section, Table
-from q2_featsel.visualizers.wording import count, listed, quoted
+from q2_featsel.wording import count, listed, quoted
 
 Run = Mapping[str, Any]
 

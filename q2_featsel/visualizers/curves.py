@@ -17,7 +17,7 @@ from q2_featsel.visualizers.charts import (
 )
 from q2_featsel.visualizers.conditions import Run
 from q2_featsel.visualizers.parts import Figure, Part, Table
-from q2_featsel.visualizers.wording import count
+from q2_featsel.wording import count
 
 _REAL, _SHUFFLED = "Real outcome", "Shuffled outcomes"
 _MOST_PLACES = 400

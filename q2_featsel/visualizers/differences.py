@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from q2_featsel.visualizers.charts import BLUE, MUTED, ORANGE, category, colours, layer, quantity
-from q2_featsel.visualizers.intervals import (
+from q2_featsel.stats.intervals import (
     N_RESAMPLES,
     interval,
     resampled_correlations,
     resampled_means,
 )
+from q2_featsel.visualizers.charts import BLUE, MUTED, ORANGE, category, colours, layer, quantity
 from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_columns
-from q2_featsel.visualizers.wording import count, quoted
+from q2_featsel.wording import count, quoted
 
 # With more classes than this, each is compared with the reference only.
 MOST_CLASSES_PAIRED = 20

@@ -8,7 +8,7 @@ from q2_featsel.visualizers.charts import FAINT, INK, PALETTE, category, colours
 from q2_featsel.visualizers.differences import rank_correlations
 from q2_featsel.visualizers.parts import Figure, Section, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers
-from q2_featsel.visualizers.wording import first_of, quoted
+from q2_featsel.wording import first_of, quoted
 
 # These bound the page's size, whatever the numbers of samples, classes and markers.
 MOST_BOXES = 2500

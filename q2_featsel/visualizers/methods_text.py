@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from q2_featsel.visualizers.answer import criterion_name
 from q2_featsel.visualizers.conditions import Run
-from q2_featsel.visualizers.wording import count, listed, quoted
+from q2_featsel.wording import count, listed, quoted
 
 Cite = Callable[..., str]
 

@@ -26,7 +26,7 @@ from q2_featsel.visualizers.performance_text import (
     number,
     scoring_sentence,
 )
-from q2_featsel.visualizers.wording import count, quoted
+from q2_featsel.wording import count, quoted
 
 _COLOURS = {
     "Signature": ORANGE,

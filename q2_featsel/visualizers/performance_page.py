@@ -6,6 +6,7 @@ import pandas as pd
 
 from q2_featsel.evaluation.plan import OWN_SIZE
 from q2_featsel.evaluation.scores import COVARIATES, NESTED, SELECT_FIRST, Scores
+from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers import performance_text as text
 from q2_featsel.visualizers.answer import opening_section, subject
 from q2_featsel.visualizers.charts import category, colours, guide, layer, quantity
@@ -23,8 +24,7 @@ from q2_featsel.visualizers.parts import (
 )
 from q2_featsel.visualizers.performance import headline_parts
 from q2_featsel.visualizers.references import References
-from q2_featsel.visualizers.taxa import name_features
-from q2_featsel.visualizers.wording import count
+from q2_featsel.wording import count
 
 _WHOLE = {"tickMinStep": 1, "format": ",d"}
 _MOST_FOLD_ROWS = 20_000

@@ -14,7 +14,7 @@ from q2_featsel.evaluation.scores import (
     SHUFFLED,
     Scores,
 )
-from q2_featsel.visualizers.wording import count, listed, quoted
+from q2_featsel.wording import count, listed, quoted
 
 CLASSIFIER_NAMES = {
     "svm": "SVM",

@@ -31,7 +31,7 @@ from q2_featsel.visualizers.performance_text import (
 from q2_featsel.visualizers.references import References
 from q2_featsel.visualizers.signature import Markers
 from q2_featsel.visualizers.summary import chance_parts
-from q2_featsel.visualizers.wording import count, quoted
+from q2_featsel.wording import count, quoted
 
 
 def write_differences(output_dir: str, markers: Markers, run: Run | None, n_shown: int) -> None:

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
-from q2_featsel.study.abundance import described_values
+from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.study import Study
-from q2_featsel.study.summary import feature_summary
-from q2_featsel.visualizers.taxa import name_features
-from q2_featsel.visualizers.wording import count
+from q2_featsel.study.tables import described_values
+from q2_featsel.study.taxonomy import name_features
+from q2_featsel.wording import count
 
 FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
 FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "name": "Name", "lineage": "Lineage"}

@@ -12,7 +12,8 @@ from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Problem, Selection, Selector
 from q2_featsel.selectors.linear.matrix import Matrix
 from q2_featsel.selectors.linear.scores import marginal_scores
-from q2_featsel.study.draws import assign_folds, permuted_outcomes
+from q2_featsel.stats.permutations import permuted_outcomes
+from q2_featsel.stats.resampling import assign_folds
 
 LOSSES = ("auto", "squared", "logistic")
 TIE = 1e-4  # Scores are summed in single precision; closer than this, they count as equal.

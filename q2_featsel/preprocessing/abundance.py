@@ -8,21 +8,13 @@ from scipy import sparse
 from q2_featsel.errors import check_choice
 from q2_featsel.study.tables import (
     divide_samples,
+    relative_abundance,
     sample_totals,
     smallest_values,
     with_values,
 )
 
 KINDS = ("relative", "log", "clr", "presence", "raw")
-
-
-def relative_abundance(table: sparse.csc_array) -> sparse.csc_array:
-    return divide_samples(table, sample_totals(table))
-
-
-def described_values(table: sparse.csc_array) -> sparse.csc_array:
-    """Relative abundances; a table with negative values has none, and stays as it is."""
-    return table if table.data.min(initial=0) < 0 else relative_abundance(table)
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_featsel.study.abundance import described_values
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import with_values
+from q2_featsel.study.tables import described_values, with_values
 
 
 def feature_summary(study: Study) -> pd.DataFrame:

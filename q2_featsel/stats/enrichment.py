@@ -8,7 +8,7 @@ from scipy import stats
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.columns import means_missing, spell
-from q2_featsel.visualizers.taxa import RANKS, lineages, named_taxa
+from q2_featsel.study.taxonomy import RANKS, lineages, named_taxa
 
 _CODE = re.compile(r"\S*\d\S*")
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from q2_featsel.runtime import random_stream
+from q2_featsel.stats.resampling import bootstrap_weights
 from q2_featsel.study.design import Design
-from q2_featsel.study.draws import bootstrap_weights
 
 N_RESAMPLES = 2000
 LEVEL = 0.95

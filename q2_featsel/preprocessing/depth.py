@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse, special, stats
 
 from q2_featsel.errors import InputError
+from q2_featsel.preprocessing.counts import as_counts
 from q2_featsel.runtime import checkpoint, random_stream
-from q2_featsel.study.counts import as_counts
 from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
