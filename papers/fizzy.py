@@ -20,9 +20,9 @@ from q2_featsel.selectors.npfs import NPFSSelector
 from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.study import Study
 from q2_featsel.study.taxonomy import lineages, name_features, named_taxa
+from q2_featsel.visualizers.pages.performance import run_time_figure
+from q2_featsel.visualizers.pages.report import write_differences
 from q2_featsel.visualizers.parts import Links, Paragraph, Part, Table
-from q2_featsel.visualizers.performance_page import run_time_figure
-from q2_featsel.visualizers.report import write_differences
 from q2_featsel.visualizers.signature import Markers
 from q2_featsel.wording import count
 

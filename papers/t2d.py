@@ -9,9 +9,9 @@ from q2_featsel.datasets import simulate_dense
 from q2_featsel.evaluation.experiment import evaluate
 from q2_featsel.evaluation.scores import NESTED, SELECT_FIRST, Scores
 from q2_featsel.study.study import Study, take_in
+from q2_featsel.visualizers.pages.performance import write_performance
 from q2_featsel.visualizers.parts import Links, Paragraph, Part, Table
-from q2_featsel.visualizers.performance_page import write_performance
-from q2_featsel.visualizers.performance_text import CLASSIFIER_NAMES
+from q2_featsel.visualizers.text.performance import CLASSIFIER_NAMES
 
 PUBLISHED = "Published"
 PROTOCOLS = {SELECT_FIRST: "Select-first", NESTED: "Nested"}

@@ -13,7 +13,7 @@ from q2_featsel.evaluation.fold import Fold
 from q2_featsel.evaluation.splits import Split, hold_out, transfer
 from q2_featsel.study.study import Study
 from q2_featsel.visualizers.parts import Paragraph, Part, Table
-from q2_featsel.visualizers.performance_text import CLASSIFIER_NAMES
+from q2_featsel.visualizers.text.performance import CLASSIFIER_NAMES
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_featsel.visualizers.charts import category, colours, guide, layer, quantity
+from q2_featsel.visualizers.figures.charts import category, colours, guide, layer, quantity
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Facts, Figure, Notes, Paragraph, Section, Table
 

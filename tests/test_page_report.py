@@ -12,9 +12,9 @@ from q2_featsel.methods.comparators import lefse, random_forest
 from q2_featsel.methods.linear import isis, lasso, stability
 from q2_featsel.methods.selection import mutual_info, npfs
 from q2_featsel.methods.views import report, summarize
-from q2_featsel.visualizers.answer import highlights, verdict
-from q2_featsel.visualizers.methods_text import selection_paragraph
-from q2_featsel.visualizers.references import References
+from q2_featsel.visualizers.text.answer import highlights, verdict
+from q2_featsel.visualizers.text.methods import selection_paragraph
+from q2_featsel.visualizers.text.references import References
 from tests.page_inputs import Inputs, study
 from tests.shared_data import load
 

@@ -141,7 +141,7 @@ def _collate_scores(parts: dict) -> Scores:
 
 
 def performance(output_dir: str, scores: Scores, taxonomy: pd.Series = None) -> None:
-    from q2_featsel.visualizers.performance_page import write_performance
+    from q2_featsel.visualizers.pages.performance import write_performance
 
     write_performance(output_dir, scores, taxonomy)
 

@@ -31,7 +31,7 @@ def abundance_differences(
     groups: qiime2.MetadataColumn = None,
     missing_samples: str = "error",
 ) -> None:
-    from q2_featsel.visualizers.report import write_differences
+    from q2_featsel.visualizers.pages.report import write_differences
     from q2_featsel.visualizers.signature import Markers
 
     if details is None:
@@ -61,7 +61,7 @@ def report(
     taxonomy: pd.Series = None,
     groups: qiime2.MetadataColumn = None,
 ) -> None:
-    from q2_featsel.visualizers.report import write_report
+    from q2_featsel.visualizers.pages.report import write_report
     from q2_featsel.visualizers.signature import Markers
 
     _check_same_run(importance, details)
@@ -80,7 +80,7 @@ def report(
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:
-    from q2_featsel.visualizers.summary import write_summary
+    from q2_featsel.visualizers.pages.summary import write_summary
 
     write_summary(output_dir, details.run, details.features, taxonomy)
 
@@ -95,7 +95,7 @@ def compare(
     n_features: int | None = None,
 ) -> None:
     from q2_featsel.study.outcome import requested_names
-    from q2_featsel.visualizers.comparison import write_comparison
+    from q2_featsel.visualizers.pages.comparison import write_comparison
 
     importances = [first, second, *(others or ())]
     labels = ["first", "second", *(f"other {i}" for i in range(1, len(importances) - 1))]
@@ -120,7 +120,7 @@ def annotate(
     n_features: int | None = None,
 ) -> None:
     from q2_featsel.stats.enrichment import column_terms, taxon_terms
-    from q2_featsel.visualizers.annotation import write_annotation
+    from q2_featsel.visualizers.pages.annotation import write_annotation
     from q2_featsel.visualizers.signature import read_signature, with_names
 
     eligible = importance.index
@@ -150,7 +150,7 @@ def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
 def _check_scores(scores: Scores, details: Details) -> None:
     """The report credits its selection with the scores, so they must be that method's alone."""
     from q2_featsel.evaluation.catalogue import SELECTORS
-    from q2_featsel.visualizers.answer import method_name
+    from q2_featsel.visualizers.text.answer import method_name
 
     plan, run = scores.run["plan"], details.run
     if scores.run["outcome"] != run["outcome"]:

@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 
 from q2_featsel import __version__
-from q2_featsel.visualizers.charts import THEME
 from q2_featsel.visualizers.downloads import plain, plain_rows, write_json, write_tsv
+from q2_featsel.visualizers.figures.charts import THEME
 from q2_featsel.visualizers.parts import Figure, Section, Table
 
 ASSETS = Path(__file__).parent / "assets"

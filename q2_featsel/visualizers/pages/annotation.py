@@ -3,12 +3,20 @@
 import pandas as pd
 
 from q2_featsel.stats.enrichment import enrichment
-from q2_featsel.visualizers.answer import opening_section, subject
-from q2_featsel.visualizers.charts import GREY, INK, ORANGE, category, colours, layer, quantity
-from q2_featsel.visualizers.conditions import Run, conditions_section, unknown_conditions
+from q2_featsel.visualizers.figures.charts import (
+    GREY,
+    INK,
+    ORANGE,
+    category,
+    colours,
+    layer,
+    quantity,
+)
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Section, Table
 from q2_featsel.visualizers.signature import feature_columns
+from q2_featsel.visualizers.text.answer import opening_section, subject
+from q2_featsel.visualizers.text.conditions import Run, conditions_section, unknown_conditions
 from q2_featsel.wording import count, first_of, listed
 
 SIGNIFICANT = 0.05

@@ -4,8 +4,16 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.study.outcome import Outcome
-from q2_featsel.visualizers.charts import FAINT, INK, PALETTE, category, colours, layer, quantity
-from q2_featsel.visualizers.differences import rank_correlations
+from q2_featsel.visualizers.figures.charts import (
+    FAINT,
+    INK,
+    PALETTE,
+    category,
+    colours,
+    layer,
+    quantity,
+)
+from q2_featsel.visualizers.figures.differences import rank_correlations
 from q2_featsel.visualizers.parts import Figure, Section, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers
 from q2_featsel.wording import first_of, quoted

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from q2_featsel.evaluation.scores import COVARIATES, EXTERNAL, NESTED, SHUFFLED, Scores
-from q2_featsel.visualizers.charts import (
+from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREEN,
     GREY,
@@ -16,7 +16,7 @@ from q2_featsel.visualizers.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Notes, Paragraph, Part, Section, Spec, Table
-from q2_featsel.visualizers.performance_text import (
+from q2_featsel.visualizers.text.performance import (
     PROTOCOL_LABELS,
     cautions,
     chance,

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from q2_featsel.visualizers.answer import criterion_name
-from q2_featsel.visualizers.conditions import Run
+from q2_featsel.visualizers.text.answer import criterion_name
+from q2_featsel.visualizers.text.conditions import Run
 from q2_featsel.wording import count, listed, quoted
 
 Cite = Callable[..., str]

@@ -7,10 +7,8 @@ import pandas as pd
 from q2_featsel.evaluation.plan import OWN_SIZE
 from q2_featsel.evaluation.scores import COVARIATES, NESTED, SELECT_FIRST, Scores
 from q2_featsel.study.taxonomy import name_features
-from q2_featsel.visualizers import performance_text as text
-from q2_featsel.visualizers.answer import opening_section, subject
-from q2_featsel.visualizers.charts import category, colours, guide, layer, quantity
-from q2_featsel.visualizers.conditions import conditions_section, depth_cautions
+from q2_featsel.visualizers.figures.charts import category, colours, guide, layer, quantity
+from q2_featsel.visualizers.figures.performance import headline_parts
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import (
     Facts,
@@ -22,8 +20,10 @@ from q2_featsel.visualizers.parts import (
     Spec,
     Table,
 )
-from q2_featsel.visualizers.performance import headline_parts
-from q2_featsel.visualizers.references import References
+from q2_featsel.visualizers.text import performance as text
+from q2_featsel.visualizers.text.answer import opening_section, subject
+from q2_featsel.visualizers.text.conditions import conditions_section, depth_cautions
+from q2_featsel.visualizers.text.references import References
 from q2_featsel.wording import count
 
 _WHOLE = {"tickMinStep": 1, "format": ",d"}

@@ -12,7 +12,15 @@ from q2_featsel.stats.intervals import (
     resampled_correlations,
     resampled_means,
 )
-from q2_featsel.visualizers.charts import BLUE, MUTED, ORANGE, category, colours, layer, quantity
+from q2_featsel.visualizers.figures.charts import (
+    BLUE,
+    MUTED,
+    ORANGE,
+    category,
+    colours,
+    layer,
+    quantity,
+)
 from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_columns
 from q2_featsel.wording import count, quoted

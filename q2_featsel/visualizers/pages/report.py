@@ -1,36 +1,42 @@
 """The two pages that show a signature in its table: the differences alone, and the whole report."""
 
 from q2_featsel.evaluation.scores import Scores
-from q2_featsel.visualizers.answer import highlights, key_figures, opening_section, subject, verdict
-from q2_featsel.visualizers.conditions import (
+from q2_featsel.visualizers.figures.differences import (
+    differences_section,
+    figures_sentence,
+    rank_correlations,
+)
+from q2_featsel.visualizers.figures.distributions import (
+    distributions_section,
+    heatmap_section,
+    scatter_section,
+)
+from q2_featsel.visualizers.figures.performance import signature_section
+from q2_featsel.visualizers.page import write_page
+from q2_featsel.visualizers.pages.summary import chance_parts
+from q2_featsel.visualizers.parts import Notes, Paragraph, Section
+from q2_featsel.visualizers.signature import Markers
+from q2_featsel.visualizers.text.answer import (
+    highlights,
+    key_figures,
+    opening_section,
+    subject,
+    verdict,
+)
+from q2_featsel.visualizers.text.conditions import (
     Run,
     conditions_section,
     depth_cautions,
     is_adjusted,
     unknown_conditions,
 )
-from q2_featsel.visualizers.differences import (
-    differences_section,
-    figures_sentence,
-    rank_correlations,
-)
-from q2_featsel.visualizers.distributions import (
-    distributions_section,
-    heatmap_section,
-    scatter_section,
-)
-from q2_featsel.visualizers.methods_text import selection_paragraph
-from q2_featsel.visualizers.page import write_page
-from q2_featsel.visualizers.parts import Notes, Paragraph, Section
-from q2_featsel.visualizers.performance import signature_section
-from q2_featsel.visualizers.performance_text import (
+from q2_featsel.visualizers.text.methods import selection_paragraph
+from q2_featsel.visualizers.text.performance import (
     headline_sentence,
     headline_tile,
     methods_sentences,
 )
-from q2_featsel.visualizers.references import References
-from q2_featsel.visualizers.signature import Markers
-from q2_featsel.visualizers.summary import chance_parts
+from q2_featsel.visualizers.text.references import References
 from q2_featsel.wording import count, quoted
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from q2_featsel.visualizers.charts import (
+from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREY,
     INK,
@@ -15,8 +15,8 @@ from q2_featsel.visualizers.charts import (
     layer,
     quantity,
 )
-from q2_featsel.visualizers.conditions import Run
 from q2_featsel.visualizers.parts import Figure, Part, Table
+from q2_featsel.visualizers.text.conditions import Run
 from q2_featsel.wording import count
 
 _REAL, _SHUFFLED = "Real outcome", "Shuffled outcomes"

@@ -6,9 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from q2_featsel.visualizers.answer import opening_section
-from q2_featsel.visualizers.charts import FAINT, INK, category, layer, quantity
-from q2_featsel.visualizers.conditions import unknown_conditions
+from q2_featsel.visualizers.figures.charts import FAINT, INK, category, layer, quantity
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
 from q2_featsel.visualizers.signature import (
@@ -17,6 +15,8 @@ from q2_featsel.visualizers.signature import (
     taxonomy_cautions,
     with_names,
 )
+from q2_featsel.visualizers.text.answer import opening_section
+from q2_featsel.visualizers.text.conditions import unknown_conditions
 from q2_featsel.wording import count, first_of, listed
 
 MOST_COMBINATIONS = 15

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from q2_featsel.visualizers.conditions import Run
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
+from q2_featsel.visualizers.text.conditions import Run
 from q2_featsel.wording import count, listed, quoted
 
 _NAMED = 3

@@ -2,16 +2,8 @@
 
 import pandas as pd
 
-from q2_featsel.visualizers import curves
-from q2_featsel.visualizers.answer import (
-    highlights,
-    key_figures,
-    opening_section,
-    subject,
-    verdict,
-)
-from q2_featsel.visualizers.charts import BLUE, GREY, category, colours, layer, quantity
-from q2_featsel.visualizers.conditions import Run, conditions_section, depth_cautions
+from q2_featsel.visualizers.figures import curves
+from q2_featsel.visualizers.figures.charts import BLUE, GREY, category, colours, layer, quantity
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
 from q2_featsel.visualizers.signature import (
@@ -20,6 +12,14 @@ from q2_featsel.visualizers.signature import (
     taxonomy_cautions,
     with_names,
 )
+from q2_featsel.visualizers.text.answer import (
+    highlights,
+    key_figures,
+    opening_section,
+    subject,
+    verdict,
+)
+from q2_featsel.visualizers.text.conditions import Run, conditions_section, depth_cautions
 
 # How many of the features that were not selected are shown after those that were.
 RUNNERS_UP = 15
