@@ -1,0 +1,111 @@
+"""Recognising rows that contain other rows, from their ids and their values."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.study.taxonomy import RANKS
+
+SEPARATORS = "|;"
+Ids = Sequence[str] | np.ndarray
+
+_PROBES = 2000
+_RANK_OF_LETTER = dict(zip("dpcofgst", RANKS, strict=True)) | {"k": RANKS[0], "sk": RANKS[0]}
+_PREFIX = re.compile(r"([a-z]{1,2})__")
+_ROOT = re.compile(r"((root|cellular[ _]organisms)\s*[|;]\s*)*", re.IGNORECASE)
+_DOMAIN = re.compile(
+    r"(D_0__|[dk]__|sk__)|(bacteria|archaea|eukary(ot)?a|fungi|vir(uses|oids))\s*([|;]|$)",
+    re.IGNORECASE,
+)
+# Rounding, rarefying and HUMAnN's gap filling let parts exceed their whole a little.
+_NEARLY_ALL = 0.95
+_MOST = 0.8
+# Fewer reads than this share can equal their parent's by chance.
+_NOT_CHANCE = 0.01
+
+
+def probes(ids: Ids) -> Ids:
+    """Enough of the ids to tell their style, however many there are."""
+    return ids[:: 1 + len(ids) // _PROBES]
+
+
+def rank_of(feature_id: str) -> str | None:
+    """The rank at which a lineage ends: by its last prefix, else by its length."""
+    lineage = feature_id[_ROOT.match(feature_id).end() :]  # type: ignore[union-attr]
+    if not (_DOMAIN.match(lineage) or _PREFIX.match(lineage)):
+        return None
+    levels = re.split(r"\s*[|;]\s*", _bare(lineage))
+    if prefix := _PREFIX.match(levels[-1]):
+        return _RANK_OF_LETTER.get(prefix[1])
+    return RANKS[len(levels) - 1] if _DOMAIN.match(lineage) and len(levels) <= len(RANKS) else None
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The rows of a table, each under the longest other id that its own id extends."""
+
+    # -1 for a row under no other.
+    parents: np.ndarray
+    # Whether the ids that have several levels mostly have a row for the level just above.
+    complete: bool
+
+    @classmethod
+    def read(cls, ids: Ids) -> "Tree | None":
+        """None if no id extends another, which a few ids are enough to show."""
+        above = {name for each in probes(ids) for name in _ancestors(each, SEPARATORS)}
+        if not above or above.union(name + ";" for name in above).isdisjoint(ids):
+            return None
+        places = {_bare(name): place for place, name in enumerate(ids)}
+        # One separator to a table: the names of functions hold the other.
+        trees = [cls._split(ids, places, separator) for separator in SEPARATORS]
+        return max(trees, key=lambda tree: np.count_nonzero(tree.parents >= 0))
+
+    @classmethod
+    def _split(cls, ids: Ids, places: dict[str, int], separator: str) -> "Tree":
+        parents, direct = np.full(len(ids), -1), []
+        for place, name in enumerate(ids):
+            for steps, ancestor in enumerate(_ancestors(name, separator)):
+                found = ancestor in places
+                if not steps:
+                    direct.append(found)
+                if found:
+                    parents[place] = places[ancestor]
+                    break
+        return cls(parents, sum(direct) >= _NEARLY_ALL * max(len(direct), 1))
+
+    @property
+    def depths(self) -> np.ndarray:
+        """For each row, the number of rows above it."""
+        depths, above = np.zeros(len(self.parents), np.int64), self.parents
+        while (above >= 0).any():
+            depths += above >= 0
+            above = np.where(above >= 0, self.parents[above], -1)
+        return depths
+
+    def holds_sums(self, table: sparse.csc_array) -> bool:
+        """Whether parents count their children's reads, and not only those left unassigned."""
+        children = np.flatnonzero(self.parents >= 0)
+        wholes, owner = np.unique(self.parents[children], return_inverse=True)
+        gather = sparse.csc_array(
+            (np.ones(len(children)), (children, owner)), shape=(table.shape[1], len(wholes))
+        )
+        parts, whole = table @ gather, table[:, wholes]
+        inside = parts.minimum(whole).sum()
+        if not inside or inside < _NEARLY_ALL * parts.sum():
+            return False
+        return self.complete or inside >= max(_MOST * whole.sum(), _NOT_CHANCE * table.sum())
+
+
+def _ancestors(name: str, separators: str) -> Iterator[str]:
+    """What is left of an id as its levels are cut off, longest first."""
+    for separator in separators:
+        rest = _bare(name)
+        while rest := rest.rpartition(separator)[0].rstrip():
+            yield rest
+
+
+def _bare(name: str) -> str:
+    return name.rstrip("; ")
