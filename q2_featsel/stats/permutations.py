@@ -1,13 +1,10 @@
 """Permutations of the outcome that respect the design."""
 
-from collections.abc import Iterator
-from itertools import islice
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from q2_featsel.study.covariates import cross
+from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 
@@ -15,35 +12,55 @@ from q2_featsel.study.outcome import Outcome
 N_REPLICAS = 19
 # Above this agreement with the real outcome, trading sequences changes too little.
 _SAME_SEQUENCE = 0.6
+_TRIAL_DRAWS = 50
 _MOST_DRAWS = 200
 
 
-def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
-    """Rows of sample positions: replica r is `outcome.values[result[r]]`.
+def permutation_indices(
+    design: Design, outcome: Outcome, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw permutations of the outcome under which the design stays as it is.
 
     Units trade their whole time-ordered outcomes, within strata. Where all have much the same
     sequence, as before and after a treatment, each unit's own sequence is rotated instead.
-    """
-    draws = _traded_sequences(design, rng)
-    if design.groups is not None and _sequences_agree(design, outcome, rng):
-        draws = _rotated_sequences(design, outcome, rng)
 
-    # In a small study a replica can repeat the real outcome, which could then never win.
+    Parameters
+    ----------
+    design : Design
+    outcome : Outcome
+    size : int
+        How many to draw. They are independent, so in a small study some repeat.
+    rng : Generator
+
+    Returns
+    -------
+    ndarray of permutations by samples
+        Permutation b of the outcome is ``outcome.values[result[b]]``.
+    """
+    if design.groups is not None and _sequences_agree(design, outcome):
+        return _rotated_sequences(design, outcome, size, rng)
+    return _traded_sequences(design, size, rng)
+
+
+def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
+    """The indices of 19 permutations that differ from each other and from the real outcome."""
+    draws = permutation_indices(design, outcome, _MOST_DRAWS, rng)
+    # In a small study a permutation can repeat the real outcome, which could then never win.
     seen = {_pattern(outcome, np.arange(len(outcome.values)))}
     distinct = []
-    for source in islice(draws, _MOST_DRAWS):
-        if (pattern := _pattern(outcome, source)) not in seen:
+    for indices in draws:
+        if (pattern := _pattern(outcome, indices)) not in seen:
             seen.add(pattern)
-            distinct.append(source)
+            distinct.append(indices)
             if len(distinct) == N_REPLICAS:
                 return np.array(distinct)
     # Too few arrangements exist: only plain draws, repeats included, keep the test fair.
-    return np.array(list(islice(draws, N_REPLICAS)))
+    return draws[:N_REPLICAS]
 
 
-def _pattern(outcome: Outcome, source: np.ndarray) -> bytes:
-    """What a criterion sees of a replica: the names of the classes do not matter."""
-    values = outcome.values[source]
+def _pattern(outcome: Outcome, indices: np.ndarray) -> bytes:
+    """What a criterion sees of a permutation: the names of the classes do not matter."""
+    values = outcome.values[indices]
     return (pd.factorize(values)[0] if outcome.classes else values).tobytes()
 
 
@@ -55,28 +72,28 @@ def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray,
     return order, starts, sizes, np.argsort(order) - starts[blocks]
 
 
-def _traded_sequences(design: Design, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _traded_sequences(design: Design, size: int, rng: np.random.Generator) -> np.ndarray:
+    donor_of = np.empty((size, design.n_units), np.int64)
+    for units in members(design.strata):
+        donor_of[:, units] = rng.permuted(np.tile(units, (size, 1)), axis=1)
+    if design.groups is None:
+        return donor_of
     order, starts, sizes, places = _sequences(design.units, design.time)
     progress = (places + 0.5) / sizes[design.units]
-    by_stratum = np.argsort(design.strata, kind="stable")
-    donor_of = np.empty(design.n_units, np.int64)
-    while True:
-        donor_of[by_stratum] = np.argsort(design.strata + rng.random(design.n_units))
-        donors = donor_of[design.units]
-        yield order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
+    donors = donor_of[:, design.units]
+    return order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
 
 
 def _rotated_sequences(
-    design: Design, outcome: Outcome, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
+    design: Design, outcome: Outcome, size: int, rng: np.random.Generator
+) -> np.ndarray:
     """Rotation, unlike shuffling, keeps neighbours in time as alike as they really are."""
     # Splitting a pair by a covariate freezes it, so that is done only for a real confounder.
     confounded = _covariates_explain_changes(design, outcome)
     blocks = cross(design.units, design.cells) if confounded else design.units
     order, starts, sizes, places = _sequences(blocks, design.time)
-    while True:
-        shifts = rng.integers(sizes)
-        yield order[starts[blocks] + (places + shifts[blocks]) % sizes[blocks]]
+    shifts = rng.integers(sizes, size=(size, len(sizes)))
+    return order[starts[blocks] + (places + shifts[:, blocks]) % sizes[blocks]]
 
 
 def _indicators(outcome: Outcome) -> np.ndarray:
@@ -106,11 +123,12 @@ def _covariates_explain_changes(design: Design, outcome: Outcome) -> bool:
     return bool(special.betainc(*freedom, min(1, explained / (changes**2).sum())) > 0.95)
 
 
-def _sequences_agree(design: Design, outcome: Outcome, rng: np.random.Generator) -> bool:
+def _sequences_agree(design: Design, outcome: Outcome) -> bool:
     """Whether the changes within units stay much the same when units trade sequences."""
     indicators = _indicators(outcome)
     changes = _changes(indicators, design)
     variation = ((indicators - indicators.mean(axis=0)) ** 2).sum()
-    draws = islice(_traded_sequences(design, rng), N_REPLICAS)
-    shared = np.mean([(changes * changes[source]).sum() for source in draws])
+    # The scheme belongs to the design, so it must not change with the user's seed.
+    draws = _traded_sequences(design, _TRIAL_DRAWS, np.random.default_rng(0))
+    shared = np.mean([(changes * changes[indices]).sum() for indices in draws])
     return bool(shared > _SAME_SEQUENCE * min(variation, 1.5 * (changes**2).sum()))

@@ -1,0 +1,279 @@
+"""The two-part association test: is a feature's presence, or its rank where present, tied to y?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from q2_featsel import limits
+from q2_featsel.kernels import association as kernels
+from q2_featsel.runtime import checkpoint, map_threads, random_stream
+from q2_featsel.stats.contrasts import AdjustedOutcome
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome
+
+GLOBAL_LEVEL = 0.05
+# The prior variances of the effects on presence and on rank: four directions at three sizes.
+DIRECTIONS = np.array([(1, 0), (0, 0.3), (1, 0.3), (1, 0.08)])
+_ALTERNATIVES = np.array(
+    [(*size * direction, -np.log(12)) for size in (0.03, 0.12, 0.5) for direction in DIRECTIONS]
+)
+# The shares of markers among the features that the global test looks for.
+_MIXTURES = np.array([0.01, 0.2])
+_QUANTILES = special.ndtri((np.arange(2**14 + 1) + 0.5) / (2**14 + 1))
+_CELLS_AT_ONCE = 2**16
+_MOST_TASKS, _SMALLEST_TASK = 64, 512
+
+
+@dataclass(frozen=True)
+class Associations:
+    """The result of a permutation test of every feature.
+
+    Attributes
+    ----------
+    log_bayes_factors, p_values, q_values : ndarray
+        One for each feature.
+    global_p_value : float
+        Of the hypothesis that no feature is associated with the outcome.
+    null_share : float
+        Storey's estimate of the share of features without an association.
+    n_permutations : int
+    """
+
+    log_bayes_factors: np.ndarray
+    p_values: np.ndarray
+    q_values: np.ndarray
+    global_p_value: float
+    null_share: float
+    n_permutations: int
+
+    @property
+    def passed(self) -> bool:
+        """Whether the global permutation test rejects at 5%."""
+        return self.global_p_value <= GLOBAL_LEVEL
+
+
+class TwoPartTest:
+    """Weigh the evidence that each feature is associated with the outcome, given the design.
+
+    A feature has two scores: its presence and, where it is present, the normal score of its rank.
+    Their z statistics give one mean Bayes factor over a grid of effects, in which a rare feature
+    needs more evidence than a common one. Permutations turn that into p- and q-values.
+
+    Parameters
+    ----------
+    table : csc_array of samples by features
+        Only the zeros, and the order of each column's other values, matter.
+    design : Design
+    outcome : Outcome
+    size_factors : ndarray, optional
+        What to divide each sample by before ranking.
+    n_jobs : int
+        Threads. The results do not depend on it.
+
+    Examples
+    --------
+    >>> from q2_featsel.datasets import simulate
+    >>> from q2_featsel.study.study import take_in
+    >>> data = simulate(200, 300, n_markers=3, effect=0.5)
+    >>> study = take_in(data.table, data.labels)
+    >>> result = TwoPartTest(study.table, study.design, study.outcome).permute(999, seed=0)
+    >>> result.passed, bool((result.q_values[data.markers] < 0.01).all())
+    (True, True)
+    """
+
+    def __init__(
+        self,
+        table: sparse.csc_array,
+        design: Design,
+        outcome: Outcome,
+        size_factors: np.ndarray | None = None,
+        n_jobs: int = 1,
+    ) -> None:
+        self._table, self._n_jobs = table, n_jobs
+        self._outcome = AdjustedOutcome(design, outcome)
+        self._ranks = np.empty(table.nnz, np.float32)
+        divisor = np.ones(table.shape[0]) if size_factors is None else size_factors
+
+        def rank(features: np.ndarray) -> None:
+            pointers = table.indptr[features[0] : features[-1] + 2]
+            kernels.rank_scores(
+                pointers, table.indices, table.data, divisor, _QUANTILES, self._ranks
+            )
+
+        map_threads(rank, self._tasks(), n_jobs)
+        self._spread = None
+        if self._outcome.reference is not None:
+            self._spread = np.vstack(map_threads(self._reference_spread, self._tasks(), n_jobs))
+
+    def log_bayes_factors(self) -> np.ndarray:
+        """Each feature's evidence, without any test.
+
+        Returns
+        -------
+        ndarray
+            Natural logarithms: above 0 favours an association.
+        """
+
+        def evidence(features: np.ndarray) -> np.ndarray:
+            return np.vstack(list(self._evidence(features, self._outcome.observed)))[:, 0]
+
+        return np.concatenate(map_threads(evidence, self._tasks(), self._n_jobs)).astype(float)
+
+    def permute(self, n_permutations: int, seed: int) -> Associations:
+        """Test every feature, and the table as a whole, against permutations of the outcome.
+
+        Parameters
+        ----------
+        n_permutations : int
+        seed : int
+
+        Returns
+        -------
+        Associations
+        """
+        limits.check_size(
+            "permuted values (samples, times permutations, times classes if more than two)",
+            self._outcome.observed.values.size * n_permutations,
+            limits.MAX_PERMUTED_VALUES,
+            "Lower `n_permutations`.",
+        )
+        contrasts = self._outcome.permuted(n_permutations, random_stream(seed, "permutations"))
+        real = np.empty(self._table.shape[1])
+        counts = np.empty((len(real), 2), np.int32)
+
+        def tally(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            histogram = np.zeros(kernels.N_BINS, np.int64)
+            totals = np.zeros((len(_MIXTURES) + 1, n_permutations + 1))
+            totals[-1], start = kernels.LOWEST, features[0]
+            for logs in self._evidence(features, contrasts):
+                part = slice(start, start := start + len(logs))
+                real[part] = logs[:, 0]
+                kernels.tally(logs, _MIXTURES, counts[part], histogram, totals)
+            return histogram, totals
+
+        tallies = map_threads(tally, self._tasks(), self._n_jobs, "Blocks of features")
+        histogram = sum(each for each, _ in tallies)
+        totals = np.array([each for _, each in tallies])
+        statistics = np.vstack([totals[:, :-1].sum(axis=0), totals[:, -1].max(axis=0)])
+
+        p_values = (1 + counts[:, 0]) / (1 + n_permutations)
+        # Past the permutations' reach, Markov's inequality: a Bayes factor has a null mean of 1.
+        beyond = counts[:, 0] == 0
+        p_values[beyond] = np.minimum(p_values[beyond], np.exp(-np.minimum(real[beyond], 700)))
+        null_share = _null_share(p_values, counts[:, 1])
+        q_values = _q_values(real, histogram, n_permutations, null_share)
+        return Associations(
+            real,
+            p_values,
+            np.maximum(q_values, p_values),
+            _global_p_value(statistics),
+            null_share,
+            n_permutations,
+        )
+
+    def resample(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Log Bayes factors in bootstraps, which keep the whole study's ranks and variances.
+
+        Parameters
+        ----------
+        features : ndarray
+            Column indices.
+        weights : ndarray of samples by bootstraps
+            How often each sample is drawn.
+
+        Returns
+        -------
+        ndarray of features by bootstraps
+        """
+        return np.vstack(list(self._evidence(features, self._outcome.resampled(weights))))
+
+    def z_statistics(self) -> tuple[np.ndarray, np.ndarray]:
+        """The parts of the evidence, with their signs.
+
+        Returns
+        -------
+        z : ndarray of features by contrasts by 2
+            For presence, and for rank. Contrasts follow the order in which the classes first
+            appear; of two classes, the one that appears first is higher where z is positive.
+        correlations : ndarray of features by contrasts
+            Of the two parts, where there is no association.
+        """
+        blocks = self._z_blocks(np.arange(self._table.shape[1]), self._outcome.observed)
+        _, z, correlations = map(np.concatenate, zip(*blocks, strict=True))
+        return z[..., 0].astype(float), correlations
+
+    def _tasks(self) -> list[np.ndarray]:
+        """Runs of features. They are the same for any threads, and so is the rounding of sums."""
+        n_features = self._table.shape[1]
+        n_tasks = np.clip(n_features // _SMALLEST_TASK, 1, _MOST_TASKS)
+        return np.array_split(np.arange(n_features), n_tasks)
+
+    def _z_blocks(
+        self, features: np.ndarray, contrasts: kernels.Contrasts
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        table, (n_contrasts, width) = self._table, contrasts.unit_squares.shape
+        step = max(1, _CELLS_AT_ONCE // (n_contrasts * width))
+        for start in range(0, len(features), step):
+            checkpoint()
+            block = np.ascontiguousarray(features[start : start + step], np.int64)
+            z = np.empty((len(block), n_contrasts, 2, width), np.float32)
+            correlations = np.empty((len(block), n_contrasts))
+            kernels.z_statistics(
+                table.indptr, table.indices, self._ranks, block,
+                self._outcome.layout, contrasts, z, correlations,
+            )  # fmt: skip
+            if self._spread is not None:
+                z /= self._spread[block]
+            yield block, z, correlations
+
+    def _reference_spread(self, features: np.ndarray) -> np.ndarray:
+        blocks = self._z_blocks(features, self._outcome.reference)
+        squares = np.vstack([np.mean(z[..., 1:] ** 2, axis=3, keepdims=True) for _, z, _ in blocks])
+        return np.sqrt(np.maximum(squares, 0.1))
+
+    def _evidence(self, features: np.ndarray, contrasts: kernels.Contrasts) -> Iterator[np.ndarray]:
+        indptr, outcome = self._table.indptr, self._outcome
+        for block, z, correlations in self._z_blocks(features, contrasts):
+            prevalences = (indptr[block + 1] - indptr[block]) / self._table.shape[0]
+            logs = np.empty((len(block), z.shape[3]), np.float32)
+            kernels.log_bayes_factors(
+                z, correlations, prevalences, outcome.sizes, outcome.loadings, _ALTERNATIVES, logs
+            )
+            yield logs
+
+
+def _null_share(p_values: np.ndarray, weights: np.ndarray) -> float:
+    """Storey's estimate, in which a feature counts as far as it could be a false discovery."""
+    if not weights.any():
+        return 1.0
+    return min(1.0, 2 * (weights[p_values > 0.5].sum() + weights.max()) / weights.sum())
+
+
+def _q_values(
+    real: np.ndarray, histogram: np.ndarray, n_permutations: int, null_share: float
+) -> np.ndarray:
+    """The lowest false discovery rate at which each feature is kept, from the pooled null."""
+    order = np.argsort(real)
+    ordered = real[order]
+    lowered = ordered - kernels.TIE * (1 + np.abs(ordered))
+    bins = ((lowered - kernels.LOWEST) * kernels.BINS_PER_UNIT).clip(0, kernels.N_BINS - 1)
+    false = (1 + histogram[::-1].cumsum()[::-1][bins.astype(int)]) / (1 + n_permutations)
+    found = len(real) - np.searchsorted(ordered, ordered)
+    q_values = np.empty(len(real))
+    q_values[order] = np.minimum.accumulate(np.minimum(1, null_share * false / found))
+    return q_values
+
+
+def _global_p_value(statistics: np.ndarray) -> float:
+    """Tippett's minimum p over the rows, with ties broken by their product. Column 0 is real."""
+    lowered = statistics - kernels.TIE * (1 + np.abs(statistics))
+    reached = np.array(
+        [
+            len(row) - np.searchsorted(np.sort(row), values)
+            for row, values in zip(statistics, lowered, strict=True)
+        ]
+    )
+    least, product = reached.min(axis=0), reached.prod(axis=0)
+    return float(np.mean((least < least[0]) | (least == least[0]) & (product <= product[0])))

@@ -1,0 +1,188 @@
+"""The outcome's side of a score test: contrasts adjusted for the design, and their permutations.
+
+The product of a contrast with a feature's scores is the score statistic of a regression with an
+exchangeable working correlation within units. It compares the units' means where the outcome is
+constant within them, and each unit with itself where all have the same mix of outcomes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse, special, stats
+
+from q2_featsel.kernels.association import Contrasts, Layout
+from q2_featsel.stats.permutations import permutation_indices
+from q2_featsel.study.covariates import propensity, stratify, varies_within
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome
+
+WORKING_CORRELATION = 0.5
+# Curves and units' means are adjusted for only while this many units remain for each term.
+_UNITS_PER_TERM = 5
+_STRATUM_SIZE, _MOST_QUANTILES = 15, 5
+_REFERENCE_PERMUTATIONS = 512
+_CELLS_AT_ONCE = 2**18
+
+
+class AdjustedOutcome:
+    """An outcome's residuals on the covariates: one contrast, or one for each of several classes.
+
+    Parameters
+    ----------
+    design : Design
+    outcome : Outcome
+        A number is used through the normal scores of its ranks.
+
+    Attributes
+    ----------
+    layout : Layout
+    sizes : ndarray
+        For each contrast, the number of independent samples in two equal classes that it is worth.
+    loadings : ndarray
+        The weights that add the contrasts' squared z statistics up to a chi-square statistic.
+    reference : Contrasts or None
+        Where the outcome changes within units, fixed permutations that show how far drift and
+        serial correlation alone can move a statistic.
+    """
+
+    def __init__(self, design: Design, outcome: Outcome) -> None:
+        if outcome.classes:
+            # Numbered as they appear, so that no rounding or draw depends on their names.
+            outcome = replace(outcome, values=pd.factorize(outcome.values)[0])
+        targets, balance = _targets(outcome)
+        n_samples, visits = len(targets), np.bincount(design.units)
+        self._units = design.units
+        self._sum_by_unit = sparse.csr_array(
+            (np.ones(n_samples), (design.units, np.arange(n_samples)))
+        )
+        inflation = 1 + (visits - 1) * WORKING_CORRELATION
+        self._shrinkage = (WORKING_CORRELATION / inflation)[:, None]
+        self.sizes = balance * (visits / inflation).sum()
+        self.loadings = (1 - targets.mean(axis=0)).astype(np.float32)
+
+        basis = self._basis(design)
+        weighted = self._decorrelated(basis)
+        self._projection = weighted, np.linalg.solve(basis.T @ weighted, weighted.T)
+        self._residuals = targets - basis @ (self._projection[1] @ targets)
+        self._design = replace(design, strata=_strata(design, outcome, basis[:, 1:]))
+        self._outcome = outcome
+
+        self._expected = np.zeros((targets.shape[1], n_samples, 1))
+        self.reference = None
+        if varies_within(outcome.values, design.units):
+            draws = _REFERENCE_PERMUTATIONS, np.random.default_rng(0)
+            self._expected = self.permuted(*draws).values[:, :, 1:].mean(axis=2, keepdims=True)
+            self.reference = self.permuted(_REFERENCE_PERMUTATIONS, np.random.default_rng(0))
+        self.observed = self._contrasts(np.arange(n_samples)[None])
+
+        totals = (self._sum_by_unit @ self.observed.values[:, :, 0].T).T
+        self.layout = Layout(
+            design.units.astype(np.int64),
+            1 / visits,
+            np.ascontiguousarray(basis),
+            np.ascontiguousarray((self._sum_by_unit @ basis).T / visits),
+            _variance_shares(totals, self._design.strata),
+            (totals**3).sum(axis=1),
+        )
+
+    def permuted(self, size: int, rng: np.random.Generator) -> Contrasts:
+        """The real contrasts, followed by `size` permutations of the residuals."""
+        indices = permutation_indices(self._design, self._outcome, size, rng)
+        return self._contrasts(np.vstack([np.arange(len(self._units)), indices]))
+
+    def resampled(self, weights: np.ndarray) -> Contrasts:
+        """Contrasts that weigh each sample's contribution by a column of `weights`."""
+        values, *squares = self.observed
+        basis, weighted = self.layout.basis, values * weights
+        return Contrasts(
+            np.ascontiguousarray(weighted - basis @ (basis.T @ weighted), np.float32),
+            *(np.repeat(each, weights.shape[1], axis=1) for each in squares),
+        )
+
+    def _contrasts(self, indices: np.ndarray) -> Contrasts:
+        shape = self._residuals.shape[1], len(indices)
+        values = np.empty((shape[0], len(self._units), shape[1]), np.float32)
+        unit_squares, sample_squares = np.empty((2, *shape), np.float32)
+        weighted, slopes = self._projection
+        step = max(16, _CELLS_AT_ONCE // len(self._units))
+        for which, residuals in enumerate(np.ascontiguousarray(self._residuals.T)):
+            for start in range(0, len(indices), step):
+                part = slice(start, start + step)
+                moved = residuals[np.ascontiguousarray(indices[part].T)]
+                contrast = self._decorrelated(moved) - weighted @ (slopes @ moved)
+                contrast -= self._expected[which]
+                totals = self._sum_by_unit @ contrast
+                values[which, :, part] = contrast
+                unit_squares[which, part] = np.einsum("ij,ij->j", totals, totals)
+                sample_squares[which, part] = np.einsum("ij,ij->j", contrast, contrast)
+        return Contrasts(values, unit_squares, sample_squares)
+
+    def _decorrelated(self, columns: np.ndarray) -> np.ndarray:
+        """Columns times the inverse of the working correlation matrix, up to a constant."""
+        if len(self._shrinkage) == len(columns):
+            return columns
+        return columns - (self._shrinkage * (self._sum_by_unit @ columns))[self._units]
+
+    def _basis(self, design: Design) -> np.ndarray:
+        """The intercept, then an orthonormal basis of all that is adjusted for."""
+        terms, n_samples = design.covariates, len(design.units)
+        numbers = [source.values for source in design.sources if not source.categorical]
+        ranks = [stats.rankdata(values) / n_samples - 0.5 for values in numbers]
+        for power in (1, 2, 3):
+            terms = _extended(terms, [rank[:, None] ** power for rank in ranks], design)
+        if design.groups is not None:
+            # A covariate may act otherwise between units than within them.
+            means = (self._sum_by_unit @ terms) / np.bincount(design.units)[:, None]
+            terms = _extended(terms, [means[design.units]], design)
+        return np.hstack([np.full((n_samples, 1), n_samples**-0.5), _orthonormal(terms)])
+
+
+def _targets(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    """The outcome as columns, and each one's variance against that of two equal classes."""
+    if not outcome.classes:
+        quantiles = (stats.rankdata(outcome.values) - 0.5) / len(outcome.values)
+        return special.ndtri(quantiles)[:, None], np.ones(1)
+    n_classes = outcome.values.max() + 1
+    indicators = outcome.values[:, None] == np.arange(n_classes if n_classes > 2 else 1)
+    return indicators.astype(float), 4 * indicators.var(axis=0)
+
+
+def _orthonormal(terms: np.ndarray) -> np.ndarray:
+    spread = terms.std(axis=0)
+    varies = spread > 1e-12 * np.abs(terms).max(axis=0)
+    if not varies.any():
+        return terms[:, :0]
+    return linalg.orth((terms - terms.mean(axis=0))[:, varies] / spread[varies], rcond=1e-8)
+
+
+def _extended(terms: np.ndarray, more: list[np.ndarray], design: Design) -> np.ndarray:
+    wider = _orthonormal(np.hstack([terms, *more]))
+    return wider if wider.shape[1] * _UNITS_PER_TERM <= design.n_units else terms
+
+
+def _strata(design: Design, outcome: Outcome, terms: np.ndarray) -> np.ndarray:
+    """Units whose residuals are alike: those of one batch, with much the same fitted outcome.
+
+    The regression does the adjusting, so few are needed, and idle covariates add none.
+    """
+    if not terms.size:
+        return design.strata
+    first = np.unique(design.units, return_index=True)[1]
+    batches = [
+        source.values[first]
+        for source in design.sources
+        if source.categorical and not varies_within(source.values, design.units)
+    ]
+    finest = sorted(batches, key=lambda codes: -len(np.unique(codes)))[:1]
+    fitted = np.bincount(design.units, propensity(terms, outcome)) / np.bincount(design.units)
+    return stratify(
+        finest, np.round(fitted, 8), lambda size: min(_MOST_QUANTILES, size // _STRATUM_SIZE)
+    )
+
+
+def _variance_shares(totals: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each unit's share of a contrast's variance, taken to be even within a stratum."""
+    squares = np.array([np.bincount(strata, row**2) / np.bincount(strata) for row in totals])
+    shares = np.ascontiguousarray(squares[:, strata]) + 1e-12
+    return shares / shares.sum(axis=1, keepdims=True)
