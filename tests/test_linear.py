@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from q2_featsel import InputError, ISISSelector, LassoSelector, StabilitySelector
 from q2_featsel.datasets import simulate, simulate_dense, simulate_hidden_marker
 from q2_featsel.selectors.linear import path
-from q2_featsel.selectors.linear.matrix import Matrix, Sample
+from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.linear.screening import Screen
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -74,7 +74,7 @@ def test_threads_and_order_do_not_matter(selector, n_features):
     data = simulate(120, 150, n_markers=4, effect=0.5)
     frame = pd.DataFrame(data.table.toarray(), data.sample_ids, data.feature_ids)
     labels = pd.Series(data.labels, frame.index)
-    shuffled = frame.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2)
+    shuffled = frame.sample(frac=1, random_state=1).weighted(frac=1, axis=1, random_state=2)
     selector.set_params(n_features=n_features)
     first, second = clone(selector).fit(frame, labels), selector.set_params(n_jobs=2)
     second.fit(shuffled, labels)
@@ -276,6 +276,6 @@ def test_conditional_screening_matches_a_fit_for_each_candidate(logistic):
         chances = LogisticRegression(C=1e9, tol=1e-9).fit(columns, y).predict_proba(columns)
         return -np.log(chances[np.arange(150), y.astype(int)]).sum()
 
-    screen = Screen(Sample(Matrix(sparse.csc_array(table))), y[None], path.Model(logistic))
+    screen = Screen(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], path.Model(logistic))
     found = screen.best_additions(screen.unpenalised(given), 8)
     assert found.tolist() == sorted(set(range(40)) - set(given), key=loss)[:8]

@@ -13,8 +13,8 @@ from sklearn.linear_model import ElasticNet, lars_path
 from benchmarks.peers import RSCRIPT
 from q2_featsel import LassoSelector
 from q2_featsel.selectors.linear.advance import advance, start
-from q2_featsel.selectors.linear.matrix import Matrix, Sample
-from q2_featsel.selectors.linear.path import TIGHT, Model, stretches_of
+from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
+from q2_featsel.selectors.linear.path import TIGHT, Model, segments_of
 from q2_featsel.selectors.linear.scores import marginal_scores
 
 
@@ -124,9 +124,9 @@ def test_solutions_are_stationary(seed, shape, density, model, n_covariates, shi
     offset = rng.normal(size=n) / 4 + 1 if shifted else np.zeros(n)
     covariates, weights = rng.normal(size=(n, n_covariates)), rng.poisson(2, n)
     matrix = Matrix(sparse.csc_array(table), offset, covariates)
-    path = start(Sample(matrix, weights), y[None], model)
-    for strengths in stretches_of(path.strengths[0] * np.geomspace(1, 0.05, 15)):
-        advance(path, strengths, TIGHT)
+    path = start(WeightedMatrix(matrix, weights), y[None], model)
+    for lambdas in segments_of(path.lambdas[0] * np.geomspace(1, 0.05, 15)):
+        advance(path, lambdas, TIGHT)
     assert path.converged
 
     columns = np.hstack([covariates, table - offset[:, None]])
@@ -136,12 +136,12 @@ def test_solutions_are_stationary(seed, shape, density, model, n_covariates, shi
     prediction = scaled @ beta + np.average(path.predictions[0, :n], weights=weights)
     residual = (y - (special.expit(prediction) if model.logistic else prediction)) * weights
     gradient = scaled.T @ residual / weights.sum()
-    level = path.strengths[0] * model.l1_ratio
+    level = path.lambdas[0] * model.l1_ratio
     slack = 1e-3 * level + 1e-6
     assert abs(residual.sum() / weights.sum()) < slack
     assert (abs(gradient[:n_covariates]) < slack).all()
     beta, gradient = beta[n_covariates:], gradient[n_covariates:]
-    gradient -= (path.strengths[0] - level + model.ridge) * beta
+    gradient -= (path.lambdas[0] - level + model.ridge) * beta
     slopes = SLOPES[model.penalty](abs(beta), level)
     assert (abs(gradient - np.sign(beta) * slopes)[beta != 0] < slack).all()
     assert (abs(gradient[beta == 0]) < level + slack).all()
@@ -150,12 +150,12 @@ def test_solutions_are_stationary(seed, shape, density, model, n_covariates, shi
 @pytest.mark.parametrize("density", [1, 0.1])
 def test_features_enter_in_the_order_of_least_angle_regression(density):
     table, y, _ = make(100, 700, density)
-    strengths, _, coefficients = lars_path(standardised(table), y - y.mean(), method="lasso")
+    lambdas, _, coefficients = lars_path(standardised(table), y - y.mean(), method="lasso")
     first_step = np.where(coefficients.any(axis=1), (coefficients != 0).argmax(axis=1), 10**6)
     exact = np.argsort(first_step)[:25]
     ours = LassoSelector(n_features=25, abundance="raw").fit(table, y)
     assert ours.selected_[:10].tolist() == exact[:10].tolist()
-    assert ours.selected_scores_ == pytest.approx(strengths[first_step[exact] - 1], rel=0.01)
+    assert ours.selected_scores_ == pytest.approx(lambdas[first_step[exact] - 1], rel=0.01)
     assert len(set(ours.selected_) & set(exact)) >= 24
 
 
@@ -166,7 +166,7 @@ def test_a_feature_outside_the_working_set_is_not_overlooked():
     y = rng.normal(size=200)
     table[:, 1] -= np.polyval(np.polyfit(y, table[:, 1], 1), y)
     table[:, 0] = y + table[:, 1]
-    path = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(False))
+    path = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(False))
     assert 1 not in path.working.columns
     advance(path, np.array([0.02]), TIGHT)
     assert path.features.tolist() == [0, 1]
@@ -181,16 +181,16 @@ def test_paths_in_a_batch_are_those_solved_alone(logistic, work_per_call, monkey
     table, number, classes = make(60, 900, 0.3)
     y = classes if logistic else number
     targets = np.array([y, np.ones(60), *(rng.permutation(y) for _ in range(38))])
-    sample = Sample(Matrix(sparse.csc_array(table), None, rng.normal(size=(60, 1))))
+    weighted = WeightedMatrix(Matrix(sparse.csc_array(table), None, rng.normal(size=(60, 1))))
     model, features = Model(logistic), np.arange(900)
-    batch, moving = start(sample, targets, model), np.arange(40) % 3 != 1
-    strengths = batch.strengths[moving].min() * np.array([0.9, 0.1])
+    batch, moving = start(weighted, targets, model), np.arange(40) % 3 != 1
+    lambdas = batch.lambdas[moving].min() * np.array([0.9, 0.1])
     before = batch.working.pairs
-    assert len(np.setdiff1d(advance(batch, strengths, TIGHT, moving).working.pairs, before))
+    assert len(np.setdiff1d(advance(batch, lambdas, TIGHT, moving).working.pairs, before))
     assert not batch.coefficients(features)[~moving].any()
     for index in np.flatnonzero(moving):
-        alone = start(sample, targets[[index]], model)
-        advance(alone, strengths, TIGHT)
+        alone = start(weighted, targets[[index]], model)
+        advance(alone, lambdas, TIGHT)
         assert batch.losses[index] == pytest.approx(alone.losses[0], rel=1e-4)
         found, expected = batch.coefficients(features)[index], alone.coefficients(features)[0]
         assert found == pytest.approx(expected, abs=2e-3)
@@ -200,9 +200,9 @@ def test_paths_in_a_batch_are_those_solved_alone(logistic, work_per_call, monkey
 def test_thousands_of_copies_join_the_working_set_only_to_enter(l1_ratio, n_entered):
     y = (np.arange(40) < 4).astype(float)
     table = np.hstack([np.random.default_rng(0).random((40, 20)), np.tile(y[:, None], 3000)])
-    paths = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(False, l1_ratio))
+    paths = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(False, l1_ratio))
     assert len(paths.working.pairs) < 1000
-    advance(paths, paths.strengths * 0.8, TIGHT)
+    advance(paths, paths.lambdas * 0.8, TIGHT)
     assert len(paths.features) == n_entered
     assert paths.features.min() >= 20
 
@@ -210,12 +210,12 @@ def test_thousands_of_copies_join_the_working_set_only_to_enter(l1_ratio, n_ente
 def test_the_logistic_loss_is_exact_up_to_separation():
     table = np.linspace(-1, 1, 200)[:, None] ** 3
     y = (table[:, 0] > 0).astype(float)
-    paths = start(Sample(Matrix(sparse.csc_array(table))), y[None], Model(True))
-    stretch = advance(paths, paths.strengths[0] * np.geomspace(0.9, 1e-3, 5), TIGHT)
-    predictions = stretch.predictions[:, 0, :200]
+    paths = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(True))
+    segment = advance(paths, paths.lambdas[0] * np.geomspace(0.9, 1e-3, 5), TIGHT)
+    predictions = segment.predictions[:, 0, :200]
     assert abs(predictions).max() > 50
     exact = (np.logaddexp(0, predictions) - y * predictions).mean(axis=1)
-    assert stretch.losses[:, 0] == pytest.approx(exact, rel=1e-12)
+    assert segment.losses[:, 0] == pytest.approx(exact, rel=1e-12)
 
 
 def test_pausing_for_ctrl_c_loses_nothing(monkeypatch):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from q2_featsel.kernels.jit import compile_small, helper, kernel, larger, smaller
+from q2_featsel.kernels.jit import helper, kernel
 
 QUANTILE, UNIFORM, AS_GIVEN = range(3)
 # Values this close, relatively, differ by rounding: 1/1000 and 0.1/100 share a level.
@@ -10,14 +10,13 @@ _CLOSE = 1e-9
 SLOTS = 1024
 
 
-@helper(_nrt=False)
+@helper
 def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray) -> float:
     """Quickselect without branches on the data, which would be mispredicted half the time."""
-    compile_small()
     source, lower, upper = values, work[0], work[1]
     while True:
         first, middle, last = source[0], source[size // 2], source[size - 1]
-        pivot = larger(smaller(first, middle), smaller(larger(first, middle), last))
+        pivot = max(min(first, middle), min(max(first, middle), last))
         n_lower = n_upper = 0
         for index in range(size):
             value = source[index]
@@ -32,7 +31,7 @@ def _order_statistic(values: np.ndarray, size: int, rank: int, work: np.ndarray)
             return pivot
 
 
-@helper(_nrt=False)
+@helper
 def _quantile_keys(
     values: np.ndarray, size: int, bins: int, keys: np.ndarray, work: np.ndarray
 ) -> None:
@@ -49,22 +48,21 @@ def _quantile_keys(
         previous = rank
 
 
-@helper(_nrt=False)
+@helper
 def _uniform_keys(
     values: np.ndarray, size: int, bins: int, with_zero: bool, keys: np.ndarray
 ) -> float:
     """Returns the key of zero."""
-    compile_small()
     low = high = 0.0 if with_zero else values[0]
     for index in range(size):
-        low, high = smaller(low, values[index]), larger(high, values[index])
+        low, high = min(low, values[index]), max(high, values[index])
     scale = bins / (high - low) if high > low else 0.0
     for index in range(size):
-        keys[index] = smaller(bins - 1, np.floor((values[index] - low) * scale + _CLOSE))
-    return smaller(bins - 1, np.floor(-low * scale + _CLOSE))
+        keys[index] = min(bins - 1, np.floor((values[index] - low) * scale + _CLOSE))
+    return min(bins - 1, np.floor(-low * scale + _CLOSE))
 
 
-@helper(_nrt=False, forceinline=True)
+@helper(forceinline=True)
 def _list_few_levels(
     rows: np.ndarray, keys: np.ndarray, samples: np.ndarray, levels: np.ndarray
 ) -> np.int64 | int:
@@ -77,13 +75,12 @@ def _list_few_levels(
     return seen + 1 if 0 <= seen < 4 else 0
 
 
-@helper(_nrt=False)
+@helper
 def _list_any_levels(
     rows: np.ndarray, keys: np.ndarray, base: float, most: int, samples: np.ndarray,
     levels: np.ndarray, slot_key: np.ndarray, slots: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Number the keys as they appear. Returns how many entries and levels are not the base."""
-    compile_small()
     # A small hash table from key to level + 2; 0 marks a free slot and 1 the base.
     slot_level, used_slots = slots[0], slots[1]
     used_slots[0] = np.int64(base) & (SLOTS - 1)
@@ -107,10 +104,10 @@ def _list_any_levels(
     return filled, n_used - 1
 
 
-@kernel(_nrt=False)
+@kernel
 def bin_features(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, offset: np.ndarray,
-    cells: np.ndarray, n_samples: int, method: int, bins: int,
+    strata: np.ndarray, n_samples: int, method: int, bins: int,
     columns: np.ndarray, first: int, last: int,
     starts: np.ndarray, samples: np.ndarray, levels: np.ndarray, n_levels: np.ndarray,
     work: np.ndarray, slots: np.ndarray,
@@ -119,10 +116,9 @@ def bin_features(
 
     Feature i is column `columns[i]`. Its other levels are numbered from 0. Past `bins` of them,
     its count is left one too high and its list is cut short. Quantiles are taken within each of
-    the samples' `cells`, which are sorted, or empty. `work` has five long rows, and `slots` two
+    the samples' `strata`, which are sorted, or empty. `work` has five long rows, and `slots` two
     rows of zeros.
     """
-    compile_small()
     for feature in range(first, last):
         start = indptr[columns[feature]]
         size = indptr[columns[feature] + 1] - start
@@ -135,8 +131,8 @@ def bin_features(
         if method == QUANTILE:
             low = 0
             while low < size:
-                high = low + 1 if len(cells) else size
-                while high < size and cells[rows[high]] == cells[rows[low]]:
+                high = low + 1 if len(strata) else size
+                while high < size and strata[rows[high]] == strata[rows[low]]:
                     high += 1
                 _quantile_keys(values[low:], high - low, bins, keys[low:], work)
                 low = high
@@ -155,7 +151,7 @@ def bin_features(
         starts[feature + 1], n_levels[feature] = starts[feature] + size, count
 
 
-@kernel(_nrt=False)
+@kernel
 def fill_planes(
     starts: np.ndarray,
     samples: np.ndarray,

@@ -25,7 +25,7 @@ class Packed(NamedTuple):
     loadings: np.ndarray
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def pack(
     values: np.ndarray,
     rows: np.ndarray,
@@ -66,7 +66,7 @@ def pack(
                 squares += dense[i] ** 2
                 cubes += dense[i] ** 3
         else:
-            # Start from a column of zeros, and mend the cells that are not.
+            # Start from a column of zeros, and mend the entries that are not.
             squares = offset_squares + n * mean**2
             cubes = -offset_cubes - 3 * mean * offset_squares - n * mean**3
             for k in range(len(column)):
@@ -86,7 +86,7 @@ def pack(
                 packed.rows[start + k] = where[k]
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def sparse_products(
     packed: Packed, vectors: np.ndarray, shifts: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:

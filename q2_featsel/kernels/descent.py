@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_featsel.kernels.columns import Packed
-from q2_featsel.kernels.jit import compile_small, helper, kernel, larger, pasted, smaller
+from q2_featsel.kernels.jit import helper, kernel
 
 LASSO, SCAD, MCP = range(3)
 SCAD_A = 3.7
@@ -20,40 +20,38 @@ MCP_GAMMA = 3.0
 
 TWINS = 1e-6  # Gradients this close, relatively, may belong to copies of one column.
 
-# Nothing here allocates: counting references would add seconds to the compilation.
-_plain = helper(_nrt=False)
 _SUMS = {"reassoc", "contract"}
-_summing = helper(_nrt=False, fastmath=_SUMS)
+_summing = helper(fastmath=_SUMS)
 
 
 class Objective(NamedTuple):
-    """Weighted mean loss + penalty(strength * l1_ratio) + a ridge, on scaled columns."""
+    """Weighted mean loss + penalty(lambda * l1_ratio) + a ridge, on scaled columns."""
 
     columns: np.ndarray
     scales: np.ndarray  # One over each column's deviation under these weights.
-    lots: np.ndarray  # Of identical columns, the one with the lowest lot enters.
+    tie_keys: np.ndarray  # Of identical columns, the one with the lowest key enters.
     n_free: int  # The first columns carry no penalty.
     weights: np.ndarray  # They sum to one.
     logistic: bool
     penalty: int
     l1_ratio: float
-    ridge: float  # Added to strength * (1 - l1_ratio).
+    ridge: float  # Added to lambda * (1 - l1_ratio).
 
 
-@_plain
+@helper
 def _penalty(kind: int, size: float, level: float) -> tuple[float, float]:
     """The penalty on a coefficient of this size, and its slope."""
     if kind == MCP:
-        size = smaller(size, MCP_GAMMA * level)
-        return level * size - size**2 / (2 * MCP_GAMMA), larger(level - size / MCP_GAMMA, 0.0)
+        size = min(size, MCP_GAMMA * level)
+        return level * size - size**2 / (2 * MCP_GAMMA), max(level - size / MCP_GAMMA, 0.0)
     if kind == SCAD and size > level:
-        size = smaller(size, SCAD_A * level)
+        size = min(size, SCAD_A * level)
         bend = (size - level) ** 2 / (2 * (SCAD_A - 1))
         return level * size - bend, (SCAD_A * level - size) / (SCAD_A - 1)
     return level * size, level
 
 
-@helper(_nrt=False, fastmath={"contract"}, forceinline=True)
+@helper(fastmath={"contract"}, forceinline=True)
 def _logistic_loss(target: float, prediction: float) -> tuple[float, float, float]:
     """One sample's loss, residual and curvature.
 
@@ -61,7 +59,7 @@ def _logistic_loss(target: float, prediction: float) -> tuple[float, float, floa
     are compiled to vector instructions.
     """
     size = abs(prediction)
-    small = smaller(size, 40.0) / -256
+    small = min(size, 40.0) / -256
     odds = 1.0
     for power in range(10, 0, -1):
         odds = 1 + small * (1 / power) * odds
@@ -73,10 +71,10 @@ def _logistic_loss(target: float, prediction: float) -> tuple[float, float, floa
     rarer = odds / (1 + odds)
     loss = ratio * series + (size + prediction) / 2 - target * prediction
     residual = target - 1 + rarer if prediction > 0 else target - rarer
-    return loss, residual, larger(rarer * (1 - rarer), 1e-10)
+    return loss, residual, max(rarer * (1 - rarer), 1e-10)
 
 
-@kernel(_nrt=False, fastmath=_SUMS)
+@kernel(fastmath=_SUMS)
 def products(packed: Packed, columns: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
     """Each column times the vector, in the vector's precision."""
     block, values, rows = packed.block, packed.values, packed.rows
@@ -91,8 +89,8 @@ def products(packed: Packed, columns: np.ndarray, vector: np.ndarray, out: np.nd
             for i in range(len(vector)):
                 total += block[slot, i] * vector[i]
         else:
-            for cell in range(np.uint64(packed.starts[j]), np.uint64(packed.starts[j + 1])):
-                total += values[cell] * vector[rows[cell]]
+            for entry in range(np.uint64(packed.starts[j]), np.uint64(packed.starts[j + 1])):
+                total += values[entry] * vector[rows[entry]]
         out[k] = total - packed.loadings[j] * shift
 
 
@@ -115,13 +113,13 @@ def _combine(packed: Packed, columns: np.ndarray, amounts: np.ndarray, out: np.n
             for i in range(len(out)):
                 out[i] += amount * block[slot, i]
         else:
-            for cell in range(np.uint64(packed.starts[j]), np.uint64(packed.starts[j + 1])):
-                out[rows[cell]] += amount * values[cell]
+            for entry in range(np.uint64(packed.starts[j]), np.uint64(packed.starts[j + 1])):
+                out[rows[entry]] += amount * values[entry]
         work += len(out) // 4 if slot >= 0 else 20 + packed.starts[j + 1] - packed.starts[j]
     return work
 
 
-@kernel(_nrt=False, fastmath=_SUMS)
+@kernel(fastmath=_SUMS)
 def variances(packed: Packed, columns: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Each column's weighted sum of squares about its weighted mean; zero if it is constant."""
     block, values, rows, offset = packed.block, packed.values, packed.rows, packed.offset
@@ -140,10 +138,10 @@ def variances(packed: Packed, columns: np.ndarray, weights: np.ndarray, out: np.
                 total += weighted
                 squares += weighted * block[slot, i]
         else:
-            for cell in range(np.uint64(packed.starts[j]), np.uint64(packed.starts[j + 1])):
-                weighted = weights[rows[cell]] * values[cell]
+            for entry in range(np.uint64(packed.starts[j]), np.uint64(packed.starts[j + 1])):
+                weighted = weights[rows[entry]] * values[entry]
                 total += weighted
-                squares += weighted * (values[cell] - 2 * loading * offset[rows[cell]])
+                squares += weighted * (values[entry] - 2 * loading * offset[rows[entry]])
         spread = squares - total**2 / mass
         out[k] = spread if spread > 1e-9 * squares else 0.0
 
@@ -200,13 +198,13 @@ def _centre_and_weigh(vector: np.ndarray, weights: np.ndarray, mass: float) -> f
     return centre
 
 
-@pasted
+@helper
 def _newton_step(
     packed: Packed,
     objective: Objective,
     support: np.ndarray,
     signs: np.ndarray,
-    force: np.ndarray,
+    negative_gradient: np.ndarray,
     ridge: float,
     curvature: np.ndarray,
     mass: float,
@@ -217,7 +215,7 @@ def _newton_step(
     spare: np.ndarray,
     image: np.ndarray,
 ) -> float:
-    """Move `beta[support]` until `force`, the downhill gradient, is within the tolerance.
+    """Move `beta[support]` until the gradient is within the tolerance.
 
     A coefficient with a sign may not cross zero: it stops there and drops out.
     The arguments after `beta` are scratch. Returns the work done.
@@ -227,23 +225,23 @@ def _newton_step(
         columns[k] = objective.columns[support[k]]
     scales, ridges, direction = spare[0], spare[1], spare[2]
     bent = spare[3]
-    easing = spare[4]  # One over the curvature; zero once a coefficient has dropped out.
-    variances(packed, columns, curvature, easing)
+    preconditioner = spare[4]  # One over the curvature; zero once a coefficient has dropped out.
+    variances(packed, columns, curvature, preconditioner)
     for k in range(size):
         scales[k] = objective.scales[support[k]]
         ridges[k] = ridge if support[k] >= objective.n_free else 0.0
-        easing[k] = 1 / (easing[k] * scales[k] ** 2 + ridges[k] + 1e-9 * mass)
+        preconditioner[k] = 1 / (preconditioner[k] * scales[k] ** 2 + ridges[k] + 1e-9 * mass)
         direction[k] = 0.0
     carry = work = 0.0
     for _ in range(2 * size + 10):
         worst = gain = 0.0
         for k in range(size):
-            direction[k] = easing[k] * force[k] + carry * direction[k]
+            direction[k] = preconditioner[k] * negative_gradient[k] + carry * direction[k]
             if beta[support[k]] == 0 and signs[k] * direction[k] < 0:
-                easing[k] = direction[k] = 0.0
-            if easing[k] > 0:
-                worst = larger(worst, abs(force[k]))
-            gain += force[k] * direction[k]
+                preconditioner[k] = direction[k] = 0.0
+            if preconditioner[k] > 0:
+                worst = max(worst, abs(negative_gradient[k]))
+            gain += negative_gradient[k] * direction[k]
             bent[k] = direction[k] * scales[k]
         if worst <= tolerance or gain <= 0 or work > max_work:
             break
@@ -264,14 +262,14 @@ def _newton_step(
         carry = 0.0
         for k in range(size):
             beta[support[k]] += length * direction[k]
-            force[k] -= length * bent[k]
-            carry -= easing[k] * force[k] * bent[k] / height
+            negative_gradient[k] -= length * bent[k]
+            carry -= preconditioner[k] * negative_gradient[k] * bent[k] / height
         if blocked >= 0:
-            beta[support[blocked]] = easing[blocked] = direction[blocked] = carry = 0.0
+            beta[support[blocked]] = preconditioner[blocked] = direction[blocked] = carry = 0.0
     return work
 
 
-@_plain
+@helper
 def _choose_support(
     objective: Objective,
     level: float,
@@ -281,54 +279,51 @@ def _choose_support(
     gradient: np.ndarray,
     support: np.ndarray,
     signs: np.ndarray,
-    force: np.ndarray,
+    negative_gradient: np.ndarray,
 ) -> tuple[int, float]:
-    """List the coefficients that may move. Returns their number and the largest force on one."""
-    compile_small()
+    """List the coefficients that may move. Returns their number and their largest gradient."""
     size, worst = 0, 0.0
     for k in range(len(objective.columns)):
         if k < objective.n_free or beta[k] != 0 or level == 0:
-            signs[size], force[size] = 0.0, gradient[k]
+            signs[size], negative_gradient[size] = 0.0, gradient[k]
             if k >= objective.n_free:
                 slope = _penalty(objective.penalty, abs(beta[k]), level)[1]
                 signs[size] = np.sign(beta[k]) if slope > 0 else 0.0
-                force[size] -= signs[size] * slope + ridge * beta[k]
-            support[size], worst = k, larger(worst, abs(force[size]))
+                negative_gradient[size] -= signs[size] * slope + ridge * beta[k]
+            support[size], worst = k, max(worst, abs(negative_gradient[size]))
             size += 1
-    # A newcomer must pull harder than any member, and tied ones come singly. So of several
-    # copies of a column, only one enters a lasso.
-    bar, members = level * (1 + TWINS) + larger(worst, tolerance), size
+    # A newcomer needs a larger gradient than any member, and tied ones come singly. So of
+    # several copies of a column, only one enters a lasso.
+    threshold, members = level * (1 + TWINS) + max(worst, tolerance), size
     for k in range(objective.n_free, len(objective.columns)):
-        if beta[k] != 0 or level == 0 or abs(gradient[k]) <= bar:
+        if beta[k] != 0 or level == 0 or abs(gradient[k]) <= threshold:
             continue
         excess, place = abs(gradient[k]) - level, size
         if objective.l1_ratio == 1:
             for other in range(members, size):
-                if abs(abs(force[other]) - excess) <= TWINS * level:
+                if abs(abs(negative_gradient[other]) - excess) <= TWINS * level:
                     place = other
-        if place == size or objective.lots[k] < objective.lots[support[place]]:
+        if place == size or objective.tie_keys[k] < objective.tie_keys[support[place]]:
             support[place], signs[place] = k, np.sign(gradient[k])
-            force[place], worst = signs[place] * excess, larger(worst, excess)
+            negative_gradient[place], worst = signs[place] * excess, max(worst, excess)
             size += place == size
     return size, worst
 
 
-@_plain
+@helper
 def _copy(source: np.ndarray, out: np.ndarray) -> None:
-    """`out[:] = source` would add seconds to the first run's compilation."""
-    compile_small()
+    """`out[:] = source` takes seconds to compile."""
     for k in range(len(out)):
         out[k] = source[k]
 
 
-@_plain
-def _extrapolate(objective: Objective, strengths: np.ndarray, betas: np.ndarray, row: int) -> None:
+@helper
+def _extrapolate(objective: Objective, lambdas: np.ndarray, betas: np.ndarray, row: int) -> None:
     """Guess a row from those before it. A convex path is nearly straight, so follow it on."""
-    compile_small()
-    reach, older = 0.0, larger(row - 2, 0)
-    stride = strengths[older] - strengths[row - 1]
+    reach, older = 0.0, max(row - 2, 0)
+    stride = lambdas[older] - lambdas[row - 1]
     if objective.penalty == LASSO and stride > 0:
-        reach = smaller((strengths[row - 1] - strengths[row]) / stride, 1.0)
+        reach = min((lambdas[row - 1] - lambdas[row]) / stride, 1.0)
     for k in range(betas.shape[1]):
         last = betas[row - 1, k]
         guess = last + reach * (last - betas[older, k])
@@ -342,39 +337,38 @@ def scratch(width: int, n_samples: int) -> tuple[np.ndarray, ...]:
     return *by_column, np.empty(n_samples), np.empty(n_samples, np.float32)
 
 
-@kernel(_nrt=False)
+@kernel
 def descend(
     packed: Packed, batch: Objective, starts: np.ndarray, targets: np.ndarray, which: np.ndarray,
-    strengths: np.ndarray, tolerances: np.ndarray, done: int, max_steps: int, max_work: float,
+    lambdas: np.ndarray, tolerances: np.ndarray, done: int, max_steps: int, max_work: float,
     betas: np.ndarray, excesses: np.ndarray, predictions: np.ndarray, losses: np.ndarray,
     converged: np.ndarray, residuals: np.ndarray,
     reals: np.ndarray, indices: np.ndarray, curvature: np.ndarray, image: np.ndarray,
 ) -> int:  # fmt: skip
-    """Solve the paths in `which`, one after another, at each of their strengths.
+    """Solve the paths in `which`, one after another, at each of their lambdas.
 
     Path p has the columns from `starts[p]` to `starts[p + 1]`, the last being its intercept.
-    Row i of each output belongs to its strength i, and row 0 of `betas` holds the first guess.
+    Row i of each output belongs to its lambda i, and row 0 of `betas` holds the first guess.
     `excesses` is negative until a column enters and positive after, nearly linearly.
     Returns how many solutions are done, which is not all if the call paused after `max_work`.
     """
-    compile_small()
-    gradient, signs, force, found, spare = reals[0], reals[1], reals[2], reals[3], reals[5:]
+    gradient, signs, negative_gradient, found = reals[0], reals[1], reals[2], reals[3]
     support, watched, columns = indices[0], indices[1], indices[2]
-    work, n, rows = 0.0, len(curvature), len(strengths)
+    work, n, rows = 0.0, len(curvature), len(lambdas)
     for at in range(done, rows * len(which)):
         path, row = which[at // rows], at % rows
         first, end = starts[path], starts[path + 1] - 1
         width, target, residual = end - first, targets[path], residuals[path]
         objective = Objective(
-            batch.columns[first:end], batch.scales[first:end], batch.lots[first:end], batch.n_free,
-            batch.weights, batch.logistic, batch.penalty, batch.l1_ratio, batch.ridge,
+            batch.columns[first:end], batch.scales[first:end], batch.tie_keys[first:end],
+            batch.n_free, batch.weights, batch.logistic, batch.penalty, batch.l1_ratio, batch.ridge,
         )  # fmt: skip
         beta, proposal = betas[row][first : end + 1], reals[4][: width + 1]
         prediction, tolerance = predictions[row, path], tolerances[row, path]
-        level = strengths[row, path] * batch.l1_ratio
-        ridge = strengths[row, path] - level + batch.ridge
+        level = lambdas[row, path] * batch.l1_ratio
+        ridge = lambdas[row, path] - level + batch.ridge
         if row > 0 and at > done:
-            _extrapolate(objective, strengths[:, path], betas[:, first : end + 1], row)
+            _extrapolate(objective, lambdas[:, path], betas[:, first : end + 1], row)
         if work > max_work:
             return at
         loss, value, drift, mass = _evaluate(
@@ -393,7 +387,15 @@ def descend(
             for k in range(count):
                 gradient[watched[k]] = found[k] * objective.scales[watched[k]]
             size, worst = _choose_support(
-                objective, level, ridge, tolerance, beta, gradient, support, signs, force
+                objective,
+                level,
+                ridge,
+                tolerance,
+                beta,
+                gradient,
+                support,
+                signs,
+                negative_gradient,
             )
             settled = worst <= tolerance and abs(drift) <= tolerance
             if settled and count == width:
@@ -406,10 +408,10 @@ def descend(
                 return at
             _copy(beta, proposal)
             proposal[width] += drift / mass
-            aim = larger(0.5 * tolerance, 0.1 * worst)
+            aim = max(0.5 * tolerance, 0.1 * worst)
             work += 50 * n + _newton_step(
-                packed, objective, support[:size], signs, force, ridge, curvature, mass, aim,
-                max_work, proposal, columns[:size], spare, image,
+                packed, objective, support[:size], signs, negative_gradient, ridge, curvature,
+                mass, aim, max_work, proposal, columns[:size], reals[5:], image,
             )  # fmt: skip
             before = value
             for _ in range(40):

@@ -2,7 +2,7 @@
 
 Every criterion is made of four entropies of a candidate X: alone, given the outcome Y, given a
 picked feature s, and given both. So all that is ever counted is X against Y within a *context*:
-the covariates' cells at first, and then those cells split by each pick.
+the covariates' strata at first, and then those strata split by each pick.
 
 Several outcomes can be counted in one pass. A *lane* is one class of one outcome.
 """
@@ -12,16 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.extending import intrinsic
 
-from q2_featsel.kernels.jit import (
-    compile_small,
-    helper,
-    instruction,
-    kernel,
-    larger,
-    pasted,
-    smaller,
-)
+from q2_featsel.kernels.jit import WITHOUT_REFERENCE_COUNTS, helper, kernel
 
 MRMR, QUOTIENT, BETA_GAMMA, ICAP, JMI, DISR, JMIM, NJMIM, CMIM, CONDMI = range(10)
 # Scores closer than this, in bits, are tied; below it they are zero.
@@ -29,15 +22,14 @@ TOLERANCE = 1e-12
 VECTOR = 8
 # Two classes of twenty outcomes. The compiler unrolls loops of a constant size.
 USUAL_WIDTH = 40
-# Bit sets pay only while a context has few cells.
+# Bit sets pay only while a context has few strata.
 MOST_MASKS = 16
 # So many words of a bit set take as long to count as one entry.
 WORDS_PER_ENTRY = 3
 # Counting in the fields of one word pays from so many entries between two unpackings.
 SHORTEST_RUN = 16
 
-# Nothing here allocates, and counting references would cost more than counting samples.
-_inlined = helper(_nrt=False, forceinline=True)
+_inlined = helper(forceinline=True)
 # Unsigned indices spare the check for negative ones.
 _u: Any = np.uint64
 _signed: Any = np.int64
@@ -59,11 +51,11 @@ class Samples(NamedTuple):
 class Contexts(NamedTuple):
     """One row for each context."""
 
-    n_cells: np.ndarray
-    # Where each sample is counted: its cell's first lane, plus its class if there is one outcome.
+    n_strata: np.ndarray
+    # Where each sample is counted: its stratum's first lane, plus its class with one outcome.
     places: np.ndarray
     margins: np.ndarray
-    # A bit set of samples for each cell.
+    # A bit set of samples for each stratum.
     masks: np.ndarray
     # With few places, one word has a field for each. Here is each sample's weight in its field,
     # the size of a field, and how many entries surely fit in it.
@@ -107,11 +99,11 @@ def _term(
     if criterion == BETA_GAMMA:
         return gamma * synergy - beta * redundancy
     if criterion == ICAP:
-        return -larger(0.0, redundancy - synergy)
+        return -max(0.0, redundancy - synergy)
     if criterion == JMIM:
         return pick_relevance + gain
     if criterion in (DISR, NJMIM):
-        return (pick_relevance + gain) / larger(triple_entropy, TOLERANCE)
+        return (pick_relevance + gain) / max(triple_entropy, TOLERANCE)
     return gain
 
 
@@ -120,7 +112,7 @@ def _combine(criterion: int, partial: float, term: float, is_first: bool) -> flo
     if is_first or criterion == CONDMI:
         return term
     if criterion in (JMIM, NJMIM, CMIM):
-        return smaller(partial, term)
+        return min(partial, term)
     return partial + term
 
 
@@ -138,7 +130,7 @@ def _score(
     if criterion == MRMR:
         return relevance - partial / n_picks
     if criterion == QUOTIENT:
-        return relevance / larger(partial / n_picks, TOLERANCE)
+        return relevance / max(partial / n_picks, TOLERANCE)
     if criterion == BETA_GAMMA:
         return relevance + partial + n_unseen * gamma * (entropy - relevance)
     if criterion == ICAP:
@@ -151,7 +143,7 @@ def _score(
         return entropy if n_unseen else partial
     if n_unseen == n_picks:
         return relevance if criterion == CMIM else np.inf
-    return smaller(relevance, partial) if criterion == CMIM else partial
+    return min(relevance, partial) if criterion == CMIM else partial
 
 
 @_inlined
@@ -163,14 +155,21 @@ def _ceiling(criterion: int, gamma: float, relevance: float, score: float, n_pic
     return relevance if criterion == MRMR else np.inf
 
 
-@instruction
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.uint64(word), lambda _context, builder, _types, args: builder.ctpop(args[0])
+@_inlined
+def _count_bits(word: Any) -> Any:
+    """The compiler knows this idiom, and uses the processor's own instruction."""
+    word -= (word >> _u(1)) & _u(0x5555555555555555)
+    word = (word & _u(0x3333333333333333)) + ((word >> _u(2)) & _u(0x3333333333333333))
+    word = (word + (word >> _u(4))) & _u(0x0F0F0F0F0F0F0F0F)
+    return (word * _u(0x0101010101010101)) >> _u(56)
 
 
-@instruction
+@intrinsic
 def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """`target[at : at + VECTOR] += source[start : start + VECTOR]`, as one instruction."""
+    """`target[at : at + VECTOR] += source[start : start + VECTOR]`, as one instruction.
+
+    Written as a loop, this makes NPFS a third slower on a large table.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = ir.VectorType(ir.IntType(32), VECTOR)
@@ -187,8 +186,8 @@ def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
 
 @_inlined
 def _add_lanes(counts: np.ndarray, at: int, lanes: np.ndarray, sample: int, width: int) -> None:
-    for vector in range(width // VECTOR):
-        _add_vector(counts, at + vector * VECTOR, lanes, sample * width + vector * VECTOR)
+    for lane in range(0, width, VECTOR):
+        _add_vector(counts, at + lane, lanes, sample * width + lane)  # type: ignore[call-arg]
 
 
 @_inlined
@@ -217,11 +216,10 @@ def _count_fields(
     counts: np.ndarray,
 ) -> None:  # fmt: skip
     """The same counts for one outcome and two levels, in registers: a field for each place."""
-    compile_small()
     first, stop = table.starts[feature], table.starts[feature + _u(1)]
     while first < stop:
         lower = upper = _u(0)
-        last = smaller(first + run_length, stop)
+        last = min(first + run_length, stop)
         for entry in range(_u(first), _u(last)):
             counted = in_field[table.samples[entry]]
             lower += counted
@@ -236,17 +234,16 @@ def _count_fields(
 
 @_inlined
 def _count_words(
-    table: Any, first: int, n_levels: int, masks: np.ndarray, n_cells: int, counts: np.ndarray
+    table: Any, first: int, n_levels: int, masks: np.ndarray, n_strata: int, counts: np.ndarray
 ) -> None:
     """The same counts from bit sets, for one outcome and equal weights. Levels go in pairs."""
-    compile_small()
     n_classes = _u(len(table.class_words) - 1)
-    stride = _u(n_cells) * n_classes
+    stride = _u(n_strata) * n_classes
     for level in range(_u(0), _u(n_levels), _u(2)):
         lower, upper = table.planes[_u(first) + level], table.planes[_u(first + 1) + level]
         at = level * stride
-        for cell in range(_u(n_cells)):
-            mask = masks[cell]
+        for stratum in range(_u(n_strata)):
+            mask = masks[stratum]
             for class_ in range(n_classes):
                 below = above = _u(0)
                 for word in range(table.class_words[class_], table.class_words[class_ + _u(1)]):
@@ -260,9 +257,9 @@ def _settle(
     counts: np.ndarray, margins: np.ndarray, at: int, stride: int, n_levels: int, n_classes: int,
     n_outcomes: int, n_log_n: np.ndarray, given_outcome: np.ndarray,
 ) -> int:  # fmt: skip
-    """One cell's part in H(X | context), returned, and in each H(X | context, Y), added.
+    """One stratum's part in H(X | context), returned, and in each H(X | context, Y), added.
 
-    Leaves the cell's counts at zero.
+    Leaves the stratum's counts at zero.
     """
     rest = 0
     for class_ in range(n_classes):
@@ -292,20 +289,20 @@ def _settle(
     return alone
 
 
-@pasted
+@_inlined
 def _entropies(
     table: Any, feature: int, samples: Samples, contexts: Contexts, context: int, scratch: Scratch
 ) -> float:
     """Return H(X | context), and leave each H(X | context, Y) in the scratch."""
-    n_cells, n_levels, width = contexts.n_cells[context], table.n_levels[feature], samples.width
+    n_strata, n_levels, width = contexts.n_strata[context], table.n_levels[feature], samples.width
     n_classes, n_outcomes = samples.n_classes, samples.classes.shape[1]
-    places, counts, stride = contexts.places[context], scratch.counts, n_cells * width
+    places, counts, stride = contexts.places[context], scratch.counts, n_strata * width
     start, stop = table.starts[feature], table.starts[feature + _u(1)]
     plane = table.first_plane[feature]
-    n_words = (n_levels + 1) * n_cells * (table.planes.shape[1] + 2 * n_classes)
-    if plane >= 0 and n_cells <= MOST_MASKS and (stop - start) * WORDS_PER_ENTRY > n_words:
-        _count_words(table, plane, n_levels, contexts.masks[context], n_cells, counts)
-    elif n_levels <= 2 and smaller(stop - start, contexts.run_length[context]) >= SHORTEST_RUN:
+    n_words = (n_levels + 1) * n_strata * (table.planes.shape[1] + 2 * n_classes)
+    if plane >= 0 and n_strata <= MOST_MASKS and (stop - start) * WORDS_PER_ENTRY > n_words:
+        _count_words(table, plane, n_levels, contexts.masks[context], n_strata, counts)
+    elif n_levels <= 2 and min(stop - start, contexts.run_length[context]) >= SHORTEST_RUN:
         _count_fields(
             table, feature, contexts.in_field[context], stride, contexts.field_bits[context],
             contexts.run_length[context], counts,
@@ -313,15 +310,15 @@ def _entropies(
     else:
         _count_entries(table, feature, samples, places, stride, counts)
 
-    # A cell in which the feature is always at its base level adds nothing.
-    n_touched, skips_cells = n_cells, stop - start < 2 * n_cells - 4
-    if skips_cells:
+    # A stratum in which the feature is always at its base level adds nothing.
+    n_touched, skips_strata = n_strata, stop - start < 2 * n_strata - 4
+    if skips_strata:
         n_touched = 0
         for entry in range(_u(start), _u(stop)):
-            cell = _u(np.uint32(places[table.samples[entry]]) // np.uint32(width))
-            scratch.touched[n_touched] = cell
-            n_touched += scratch.marks[cell] == 0
-            scratch.marks[cell] = 1
+            stratum = _u(np.uint32(places[table.samples[entry]]) // np.uint32(width))
+            scratch.touched[n_touched] = stratum
+            n_touched += scratch.marks[stratum] == 0
+            scratch.marks[stratum] = 1
         for index in range(n_touched):
             scratch.marks[_u(scratch.touched[index])] = 0
 
@@ -330,7 +327,7 @@ def _entropies(
         given[outcome] = 0
     alone = 0
     for index in range(n_touched):
-        at = (scratch.touched[index] if skips_cells else index) * width
+        at = (scratch.touched[index] if skips_strata else index) * width
         # With constant sizes the compiler unrolls the loops of the usual cases.
         if n_levels <= 2 and n_classes == 2 and n_outcomes == 1:
             alone += _settle(counts, margins, at, stride, 2, 2, 1, logs, given)
@@ -345,43 +342,43 @@ def _entropies(
     return alone * samples.unit
 
 
-@helper(_nrt=False)
-def _split_cells(table: Any, feature: int, places: np.ndarray, width: int, out: np.ndarray) -> None:
-    """Each sample's cell in a context, crossed with its level of the feature."""
-    compile_small()
+@helper
+def _split_strata(
+    table: Any, feature: int, places: np.ndarray, width: int, out: np.ndarray
+) -> None:
+    """Each sample's stratum in a context, crossed with its level of the feature."""
     for sample in range(len(out)):
         out[sample] = places[sample] // width * (table.n_levels[feature] + 1)
     for entry in range(table.starts[feature], table.starts[feature + 1]):
         out[table.samples[entry]] += table.levels[entry] + 1
 
 
-@helper(_nrt=False)
+@helper
 def _open_context(
-    cells: np.ndarray, samples: Samples, spots: np.ndarray, contexts: Contexts, context: int,
+    strata: np.ndarray, samples: Samples, spots: np.ndarray, contexts: Contexts, context: int,
     marks: np.ndarray,
 ) -> None:  # fmt: skip
-    """Number the cells that occur, and count the outcomes in them."""
-    compile_small()
+    """Number the strata that occur, and count the outcomes in them."""
     width, n_outcomes = samples.width, samples.classes.shape[1]
     places, margins = contexts.places[context], contexts.margins[context]
-    n_cells = 0
-    for sample in range(len(cells)):
-        if not marks[cells[sample]]:
-            n_cells += 1
-            marks[cells[sample]] = n_cells
-        places[sample] = (marks[cells[sample]] - 1) * width
-    contexts.n_cells[context] = n_cells
+    n_strata = 0
+    for sample in range(len(strata)):
+        if not marks[strata[sample]]:
+            n_strata += 1
+            marks[strata[sample]] = n_strata
+        places[sample] = (marks[strata[sample]] - 1) * width
+    contexts.n_strata[context] = n_strata
     in_field, heaviest = contexts.in_field[context], 1
-    bits = contexts.field_bits[context] = 64 // (n_cells * width) if len(in_field) else 0
-    for lane in range(n_cells * width):
+    bits = contexts.field_bits[context] = 64 // (n_strata * width) if len(in_field) else 0
+    for lane in range(n_strata * width):
         margins[lane] = 0
     masks = contexts.masks[context]
     for place in range(masks.shape[0]):
         for word in range(masks.shape[1]):
             masks[place, word] = 0
 
-    for sample in range(len(cells)):
-        marks[cells[sample]] = 0
+    for sample in range(len(strata)):
+        marks[strata[sample]] = 0
         for outcome in range(n_outcomes):
             lane = places[sample] + samples.classes[sample, outcome] * n_outcomes + outcome
             margins[lane] += samples.weights[sample]
@@ -391,19 +388,19 @@ def _open_context(
             places[sample] += samples.classes[sample, 0]
         if bits:
             in_field[sample] = _u(samples.weights[sample]) << _u(bits * places[sample])
-            heaviest = larger(heaviest, samples.weights[sample])
+            heaviest = max(heaviest, samples.weights[sample])
     contexts.run_length[context] = ((1 << bits) - 1) // heaviest
 
     for outcome in range(n_outcomes):
-        by_cell = by_lane = 0
-        for cell in range(n_cells):
+        by_stratum = by_lane = 0
+        for stratum in range(n_strata):
             size = 0
             for class_ in range(samples.n_classes):
-                count = margins[cell * width + class_ * n_outcomes + outcome]
+                count = margins[stratum * width + class_ * n_outcomes + outcome]
                 size += count
                 by_lane += samples.n_log_n[count]
-            by_cell += samples.n_log_n[size]
-        contexts.outcome_entropy[context, outcome] = (by_cell - by_lane) * samples.unit
+            by_stratum += samples.n_log_n[size]
+        contexts.outcome_entropy[context, outcome] = (by_stratum - by_lane) * samples.unit
         contexts.joint_entropy[context, outcome] = (samples.n_log_n[-1] - by_lane) * samples.unit
 
 
@@ -426,7 +423,7 @@ def _next_contender(ceiling: np.ndarray, feature: int, best: float) -> int:
     return _u(len(ceiling))
 
 
-@pasted
+@_inlined
 def _absorb_next(
     table: Any, feature: int, samples: Samples, contexts: Contexts, candidates: Candidates,
     scratch: Scratch, criterion: int, beta: float, gamma: float, step: int,
@@ -450,7 +447,7 @@ def _absorb_next(
     pick_relevance = 0.0
     if n_outcomes == 1:
         pick_relevance = contexts.outcome_entropy[0, 0] - contexts.outcome_entropy[context, 0]
-    cells_entropy = contexts.joint_entropy[0, 0] - contexts.outcome_entropy[0, 0]
+    strata_entropy = contexts.joint_entropy[0, 0] - contexts.outcome_entropy[0, 0]
     for outcome in range(n_outcomes):
         given_both = scratch.given_outcome[outcome] * samples.unit
         term = _term(
@@ -459,16 +456,16 @@ def _absorb_next(
             entropy - given_pick,
             entropy - candidates.relevance[feature, outcome] - given_both,
             pick_relevance,
-            contexts.joint_entropy[context, outcome] - cells_entropy + given_both,
+            contexts.joint_entropy[context, outcome] - strata_entropy + given_both,
         )  # fmt: skip
         partial = candidates.partial[feature, outcome]
         candidates.partial[feature, outcome] = _combine(criterion, partial, term, seen == 1)
 
 
-@kernel(_nrt=False)
+@kernel(**WITHOUT_REFERENCE_COUNTS)
 def search(
     table: Any, samples: Samples, contexts: Contexts, candidates: Candidates, scratch: Scratch,
-    cells: np.ndarray, criterion: int, beta: float, gamma: float, tie_seed: int,
+    strata: np.ndarray, criterion: int, beta: float, gamma: float, tie_seed: int,
     step: int, budget: int, pairs: np.ndarray, scores: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
     """Make picks from `step` on, until about `budget` entries have been visited.
@@ -476,16 +473,15 @@ def search(
     A pick is `feature * n_outcomes + outcome`. A candidate is counted against a pick only while
     it can still beat the best so far. Returns the number of picks, and whether the search ran dry.
     """
-    compile_small()
     n_outcomes = samples.classes.shape[1]
     while step < len(pairs) and budget > 0:
-        context = smaller(step, 1) if criterion == CONDMI else step
+        context = min(step, 1) if criterion == CONDMI else step
         if step:
-            parent = contexts.places[smaller(step - 1, 1) if criterion == CONDMI else 0]
-            _split_cells(table, pairs[step - 1] // n_outcomes, parent, samples.width, cells)
-        _open_context(cells, samples, table.spots, contexts, context, scratch.marks)
+            parent = contexts.places[min(step - 1, 1) if criterion == CONDMI else 0]
+            _split_strata(table, pairs[step - 1] // n_outcomes, parent, samples.width, strata)
+        _open_context(strata, samples, table.spots, contexts, context, scratch.marks)
 
-        best, best_pair, best_lot, feature = -np.inf, -1, 0, _u(0)
+        best, best_pair, best_key, feature = -np.inf, -1, 0, _u(0)
         while feature < _u(len(table.n_levels)):
             if candidates.ceiling[feature] < best - TOLERANCE:
                 feature = _next_contender(candidates.ceiling, feature, best)
@@ -508,9 +504,9 @@ def search(
                     if n_unseen:
                         contends = True
                         break
-                    lot = _tie_order(tie_seed, table.columns[feature] * n_outcomes + outcome)
-                    if score > best + TOLERANCE or lot < best_lot:
-                        best, best_lot = score, lot
+                    key = _tie_order(tie_seed, table.columns[feature] * n_outcomes + outcome)
+                    if score > best + TOLERANCE or key < best_key:
+                        best, best_key = score, key
                         best_pair = _signed(feature) * n_outcomes + outcome
                 if not contends:
                     break

@@ -1,6 +1,5 @@
 """A table as discrete levels, for the information criteria."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from q2_featsel import limits
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.kernels import binning as kernels
 from q2_featsel.runtime import checkpoint
-from q2_featsel.study.tables import take
+from q2_featsel.study.tables import column_blocks, take
 
 METHODS = {"quantile": kernels.QUANTILE, "uniform": kernels.UNIFORM, "none": kernels.AS_GIVEN}
 _ENTRIES_AT_ONCE = 50_000_000
@@ -40,34 +39,32 @@ def bin_table(
     method: str,
     bins: int,
     feature_ids: np.ndarray,
-    cells: np.ndarray | None = None,
+    strata: np.ndarray | None = None,
     commonest_first: bool = False,
 ) -> Levels:
-    """Quantiles are taken within `cells`: across cohorts, the levels would only tell the cohort."""
+    """Quantiles are taken within `strata`: across cohorts, levels would only tell the cohort."""
     n_samples, n_features = values.shape
     sizes, columns = np.diff(values.indptr), np.arange(n_features)
     if commonest_first:
         # Short keys are sorted in linear time.
         columns = np.argsort(-np.minimum(sizes, 2**15 - 1).astype(np.int16), kind="stable")
-    order, sorted_cells = None, np.empty(0, np.int64)
-    if method == "quantile" and cells is not None and cells.any():
-        order = np.argsort(cells, kind="stable")
-        values, sorted_cells = take(values, order), cells[order]
+    order, sorted_strata = None, np.empty(0, np.int64)
+    if method == "quantile" and strata is not None and strata.any():
+        order = np.argsort(strata, kind="stable")
+        values, sorted_strata = take(values, order), strata[order]
         offset = None if offset is None else offset[order]
     starts, n_levels = np.zeros(n_features + 1, np.int64), np.zeros(n_features, np.int64)
     samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
     work = np.empty((5, max(n_samples, kernels.SLOTS)))
     slots = np.zeros((2, kernels.SLOTS), np.int64)
-    block = _ENTRIES_AT_ONCE // bins
-    bounds = np.cumsum(sizes[columns]).searchsorted(np.arange(block, values.nnz, block)).tolist()
-    for first, last in pairwise([0, *bounds, n_features]):
+    for block in column_blocks(sizes[columns], _ENTRIES_AT_ONCE // bins):
         checkpoint()
         kernels.bin_features(
             *(values.indptr, values.indices, values.data),
             np.empty(0) if offset is None else offset,
-            sorted_cells,
+            sorted_strata,
             *(n_samples, METHODS[method], limits.MAX_BINS if method == "none" else int(bins)),
-            *(columns, first, last, starts, samples, levels, n_levels, work, slots),
+            *(columns, block.start, block.stop, starts, samples, levels, n_levels, work, slots),
         )
     if method == "none" and n_levels.max() >= limits.MAX_BINS:
         raise InputError(

@@ -169,7 +169,7 @@ class GreedySearch:
         n_outcomes = samples.classes.shape[1]
         has_fields = n_outcomes == 1 and n_contexts * self.n_samples <= _MOST_FIELD_WORDS
         contexts = kernels.Contexts(
-            n_cells=np.empty(n_contexts, np.int64),
+            n_strata=np.empty(n_contexts, np.int64),
             places=np.empty((n_contexts, self.n_samples), np.int32),
             margins=np.empty((n_contexts, stride), np.int32),
             masks=np.empty((n_contexts, n_masks, planes_shape[1]), np.uint64),

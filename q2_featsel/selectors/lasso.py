@@ -12,8 +12,8 @@ from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
 from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.crossval import CrossValidation
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
-from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import ROUGH, STEP, TIGHT, Model, Paths, Stretch, stretches_of
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
+from q2_featsel.selectors.linear.path import ROUGH, STEP, TIGHT, Model, Paths, Segment, segments_of
 from q2_featsel.selectors.linear.task import (
     LinearSelector,
     Task,
@@ -24,7 +24,7 @@ from q2_featsel.selectors.linear.task import (
 from q2_featsel.study.study import Study
 
 RULES = ("min", "1se")
-FINE_STEP = 0.98  # Between strengths, where the order of entry is the answer.
+FINE_STEP = 0.98  # Between lambdas, where the order of entry is the answer.
 MOST_PATHS_KEPT = 50
 
 
@@ -121,8 +121,8 @@ class LassoSelector(LinearSelector):
     def _select(self, problem: Problem) -> Selection:
         task = Task(problem, self.loss)
         model = Model(task.logistic, self.l1_ratio)
-        paths = start(Sample(task.matrix), task.targets, model)
-        history: list[Stretch] = []
+        paths = start(WeightedMatrix(task.matrix), task.targets, model)
+        history: list[Segment] = []
         if self.n_features is not None:
             selection = _first_to_enter(task, paths, history, self.n_features)
         elif self.strength is not None:
@@ -133,7 +133,7 @@ class LassoSelector(LinearSelector):
             self.folds_ = folds if history else None
 
         if history:
-            selection.resolved["strength"] = float(paths.strengths[0])
+            selection.resolved["strength"] = float(paths.lambdas[0])
             selection.curves["paths"] = _paths_curve(history, selection.picked, problem.feature_ids)
         if not paths.converged:
             warn_unconverged(selection.notes)
@@ -141,7 +141,7 @@ class LassoSelector(LinearSelector):
         return selection
 
     def _keep_coefficients(self, paths: Paths) -> None:
-        matrix, working = paths.sample.matrix, paths.working
+        matrix, working = paths.weighted.matrix, paths.working
         betas = np.zeros((len(paths), working.stride))
         betas[working.paths, working.columns] = paths.beta
         slopes = betas[:, :-1] / matrix.deviations
@@ -159,7 +159,7 @@ def _in_model(task: Task, paths: Paths, gate: dict[str, Any] | None) -> Selectio
 
 
 def _cross_validated(
-    task: Task, paths: Paths, history: list[Stretch], folds: np.ndarray, rule: str
+    task: Task, paths: Paths, history: list[Segment], folds: np.ndarray, rule: str
 ) -> Selection:
     n_threads = thread_count(task.problem.n_jobs)
     with deferring(n_threads) as defer:
@@ -169,28 +169,28 @@ def _cross_validated(
             return _in_model(task, paths, gate)
         curve = tuning.run(history)
     chosen = curve.chosen(rule)
-    solutions = [(stretch, row) for stretch in history for row in range(1, len(stretch.betas))]
+    solutions = [(segment, row) for segment in history for row in range(1, len(segment.betas))]
     paths.accept(*solutions[chosen])
-    advance(paths, curve.strengths[[chosen]], TIGHT)
+    advance(paths, curve.lambdas[[chosen]], TIGHT)
 
     selection = _in_model(task, paths, gate)
     selection.resolved["folds"] = len(tuning.sizes)
     selection.curves["cv"] = {
-        "strength": curve.strengths.tolist(),
+        "strength": curve.lambdas.tolist(),
         "loss": curve.loss.tolist(),
         "loss_se": curve.error.tolist(),
         "n_features": [len(each.working.features_in(each.betas[row])) for each, row in solutions],
-        "chosen": float(curve.strengths[chosen]),
+        "chosen": float(curve.lambdas[chosen]),
         "loss_name": "deviance" if task.logistic else "mean squared error",
     }
     return selection
 
 
-def _at_strength(task: Task, paths: Paths, history: list[Stretch], strength: float) -> Selection:
-    top = max(strength, paths.strengths.max())
+def _at_strength(task: Task, paths: Paths, history: list[Segment], strength: float) -> Selection:
+    top = max(strength, paths.lambdas.max())
     n_steps = int(np.log(strength / top) / np.log(STEP))
-    for strengths in stretches_of(np.geomspace(top, strength, min(n_steps, 200) + 2)):
-        history.append(advance(paths, strengths, ROUGH).slim())
+    for lambdas in segments_of(np.geomspace(top, strength, min(n_steps, 200) + 2)):
+        history.append(advance(paths, lambdas, ROUGH).slim())
     advance(paths, np.array([strength]), TIGHT)
     selection = _in_model(task, paths, None)
     if not len(selection.picked):
@@ -200,7 +200,7 @@ def _at_strength(task: Task, paths: Paths, history: list[Stretch], strength: flo
     return selection
 
 
-def _first_to_enter(task: Task, paths: Paths, history: list[Stretch], count: int) -> Selection:
+def _first_to_enter(task: Task, paths: Paths, history: list[Segment], count: int) -> Selection:
     count = min(count, task.matrix.n_features)
     entries = first_entries(
         paths, np.zeros(len(paths), int), count, FINE_STEP, ROUGH / 100, history
@@ -210,10 +210,10 @@ def _first_to_enter(task: Task, paths: Paths, history: list[Stretch], count: int
 
     # The coefficients are those of the picks alone, a step after the last of them entered.
     paths.keep_only(entries.features)
-    paths.accept(paths.solve(entries.strengths[-1:] * FINE_STEP, TIGHT))
+    paths.accept(paths.solve(entries.lambdas[-1:] * FINE_STEP, TIGHT))
 
     selection = task.selection(picked, paths.coefficients(picked), None)
-    selection.scores = np.concatenate([entries.strengths, np.zeros(len(more))])
+    selection.scores = np.concatenate([entries.lambdas, np.zeros(len(more))])
     selection.importance = importance_by_rank(len(picked))
     if len(more):
         selection.notes.append(
@@ -223,14 +223,14 @@ def _first_to_enter(task: Task, paths: Paths, history: list[Stretch], count: int
     return selection
 
 
-def _paths_curve(history: list[Stretch], picked: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
+def _paths_curve(history: list[Segment], picked: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
     """The best picks' standardised coefficients; of several classes, each one's largest."""
     shown = picked[:MOST_PATHS_KEPT]
-    strengths = np.concatenate([stretch.strengths[1:, 0] for stretch in history])
+    lambdas = np.concatenate([segment.lambdas[1:, 0] for segment in history])
     by_class = np.concatenate([s.working.for_features(s.betas[1:], shown) for s in history])
     largest = np.abs(by_class).max(axis=0).argmax(axis=0)
     lines = by_class[:, largest, np.arange(len(shown))]
     return {
-        "strength": strengths.tolist(),
+        "strength": lambdas.tolist(),
         "coefficients": dict(zip(ids[shown].tolist(), lines.T.tolist(), strict=True)),
     }

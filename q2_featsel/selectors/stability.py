@@ -7,13 +7,13 @@ import numpy as np
 from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.linear.advance import start
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
-from q2_featsel.selectors.linear.matrix import Sample
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.path import ROUGH, Model
 from q2_featsel.selectors.linear.task import LinearSelector, Task, check_l1_ratio, warn_unconverged
 from q2_featsel.selectors.resampling import select_by_frequency
 
 ALPHA = 0.01  # The level of the test that a feature is picked consistently, as in NPFS.
-COARSE_STEP = 0.91  # Between strengths; entries in between are interpolated.
+COARSE_STEP = 0.91  # Between lambdas; entries in between are interpolated.
 SKEW_PENALTY = 3.0  # Follows a far quantile of a Poisson tail, at a bootstrap's doubled noise.
 
 
@@ -86,10 +86,10 @@ class StabilitySelector(LinearSelector):
             weights: np.ndarray, sources: np.ndarray, k: int, tie_seed: int
         ) -> tuple[np.ndarray, np.ndarray]:
             targets, outcomes = task.rearranged(sources)
-            sample = Sample(task.matrix, weights)
+            weighted = WeightedMatrix(task.matrix, weights)
             if len(sources) > 1:
-                sample.scales /= penalty_factors
-            paths = start(sample, targets, model, tie_seed)
+                weighted.scales /= penalty_factors
+            paths = start(weighted, targets, model, tie_seed)
             entries = first_entries(paths, outcomes, k, COARSE_STEP, ROUGH)
             converged.append(paths.converged)
             if self.n_features is not None and 0 < len(entries.features) < k:

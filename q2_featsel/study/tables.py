@@ -1,13 +1,13 @@
 """The one form that every table takes: sparse columns of samples by features."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from q2_featsel import limits
-from q2_featsel.kernels import table as kernels
 from q2_featsel.runtime import map_threads
 
 _BLOCK = 2**17
@@ -15,48 +15,32 @@ _BLOCK = 2**17
 
 def as_columns(table: Any) -> sparse.csc_array:
     """Float64 values, sorted int32 indices, no stored zero. The input is never changed."""
-    dense = not sparse.issparse(table)
-    n_nonzeros = int(np.count_nonzero(table != 0)) if dense else table.nnz
-    limits.check_table_size(table.shape[0], table.shape[1], n_nonzeros)
-    if dense:
-        return _compress(np.asarray(table, dtype=np.float64), n_nonzeros + 1)
+    if not sparse.issparse(table):
+        return _from_dense(np.asarray(table, dtype=np.float64))
+    limits.check_table_size(table.shape[0], table.shape[1], table.nnz)
     columns = sparse.csc_array(table, dtype=np.float64)
     if not (columns.has_canonical_format and columns.data.all()):
-        return _gather(columns, np.arange(columns.shape[0]), np.arange(columns.shape[1]))
+        columns = columns.copy()
+        columns.sum_duplicates()
+        columns.eliminate_zeros()
     return _assemble(columns.data, columns.indices, columns.indptr, columns.shape)
 
 
-def _compress(dense: np.ndarray, room: int) -> sparse.csc_array:
-    indptr = np.zeros(dense.shape[1] + 1, np.int32)
-    indices, data = np.empty(room, np.int32), np.empty(room)
-    kernels.compress_rows(dense.T, indptr, indices, data)
-    return _assemble(data[:-1], indices[:-1], indptr, dense.shape)
-
-
-def _gather(table: sparse.csc_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csc_array:
-    new_rows = np.full(table.shape[0], -1, np.int32)
-    new_rows[rows] = np.arange(len(rows))
-    room = int(np.diff(table.indptr)[columns].sum()) + 1
-    indptr = np.zeros(len(columns) + 1, np.int32)
-    indices, data = np.empty(room, np.int32), np.empty(room)
-    kernels.gather(
-        *_usual_layout(table.data, table.indices, table.indptr)[::-1], columns.astype(np.int64),
-        new_rows, indptr, indices, data,
-        np.zeros(len(rows)), np.zeros((2, len(rows) // 64 + 1), np.uint64),
-    )  # fmt: skip
-    return _assemble(data[: indptr[-1]], indices[: indptr[-1]], indptr, (len(rows), len(columns)))
-
-
-def _usual_layout(*parts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Data, indices and pointers. Any other layout, even read-only, compiles kernels again."""
-    dtypes = np.float64, np.int32, np.int32
-    return tuple(np.require(*pair, ["C", "W"]) for pair in zip(parts, dtypes, strict=True))
+def _from_dense(table: np.ndarray) -> sparse.csc_array:
+    """SciPy's own conversion goes through coordinates, and takes longer than most fits."""
+    present = np.ascontiguousarray((table != 0).T)
+    indptr = np.append(0, np.cumsum(np.count_nonzero(present, axis=1)))
+    limits.check_table_size(table.shape[0], table.shape[1], int(indptr[-1]))
+    rows = np.broadcast_to(np.arange(len(table), dtype=np.int32), present.shape)
+    return _assemble(table.T[present], rows[present], indptr, table.shape)
 
 
 def _assemble(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, ...]
 ) -> sparse.csc_array:
-    table = sparse.csc_array(_usual_layout(data, indices, indptr), shape=shape)
+    # Any other layout, even read-only, would compile the kernels again.
+    layout = zip((data, indices, indptr), (np.float64, np.int32, np.int32), strict=True)
+    table = sparse.csc_array(tuple(np.require(*pair, ["C", "W"]) for pair in layout), shape=shape)
     table.has_canonical_format = True
     return table
 
@@ -69,13 +53,33 @@ def with_values(table: sparse.csc_array, data: np.ndarray) -> sparse.csc_array:
 def take(
     table: sparse.csc_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None
 ) -> sparse.csc_array:
-    """These distinct rows and these columns, in this order. The whole table is not copied."""
+    """These rows and these columns, in this order. The whole table is not copied."""
     all_rows, all_columns = (np.arange(size) for size in table.shape)
-    rows = all_rows if rows is None else rows
+    rows = all_rows if rows is None else all_rows[rows]
     columns = all_columns if columns is None else all_columns[columns]
-    if np.array_equal(rows, all_rows) and np.array_equal(columns, all_columns):
-        return table
-    return _gather(table, rows, columns)
+    same_rows, same_columns = np.array_equal(rows, all_rows), np.array_equal(columns, all_columns)
+    if same_rows:
+        return table if same_columns else as_columns(table[:, columns])
+
+    # Slicing makes several copies, so a large table is sliced a block of columns at a time.
+    sizes = np.diff(table.indptr)[columns]
+    room = int(sizes.sum()) * int(np.bincount(rows).max(initial=0))
+    data, indices = np.empty(room), np.empty(room, np.int32)
+    indptr = np.zeros(len(columns) + 1, np.int64)
+    for block in column_blocks(sizes):
+        part = table[:, columns[block]]
+        # The way through rows sorts the indices in linear time.
+        part = part[rows] if (np.diff(rows) > 0).all() else part.tocsr()[rows].tocsc()
+        entries = slice(indptr[block.start], indptr[block.start] + part.nnz)
+        data[entries], indices[entries] = part.data, part.indices
+        indptr[block.start + 1 : block.stop + 1] = entries.start + part.indptr[1:]
+    return _assemble(data[: indptr[-1]], indices[: indptr[-1]], indptr, (len(rows), len(columns)))
+
+
+def column_blocks(sizes: np.ndarray, n_entries: int = 4 * _BLOCK) -> list[slice]:
+    """Runs of columns with about `n_entries` entries each, given each column's number."""
+    cuts = np.cumsum(sizes).searchsorted(np.arange(n_entries, sizes.sum(), n_entries))
+    return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(sizes)]).tolist())]
 
 
 def entry_blocks(table: sparse.csc_array) -> list[slice]:
@@ -90,7 +94,8 @@ def sample_totals(table: sparse.csc_array) -> np.ndarray:
 def smallest_values(table: sparse.csc_array) -> np.ndarray:
     """Each sample's smallest non-zero value; infinite for an empty sample."""
     smallest = np.full(table.shape[0], np.inf)
-    kernels.smallest_by_sample(table.indices, table.data, smallest)
+    for block in entry_blocks(table):
+        np.minimum.at(smallest, table.indices[block], table.data[block])
     return smallest
 
 
@@ -104,7 +109,7 @@ def divide_samples(
     data = np.empty_like(table.data)
 
     def divide(block: slice) -> None:
-        kernels.divide_by_sample(table.indices[block], table.data[block], divisor, data[block])
+        np.divide(table.data[block], divisor.take(table.indices[block]), out=data[block])
         if then:
             then(data[block])
 
@@ -113,8 +118,13 @@ def divide_samples(
 
 
 def constant_features(table: sparse.csc_array) -> np.ndarray:
-    constant = np.empty(table.shape[1], bool)
-    kernels.mark_constant(table.indptr, table.data, table.shape[0], constant)
+    """Which features are the same in every sample, rounding aside."""
+    sizes = np.diff(table.indptr)
+    constant, full = sizes == 0, sizes == table.shape[0]
+    if full.any():
+        starts = table.indptr[:-1][~constant]
+        low, high = (end.reduceat(table.data, starts) for end in (np.minimum, np.maximum))
+        constant[~constant] = full[~constant] & (high - low <= 1e-14 * np.abs(low))
     return constant
 
 

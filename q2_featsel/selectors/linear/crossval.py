@@ -1,4 +1,4 @@
-"""The choice of a lasso's strength by cross-validation."""
+"""The choice of a lasso's lambda by cross-validation."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -8,11 +8,11 @@ import numpy as np
 
 from q2_featsel.runtime import Defer, progress
 from q2_featsel.selectors.linear.advance import advance, start
-from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import ROUGH, Paths, Stretch, stretches_of
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
+from q2_featsel.selectors.linear.path import ROUGH, Paths, Segment, segments_of
 
-N_STRENGTHS = 100
-PATIENCE = 10  # Strengths tried beyond the best one, at least, before giving up.
+N_LAMBDAS = 100
+PATIENCE = 10  # Lambdas tried beyond the best one, at least, before giving up.
 MOST_DEVIANCE = -2 * np.log(1e-5)  # One confidently wrong prediction must not decide everything.
 
 
@@ -28,14 +28,14 @@ def held_out_loss(paths: Paths, predictions: np.ndarray, rows: np.ndarray) -> np
 
 @dataclass
 class Curve:
-    """The mean held-out loss at each strength tried, and its standard error."""
+    """The mean held-out loss at each lambda tried, and its standard error."""
 
-    strengths: np.ndarray
+    lambdas: np.ndarray
     loss: np.ndarray
     error: np.ndarray
 
     def chosen(self, rule: str) -> int:
-        """Never the first strength, at which no feature has entered."""
+        """Never the first lambda, at which no feature has entered."""
         best = 1 + int(self.loss[1:].argmin())
         if rule == "1se":
             return 1 + int((self.loss[1:] <= self.loss[best] + self.error[best]).argmax())
@@ -43,38 +43,38 @@ class Curve:
 
 
 class CrossValidation:
-    """Lowers the strength in all folds together, until the held-out loss has clearly turned up.
+    """Lowers the lambda in all folds together, until the held-out loss has clearly turned up.
 
-    While the last fold finishes a stretch, the other threads start on the next. What is computed
+    While the last fold finishes a segment, the other threads start on the next. What is computed
     past the end is never looked at, so threads do not change the result.
     """
 
     def __init__(self, paths: Paths, folds: np.ndarray, defer: Defer, n_threads: int) -> None:
-        matrix = paths.sample.matrix
+        matrix = paths.weighted.matrix
         lowest = 1e-4 if matrix.n_samples > matrix.n_features else 1e-2
-        self.grid = paths.strengths.max() * np.geomspace(1, lowest, N_STRENGTHS)
+        self.grid = paths.lambdas.max() * np.geomspace(1, lowest, N_LAMBDAS)
         self.paths, self.defer, self.n_ahead = paths, defer, n_threads - 1
         names, self.sizes = np.unique(folds, return_counts=True)
         self.fits = [self._on_all_samples(), *(self._on_fold(folds == name) for name in names)]
         self.waits = [defer(next, fit, None) for fit in self.fits]
 
-    def run(self, history: list[Stretch]) -> Curve:
-        """The stretches on all the samples are added to `history`."""
+    def run(self, history: list[Segment]) -> Curve:
+        """The segments on all the samples are added to `history`."""
         sizes, means = self.sizes, np.empty((len(self.sizes), 0))
-        for _ in stretches_of(self.grid):
-            (stretch, saturated), *parts = self._next_round()
-            history.append(stretch)
+        for _ in segments_of(self.grid):
+            (segment, saturated), *parts = self._next_round()
+            history.append(segment)
             sums, converged = zip(*parts, strict=True)
             means = np.hstack([means, np.array(sums) / sizes[:, None]])
             loss = sizes @ means / sizes.sum()
             error = np.sqrt(sizes @ (means - loss) ** 2 / sizes.sum() / (len(sizes) - 1))
             best = int(loss.argmin())
-            progress(f"Strength {len(loss)} of at most {N_STRENGTHS}: held-out loss {loss[-1]:.4g}")
+            progress(f"Lambda {len(loss)} of at most {N_LAMBDAS}: held-out loss {loss[-1]:.4g}")
             if saturated or (len(loss) - best > PATIENCE and loss[-1] > loss[best] + error[best]):
                 break
         # The final model rests on all of these fits.
         all_converged = all(converged) and all(each.converged.all() for each in history)
-        self.paths.sound = self.paths.sound & all_converged
+        self.paths.each_converged = self.paths.each_converged & all_converged
         return Curve(self.grid[: len(loss)], loss, error)
 
     def _next_round(self) -> list:
@@ -86,15 +86,15 @@ class CrossValidation:
                 self.waits.append(self.defer(next, fit, None))
         return results
 
-    def _on_all_samples(self) -> Iterator[tuple[Stretch, bool]]:
+    def _on_all_samples(self) -> Iterator[tuple[Segment, bool]]:
         paths = copy(self.paths)
-        for strengths in stretches_of(self.grid):
-            yield advance(paths, strengths, ROUGH).slim(), bool(paths.saturated.all())
+        for lambdas in segments_of(self.grid):
+            yield advance(paths, lambdas, ROUGH).slim(), bool(paths.saturated.all())
 
     def _on_fold(self, held_out: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
         whole, rows = self.paths, np.flatnonzero(held_out)
-        sample = Sample(whole.sample.matrix, ~held_out)
-        paths = start(sample, whole.targets[:, : len(held_out)], whole.model)
-        for strengths in stretches_of(self.grid):
-            losses = held_out_loss(paths, advance(paths, strengths, ROUGH).predictions[1:], rows)
+        weighted = WeightedMatrix(whole.weighted.matrix, ~held_out)
+        paths = start(weighted, whole.targets[:, : len(held_out)], whole.model)
+        for lambdas in segments_of(self.grid):
+            losses = held_out_loss(paths, advance(paths, lambdas, ROUGH).predictions[1:], rows)
             yield losses, paths.converged

@@ -79,8 +79,8 @@ class Matrix:
         packed = self.packed
         rows = np.outer(-packed.loadings[columns], packed.offset)
         for row, column in zip(rows, columns, strict=True):
-            cells = slice(packed.starts[column], packed.starts[column + 1])
-            row[packed.rows[cells]] += packed.values[cells]
+            entries = slice(packed.starts[column], packed.starts[column + 1])
+            row[packed.rows[entries]] += packed.values[entries]
         filled = packed.slots[columns] >= 0
         rows[filled] = packed.block[packed.slots[columns[filled]]]
         return rows
@@ -116,7 +116,7 @@ class Matrix:
         return chain.from_iterable(self.product_blocks(vectors))
 
 
-class Sample:
+class WeightedMatrix:
     """A fold, a bootstrap or all of the rows, with the columns standardised within it."""
 
     def __init__(self, matrix: Matrix, weights: np.ndarray | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Penalised fits of several targets on one sample, each on its own working set of columns.
+"""Penalised fits of several targets on one matrix, each on its own working set of columns.
 
 The paths of a batch are solved in one call: Python between the calls would hold up other threads.
 """
@@ -10,16 +10,16 @@ from scipy.special import expit
 
 from q2_featsel.kernels import descent
 from q2_featsel.runtime import checkpoint
-from q2_featsel.selectors.linear.matrix import Sample
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.working_set import WorkingSet
 
 PENALTIES = {"scad": descent.SCAD, "mcp": descent.MCP, "lasso": descent.LASSO}
-STEP = 0.01 ** (1 / 99)  # A hundred strengths span a factor of a hundred.
-STRETCH = 5
+STEP = 0.01 ** (1 / 99)  # A hundred lambdas span a factor of a hundred.
+SEGMENT_LENGTH = 5
 ROUGH, TIGHT = 1e-2, 1e-5  # How far a gradient may be from optimal, as a share of the penalty.
-# A fit is given up after so many Newton steps, or passes over its working set, for one strength.
+# A fit is given up after so many Newton steps, or passes over its working set, for one lambda.
 MAX_STEPS, MAX_PASSES = 1000, 3000
-WORK_PER_CALL = 2e8  # Cells that the solver visits before it pauses, so that Ctrl-C is heard.
+WORK_PER_CALL = 2e8  # Entries that the solver visits before it pauses, so that Ctrl-C is heard.
 
 
 @dataclass(frozen=True)
@@ -31,25 +31,25 @@ class Model:
 
 
 @dataclass
-class Stretch:
-    """Solutions at a few strengths, one in each row. Row 0 is where the stretch began."""
+class Segment:
+    """Solutions at a few lambdas, one in each row. Row 0 is where the segment began."""
 
     working: WorkingSet
     moved: np.ndarray  # For each path. The others keep their solution in every row.
-    strengths: np.ndarray  # Rows by paths.
+    lambdas: np.ndarray  # Rows by paths.
     betas: np.ndarray  # Rows by the working set's pairs; standardised.
     excesses: np.ndarray  # The same.
     predictions: np.ndarray  # Rows by paths by samples, of the paths that moved.
     losses: np.ndarray  # Rows by paths.
     converged: np.ndarray  # The same.
-    residuals: np.ndarray  # Paths by samples: weighted, at the last strength.
+    residuals: np.ndarray  # Paths by samples: weighted, at the last lambda.
 
-    def slim(self) -> "Stretch":
+    def slim(self) -> "Segment":
         """A copy to keep, without anything as long as the samples."""
-        empty = np.empty((*self.strengths.shape, 0))
+        empty = np.empty((*self.lambdas.shape, 0))
         return replace(self, predictions=empty, residuals=empty[0])
 
-    def widened(self, working: WorkingSet) -> "Stretch":
+    def widened(self, working: WorkingSet) -> "Segment":
         """The same solutions on a working set that holds more."""
         betas, excesses = (
             self.working.looked_up(values, working.pairs) for values in (self.betas, self.excesses)
@@ -64,41 +64,45 @@ class Paths:
     """
 
     def __init__(
-        self, sample: Sample, targets: np.ndarray, model: Model, tie_seed: int = 0
+        self, weighted: WeightedMatrix, targets: np.ndarray, model: Model, tie_seed: int = 0
     ) -> None:
-        self.sample, self.model, self.tie_seed = sample, model, tie_seed
-        self.targets = sample.matrix.pad(targets)
-        self.working = WorkingSet.of_features(sample, len(targets), np.empty(0, int), tie_seed)
-        self.strengths, self.losses = np.zeros(len(targets)), np.zeros(len(targets))
-        self.sound = np.ones(len(targets), bool)  # Whether each path has always converged.
+        self.weighted, self.model, self.tie_seed = weighted, model, tie_seed
+        self.targets = weighted.matrix.pad(targets)
+        self.working = WorkingSet.of_features(weighted, len(targets), np.empty(0, int), tie_seed)
+        self.lambdas, self.losses = np.zeros(len(targets)), np.zeros(len(targets))
+        self.each_converged = np.ones(len(targets), bool)  # Whether each path has always converged.
 
-        means = self.targets @ sample.weights
-        deviations = np.sqrt((self.targets - means[:, None]) ** 2 @ sample.weights)
+        means = self.targets @ weighted.weights
+        deviations = np.sqrt((self.targets - means[:, None]) ** 2 @ weighted.weights)
         # Below a penalty of this size, the tolerance stops shrinking with it.
-        self.faint = 1e-3 * np.maximum(deviations + 1e-6 * abs(means), 0.1 * model.logistic)
+        self.tolerance_floor = 1e-3 * np.maximum(
+            deviations + 1e-6 * abs(means), 0.1 * model.logistic
+        )
         self.beta = np.zeros(len(self.working.pairs))
         intercepts = np.log((means + 1e-12) / (1 - means + 1e-12)) if model.logistic else means
         self.beta[self.working.starts[1:] - 1] = intercepts
         self.null = self.solve(np.empty(0), TIGHT)
         self.accept(self.null)
         if not model.logistic:
-            self.faint = np.maximum(1e-3 * np.sqrt(2 * self.losses), 1e-3 * self.faint)
+            self.tolerance_floor = np.maximum(
+                1e-3 * np.sqrt(2 * self.losses), 1e-3 * self.tolerance_floor
+            )
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def solve(
-        self, strengths: np.ndarray, tolerance: float, moving: np.ndarray | None = None
-    ) -> Stretch:
-        """Go on to these strengths, on the working set alone, without moving the paths."""
+        self, lambdas: np.ndarray, tolerance: float, moving: np.ndarray | None = None
+    ) -> Segment:
+        """Go on to these lambdas, on the working set alone, without moving the paths."""
         moving = np.ones(len(self), bool) if moving is None else moving
-        rows = len(strengths) + 1
-        own_strengths = self.strengths[None].repeat(rows, 0)
-        own_strengths[1:, moving] = strengths[:, None]
-        stretch = Stretch(
+        rows = len(lambdas) + 1
+        own_lambdas = self.lambdas[None].repeat(rows, 0)
+        own_lambdas[1:, moving] = lambdas[:, None]
+        segment = Segment(
             self.working,
             moving,
-            own_strengths,
+            own_lambdas,
             betas=self.beta[None].repeat(rows, 0),
             excesses=np.zeros((rows, len(self.beta))),
             predictions=np.empty((rows, *self.targets.shape)),
@@ -106,17 +110,18 @@ class Paths:
             converged=np.ones((rows, len(self)), bool),
             residuals=np.empty(self.targets.shape),
         )
-        self.solve_into(stretch, tolerance, moving.nonzero()[0])
-        return stretch
+        self.solve_into(segment, tolerance, moving.nonzero()[0])
+        return segment
 
-    def solve_into(self, stretch: Stretch, tolerance: float, which: np.ndarray) -> None:
-        """Overwrite these paths' part of a stretch, starting from its first row."""
-        model, working = self.model, stretch.working
+    def solve_into(self, segment: Segment, tolerance: float, which: np.ndarray) -> None:
+        """Overwrite these paths' part of a segment, starting from its first row."""
+        model, working = self.model, segment.working
         objective = descent.Objective(
-            working.columns, working.scales, working.lots, working.n_free, self.sample.weights,
-            model.logistic, PENALTIES[model.penalty], float(model.l1_ratio), float(model.ridge),
+            working.columns, working.scales, working.tie_keys, working.n_free,
+            self.weighted.weights, model.logistic, PENALTIES[model.penalty], float(model.l1_ratio),
+            float(model.ridge),
         )  # fmt: skip
-        tolerances = tolerance * np.maximum(model.l1_ratio * stretch.strengths, self.faint)
+        tolerances = tolerance * np.maximum(model.l1_ratio * segment.lambdas, self.tolerance_floor)
         widths = working.starts[1:] - working.starts[:-1]
         rows, height = len(tolerances), self.targets.shape[1]
         scratch = descent.scratch(int(widths.max()), height)
@@ -126,37 +131,37 @@ class Paths:
             if path != which[done // rows]:
                 path = which[done // rows]
                 # A path that has failed once would fail on, slowly.
-                allowance = MAX_PASSES * rows * widths[path] * height * self.sound[path]
+                allowance = MAX_PASSES * rows * widths[path] * height * self.each_converged[path]
                 work_left = WORK_PER_CALL + allowance
             # Once a path is given up, the next call ends with it.
             steps, last = (MAX_STEPS, len(which)) if work_left > 0 else (1, done // rows + 1)
             done = descent.descend(
-                self.sample.matrix.packed, objective, working.starts, self.targets, which[:last],
-                stretch.strengths, tolerances, done, steps, WORK_PER_CALL, stretch.betas,
-                stretch.excesses, stretch.predictions, stretch.losses, stretch.converged,
-                stretch.residuals, *scratch,
+                self.weighted.matrix.packed, objective, working.starts, self.targets,
+                which[:last], segment.lambdas, tolerances, done, steps, WORK_PER_CALL,
+                segment.betas, segment.excesses, segment.predictions, segment.losses,
+                segment.converged, segment.residuals, *scratch,
             )  # fmt: skip
             work_left -= WORK_PER_CALL
 
-    def accept(self, stretch: Stretch, row: int = -1) -> None:
-        self.working, self.beta = stretch.working, stretch.betas[row]
-        self.strengths, self.losses = stretch.strengths[row], stretch.losses[row]
-        predictions = stretch.predictions[row]
-        if not stretch.moved.all():
-            predictions = np.where(stretch.moved[:, None], predictions, self.predictions)
+    def accept(self, segment: Segment, row: int = -1) -> None:
+        self.working, self.beta = segment.working, segment.betas[row]
+        self.lambdas, self.losses = segment.lambdas[row], segment.losses[row]
+        predictions = segment.predictions[row]
+        if not segment.moved.all():
+            predictions = np.where(segment.moved[:, None], predictions, self.predictions)
         self.predictions: np.ndarray = predictions
-        self.sound = self.sound & stretch.converged.all(axis=0)
+        self.each_converged = self.each_converged & segment.converged.all(axis=0)
 
     def work_on(self, working: WorkingSet) -> None:
         """Whatever this working set lacks leaves the model."""
         self.working, self.beta = working, self.working.looked_up(self.beta, working.pairs)
 
     def keep_only(self, features: np.ndarray) -> None:
-        self.work_on(WorkingSet.of_features(self.sample, len(self), features, self.tie_seed))
+        self.work_on(WorkingSet.of_features(self.weighted, len(self), features, self.tie_seed))
 
     @property
     def converged(self) -> bool:
-        return bool(self.sound.all())
+        return bool(self.each_converged.all())
 
     @property
     def active(self) -> np.ndarray:
@@ -180,12 +185,14 @@ class Paths:
         return float(self.losses.sum() + self.model.ridge * (slopes @ slopes) / 2)
 
     def residuals_and_curvatures(self) -> tuple[np.ndarray, np.ndarray]:
-        weights = self.sample.weights
+        weights = self.weighted.weights
         if not self.model.logistic:
             return weights * (self.targets - self.predictions), np.tile(weights, (len(self), 1))
         chance = expit(self.predictions)
         return weights * (self.targets - chance), weights * np.maximum(chance * (1 - chance), 1e-10)
 
 
-def stretches_of(strengths: np.ndarray) -> list[np.ndarray]:
-    return [strengths[first : first + STRETCH] for first in range(0, len(strengths), STRETCH)]
+def segments_of(lambdas: np.ndarray) -> list[np.ndarray]:
+    return [
+        lambdas[first : first + SEGMENT_LENGTH] for first in range(0, len(lambdas), SEGMENT_LENGTH)
+    ]

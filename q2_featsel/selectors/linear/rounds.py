@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 from q2_featsel.runtime import map_threads, progress
 from q2_featsel.selectors.linear.crossval import held_out_loss
-from q2_featsel.selectors.linear.matrix import Sample
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.path import Model, Paths
 from q2_featsel.selectors.linear.scores import best_first
 from q2_featsel.selectors.linear.screening import GRID, Screen
@@ -20,7 +20,7 @@ MAX_ROUNDS = 10
 N_FOLDS = 10
 PATIENCE = 10  # A path ends this many features past its best model.
 NEARBY = 3
-GENTLE = 0.02  # While growing, the strength as a share of the one at which newcomers would enter.
+GENTLE = 0.02  # While growing, the lambda as a share of the one at which newcomers would enter.
 # SCAD and MCP stop penalising large coefficients, so only a ridge keeps a separating fit finite.
 LOGISTIC_RIDGE, SQUARED_RIDGE = 1e-3, 1e-6
 
@@ -45,13 +45,15 @@ class Search:
         self.task, self.matrix, self.tune = task, task.matrix, tune
         ridge = LOGISTIC_RIDGE if task.logistic else SQUARED_RIDGE
         self.screen = Screen(
-            Sample(task.matrix), task.targets, Model(task.logistic, 1, penalty, ridge)
+            WeightedMatrix(task.matrix), task.targets, Model(task.logistic, 1, penalty, ridge)
         )
         self.fold_screens: list[tuple[Screen, np.ndarray]] = []
         if tune == "cv":
             folds = task.folds(N_FOLDS)
             for fold in np.unique(folds):
-                screen = Screen(Sample(task.matrix, folds != fold), task.targets, self.screen.model)
+                screen = Screen(
+                    WeightedMatrix(task.matrix, folds != fold), task.targets, self.screen.model
+                )
                 self.fold_screens.append((screen, np.flatnonzero(folds == fold)))
 
     @property
@@ -102,23 +104,23 @@ class Search:
             inside = model.features
             added = screen.best_additions(model, size - len(inside))
             features = np.concatenate([inside, added])
-            strength = GENTLE * screen.entry_strength(added, model)
+            lambda_ = GENTLE * screen.entry_lambda(added, model)
             model = screen.unpenalised(features, model)
             ranking = screen.ranking(features, model)
             rounds.append(Round(model, ranking, self._information(model), size >= mature))
             if size >= max(mature, min(wanted, most)):
                 return rounds
             progress(f"Round {len(rounds)}: {size:,} features")
-            model = screen.pruned(model, strength)
+            model = screen.pruned(model, lambda_)
             model = screen.unpenalised(model.features, model)
             size += max(3, size // 6)
 
     def _best_model(self, candidates: np.ndarray) -> Round:
         """The best penalised model of these features that has at least one of them."""
-        strengths = self.screen.entry_strength(candidates, self.screen.nulls) * GRID
-        losses = self._cross_validated(candidates, strengths) if self.tune == "cv" else None
+        lambdas = self.screen.entry_lambda(candidates, self.screen.nulls) * GRID
+        losses = self._cross_validated(candidates, lambdas) if self.tune == "cv" else None
         best = Round(self.screen.nulls, candidates[:0], np.inf)
-        for index, model in enumerate(self.screen.penalised(candidates, strengths)):
+        for index, model in enumerate(self.screen.penalised(candidates, lambdas)):
             criterion = self._information(model) if losses is None else float(losses[index])
             best, pool = _better(best, model, criterion), model.features
             if len(pool) > 2 * len(best.features) + PATIENCE:
@@ -139,7 +141,7 @@ class Search:
         for count in range(max(1, size - NEARBY), min(size + NEARBY, len(pool)) + 1):
             model = screen.unpenalised(ranking[:count])
             # The weakest penalty that keeps the others out.
-            yield screen.pruned(model, screen.entry_strength(ranking[count:], model))
+            yield screen.pruned(model, screen.entry_lambda(ranking[count:], model))
 
     def _information(self, model: Paths) -> float:
         """The deviance plus a price for each coefficient, and under EBIC for the search too."""
@@ -153,12 +155,12 @@ class Search:
             totals += 2 * EBIC_GAMMA * ways
         return float(totals.sum())
 
-    def _cross_validated(self, candidates: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    def _cross_validated(self, candidates: np.ndarray, lambdas: np.ndarray) -> np.ndarray:
         def losses(fold: tuple[Screen, np.ndarray]) -> list[float]:
             screen, rows = fold
             return [
                 float(held_out_loss(model, model.predictions, rows))
-                for model in screen.penalised(candidates, strengths)
+                for model in screen.penalised(candidates, lambdas)
             ]
 
         sums = map_threads(losses, self.fold_screens, self.task.problem.n_jobs)

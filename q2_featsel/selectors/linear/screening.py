@@ -6,52 +6,52 @@ from copy import copy
 import numpy as np
 
 from q2_featsel.runtime import checkpoint
-from q2_featsel.selectors.linear.matrix import Sample
-from q2_featsel.selectors.linear.path import ROUGH, Model, Paths, Stretch, stretches_of
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
+from q2_featsel.selectors.linear.path import ROUGH, Model, Paths, Segment, segments_of
 from q2_featsel.selectors.linear.scores import basis, best_first, precisions, score_tests
 
-GRID = 0.85 ** np.arange(1, 46)  # Strengths, as shares of the one at which a feature first enters.
+GRID = 0.85 ** np.arange(1, 46)  # Lambdas, as shares of the one at which a feature first enters.
 CLOSE_CALLS = 10  # This many on each side of the cut get an exact logistic fit.
 
 
 class Screen:
     """Fits of chosen features to each target. A model has a path for each."""
 
-    def __init__(self, sample: Sample, targets: np.ndarray, model: Model) -> None:
-        self.sample, self.matrix, self.model = sample, sample.matrix, model
-        self.nulls = Paths(sample, targets, model)
+    def __init__(self, weighted: WeightedMatrix, targets: np.ndarray, model: Model) -> None:
+        self.weighted, self.matrix, self.model = weighted, weighted.matrix, model
+        self.nulls = Paths(weighted, targets, model)
         self.converged = self.nulls.converged
 
     def unpenalised(self, features: np.ndarray, start: Paths | None = None) -> Paths:
         """The model of these features, with only the ridge that keeps it finite."""
         paths = copy(start or self.nulls)
-        paths.strengths = np.zeros(len(paths))
+        paths.lambdas = np.zeros(len(paths))
         paths.keep_only(features)
         paths.accept(self._solve(paths, np.empty(0)))
         return paths
 
-    def entry_strength(self, features: np.ndarray, model: Paths) -> float:
-        """The strength at which the first of these features would enter the model."""
+    def entry_lambda(self, features: np.ndarray, model: Paths) -> float:
+        """The lambda at which the first of these features would enter the model."""
         residuals = model.residuals_and_curvatures()[0]
         return float(
             np.abs(self.matrix.dense(features + self.matrix.n_free) @ residuals.T).max(initial=0)
         )
 
-    def penalised(self, features: np.ndarray, strengths: np.ndarray) -> Iterator[Paths]:
-        """The penalised model of these features at each strength."""
+    def penalised(self, features: np.ndarray, lambdas: np.ndarray) -> Iterator[Paths]:
+        """The penalised model of these features at each lambda."""
         paths = copy(self.nulls)
-        paths.strengths = np.full(len(paths), strengths[0] * 10)
+        paths.lambdas = np.full(len(paths), lambdas[0] * 10)
         paths.keep_only(features)
-        for part in stretches_of(strengths):
-            stretch = self._solve(paths, part)
+        for part in segments_of(lambdas):
+            segment = self._solve(paths, part)
             for row in range(1, len(part) + 1):
-                paths.accept(stretch, row)
+                paths.accept(segment, row)
                 yield copy(paths)
 
-    def pruned(self, model: Paths, strength: float) -> Paths:
+    def pruned(self, model: Paths, lambda_: float) -> Paths:
         """The penalised model nearest to an unpenalised one. Its weakest features leave."""
         paths = copy(model)
-        paths.accept(self._solve(paths, np.array([strength])))
+        paths.accept(self._solve(paths, np.array([lambda_])))
         return paths
 
     def gains(self, model: Paths) -> np.ndarray:
@@ -106,7 +106,7 @@ class Screen:
             inverse -= column[:, :, None] * inverse[:, None, weakest]
         return features[dropped[::-1]]
 
-    def _solve(self, paths: Paths, strengths: np.ndarray) -> Stretch:
-        stretch = paths.solve(strengths, ROUGH / 10)
-        self.converged &= bool(stretch.converged.all())
-        return stretch
+    def _solve(self, paths: Paths, lambdas: np.ndarray) -> Segment:
+        segment = paths.solve(lambdas, ROUGH / 10)
+        self.converged &= bool(segment.converged.all())
+        return segment

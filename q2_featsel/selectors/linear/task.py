@@ -55,10 +55,10 @@ class Task:
             codes = np.arange(len(outcome.classes)) if len(outcome.classes) > 2 else np.array([1])
             self.targets = np.where(outcome.values == codes[:, None], 1.0, self.logistic - 1.0)
 
-    def rearranged(self, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets of each outcome `values[sources[r]]`, stacked, and the r of each."""
-        stacked = self.targets[:, sources].swapaxes(0, 1).reshape(-1, sources.shape[1])
-        return stacked, np.repeat(np.arange(len(sources)), len(self.targets))
+    def rearranged(self, permutations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The targets of each outcome `values[permutations[r]]`, stacked, and the r of each."""
+        stacked = self.targets[:, permutations].swapaxes(0, 1).reshape(-1, permutations.shape[1])
+        return stacked, np.repeat(np.arange(len(permutations)), len(self.targets))
 
     def folds(self, n_folds: int) -> np.ndarray:
         problem = self.problem

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from q2_featsel.selectors.linear.matrix import Sample
+from q2_featsel.selectors.linear.matrix import WeightedMatrix
 
 MIXERS = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9
 
@@ -13,25 +13,25 @@ class WorkingSet:
     Every path has the covariates, then its features, then the intercept as one more column.
     """
 
-    def __init__(self, sample: Sample, pairs: np.ndarray, tie_seed: int) -> None:
-        self.pairs, self.n_free = pairs, sample.matrix.n_free
-        self.stride = stride = len(sample.scales) + 1
+    def __init__(self, weighted: WeightedMatrix, pairs: np.ndarray, tie_seed: int) -> None:
+        self.pairs, self.n_free = pairs, weighted.matrix.n_free
+        self.stride = stride = len(weighted.scales) + 1
         self.paths, self.columns = np.divmod(pairs, stride)
         self.starts = pairs.searchsorted(np.arange(0, pairs[-1] + 2, stride))
         self.penalised = (self.columns >= self.n_free) & (self.columns < stride - 1)
-        self.scales = sample.scales.take(self.columns, mode="clip")
+        self.scales = weighted.scales.take(self.columns, mode="clip")
         # Of identical columns only one enters, and which is left to chance.
-        self.lots = tie_keys(self.columns, tie_seed)
+        self.tie_keys = tie_keys(self.columns, tie_seed)
 
     @classmethod
     def of_features(
-        cls, sample: Sample, n_paths: int, features: np.ndarray, tie_seed: int
+        cls, weighted: WeightedMatrix, n_paths: int, features: np.ndarray, tie_seed: int
     ) -> "WorkingSet":
         """The same features for every path."""
-        n_free, stride = sample.matrix.n_free, len(sample.scales) + 1
+        n_free, stride = weighted.matrix.n_free, len(weighted.scales) + 1
         columns = np.concatenate([np.arange(n_free), np.sort(features) + n_free, [stride - 1]])
         pairs = np.arange(0, n_paths * stride, stride)[:, None] + columns
-        return cls(sample, pairs.ravel(), tie_seed)
+        return cls(weighted, pairs.ravel(), tie_seed)
 
     def looked_up(self, values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """From values of our pairs, along the last axis, those of others; zero if we lack one."""
