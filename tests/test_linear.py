@@ -74,7 +74,7 @@ def test_threads_and_order_do_not_matter(selector, n_features):
     data = simulate(120, 150, n_markers=4, effect=0.5)
     frame = pd.DataFrame(data.table.toarray(), data.sample_ids, data.feature_ids)
     labels = pd.Series(data.labels, frame.index)
-    shuffled = frame.sample(frac=1, random_state=1).weighted(frac=1, axis=1, random_state=2)
+    shuffled = frame.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2)
     selector.set_params(n_features=n_features)
     first, second = clone(selector).fit(frame, labels), selector.set_params(n_jobs=2)
     second.fit(shuffled, labels)
