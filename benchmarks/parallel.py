@@ -13,7 +13,7 @@ from benchmarks.report import Check, Row, Target, at_most, seconds
 from benchmarks.run import time_once, time_warm
 from q2_featsel.evaluation.experiment import evaluate
 from q2_featsel.evaluation.plan import Plan
-from q2_featsel.study.study import take_in
+from q2_featsel.study.intake import take_in
 
 RESAMPLING = [
     ("npfs", {}, ["agp-diet", "sparse"]),

@@ -12,7 +12,7 @@ from benchmarks.report import Check, Row, seconds
 from benchmarks.tables import make_table
 from q2_featsel.runtime import random_stream
 from q2_featsel.stats.resampling import bootstrap_weights
-from q2_featsel.study.study import take_in
+from q2_featsel.study.intake import take_in
 
 BOOTSTRAPS = 100
 # Past this, loading or compiling kernels is too small a part to be worth a second call.

@@ -10,7 +10,8 @@ import pandas as pd
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.selectors.base import Selector
-from q2_featsel.study.study import Study, take_in
+from q2_featsel.study.intake import take_in
+from q2_featsel.study.study import Study
 from tests.shared_data import RealTable
 
 

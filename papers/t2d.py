@@ -8,7 +8,8 @@ from papers.run import Run, described
 from q2_featsel.datasets import simulate_dense
 from q2_featsel.evaluation.experiment import evaluate
 from q2_featsel.evaluation.scores import NESTED, SELECT_FIRST, Scores
-from q2_featsel.study.study import Study, take_in
+from q2_featsel.study.intake import take_in
+from q2_featsel.study.study import Study
 from q2_featsel.visualizers.pages.performance import write_performance
 from q2_featsel.visualizers.parts import Links, Paragraph, Part, Table
 from q2_featsel.visualizers.text.performance import CLASSIFIER_NAMES

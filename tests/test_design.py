@@ -16,8 +16,8 @@ from q2_featsel.preprocessing.depth import association, match_depth
 from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import assign_folds, bootstrap_weights
 from q2_featsel.stats.summary import feature_summary
+from q2_featsel.study.intake import take_in
 from q2_featsel.study.outcome import Outcome
-from q2_featsel.study.study import take_in
 from q2_featsel.study.tables import as_columns
 from tests import confounding as make
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from q2_featsel.registration.information import FORMULAS
 from scipy import sparse
 
 from q2_featsel import InputError, MutualInfoSelector
 from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.binning import bin_table
-from q2_featsel.registration.information import FORMULAS
 from q2_featsel.selectors.greedy import CRITERIA, GreedySearch
-from q2_featsel.study.study import take_in
+from q2_featsel.study.intake import take_in
 from q2_featsel.study.tables import as_columns
 from tests import oracle
 from tests.shared_data import SHARED, load, require

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import qiime2
-
-from q2_featsel.errors import InputError
 from q2_featsel.methods.comparators import lefse, random_forest
 from q2_featsel.methods.linear import isis, lasso, stability
+
+from q2_featsel.errors import InputError
 from q2_featsel.methods.selection import mutual_info, npfs
 from q2_featsel.methods.views import report, summarize
 from q2_featsel.visualizers.text.answer import highlights, verdict

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from q2_featsel.methods.linear import isis, lasso
 
 from q2_featsel.methods import views
-from q2_featsel.methods.linear import isis, lasso
 from q2_featsel.methods.selection import mutual_info, npfs
 from tests.page_inputs import KINDS, Inputs, study
 

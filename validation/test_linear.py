@@ -6,7 +6,7 @@ import pytest
 from q2_featsel import ISISSelector, LassoSelector, StabilitySelector
 from q2_featsel.datasets import simulate, simulate_hidden_marker
 from q2_featsel.stats.summary import feature_summary
-from q2_featsel.study.study import take_in
+from q2_featsel.study.intake import take_in
 from tests.shared_data import load
 
 TABLE_7 = {100: {0.1: 1, 0.5: 1, 0.9: 0.97}, 1000: {0.1: 0.98, 0.5: 0.97, 0.9: 0.81}}

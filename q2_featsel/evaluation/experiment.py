@@ -21,6 +21,7 @@ from q2_featsel.evaluation.splits import hold_out, read_holdout, transfer
 from q2_featsel.evaluation.summary import LEARNING_CURVE, TIMING, summarise
 from q2_featsel.limits import check_size
 from q2_featsel.preprocessing.depth import match_depth
+from q2_featsel.records import to_plain
 from q2_featsel.runtime import LOGGER, map_threads, random_stream
 from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import assign_folds
@@ -123,11 +124,11 @@ class Experiment:
         """The record of the run. Settings that no fold could use are refused here."""
         study, plan = self.study, self.plan
         check_choice("depth_correction", plan.depth_correction, ("auto", "none"))
-        depth = {"corrected": False, "summary": "Sequencing depth was not examined."}
+        depth = None
         if plan.corrects_depth:
             depth = match_depth(study, plan.random_state)[1]
         for name in plan.selectors:
-            plan.selector(name, max(plan.sizes))._prepare(for_selector(study, name))
+            plan.selector(name, max(plan.sizes))._problem(for_selector(study, name), 0)
         classifiers = model_names(plan.classifiers, not study.outcome.classes)
         n_candidates = len(plan.selectors) * len(plan.sizes) * len(classifiers)
         return {
@@ -140,11 +141,11 @@ class Experiment:
             "inner_folds": INNER_FOLDS if n_candidates > 1 and not plan.grid_only else 0,
             "holdout": self.holdout_name,
             "test": self.coverage,
-            "outcome": study.outcome.describe(),
+            "outcome": to_plain(study.outcome.describe()),
             "samples": {"used": len(study.rows), "left_out": study.left_out},
             "n_units": study.design.n_units,
             "n_features": int(np.count_nonzero(np.diff(study.table.indptr))),
-            "adjusted": {**study.design.description, "depth": depth},
+            "adjusted": to_plain(study.describe(depth).adjusted),
             "notes": list(study.notes),
         }
 

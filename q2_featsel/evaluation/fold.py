@@ -60,7 +60,7 @@ class Fold:
         except InputError:
             self._give_up("sequencing depth differed too much to be matched")
             return
-        if report["corrected"]:
+        if report.corrected:
             rng = random_stream(self.plan.random_state, "held-out depth")
             table = thinned_blindly(self.split.table, train.table, rng)
             self.split, self.thinned = replace(self.split, train=train, table=table), True
@@ -95,11 +95,11 @@ class Fold:
             # The settings were checked on the whole study, so this part of it is too poor.
             self.notes.append(f"no feature was eligible for {name}, which scored as chance")
             return nothing
-        if any("not converge" in note for note in selector.selection_.notes):
+        if not selector.selection_.converged:
             self.notes.append(f"a fit of {name} did not converge, so its selection may be inexact")
         seconds = time.thread_time() - started
         self.timings.append({"selector": name, "size": max(sizes), "seconds": seconds})
-        if not hasattr(selector, "signature") or max(sizes) == OWN_SIZE:
+        if max(sizes) == OWN_SIZE:
             return {(name, size): selector.selected_[: size or None] for size in sizes}
         return {(name, size): selector.signature(size) for size in sizes}
 

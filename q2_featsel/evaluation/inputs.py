@@ -57,10 +57,8 @@ class Transformed:
     """Both sides of a split on the classifiers' scale, still sparse."""
 
     def __init__(self, split: Split, kind: str) -> None:
-        abundance = Abundance.learn(
-            split.train.table, DEFAULT_ABUNDANCE if kind == "auto" else kind
-        )
-        self.sides = [abundance.apply(table) for table in (split.train.table, split.table)]
+        abundance = Abundance.fit(split.train.table, DEFAULT_ABUNDANCE if kind == "auto" else kind)
+        self.sides = [abundance.transform(table) for table in (split.train.table, split.table)]
         self.varying = np.flatnonzero(~constant_features(self.sides[0][0]))
 
     def columns(self, features: np.ndarray) -> Inputs:

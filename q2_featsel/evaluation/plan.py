@@ -7,6 +7,7 @@ from typing import Any
 from q2_featsel.errors import InputError, check_choice
 from q2_featsel.evaluation.catalogue import CLASSIFIERS, SELECTORS
 from q2_featsel.limits import check_range
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 
 # The size that stands for "as many as the selector gives when `n_features` is left alone".
 OWN_SIZE = 0
@@ -48,6 +49,7 @@ class Plan:
     select_first: bool = False
     grid_only: bool = False
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    level: str = "auto"
     abundance: str = "auto"
     min_prevalence: float = 0.0
     min_abundance: float = 0.0
@@ -89,4 +91,4 @@ class Plan:
             **self.options.get(name, {}),
             **({} if size == OWN_SIZE else {"n_features": size}),
         }
-        return SELECTORS[name].build(**settings | {"depth_correction": "none", "n_jobs": 1})
+        return ConfiguredSelector.named(name).having(**settings, depth_correction="none").build()

@@ -10,7 +10,7 @@ from scipy import sparse
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.preprocessing.counts import as_counts
 from q2_featsel.preprocessing.depth import SIGNIFICANCE, association, thin
-from q2_featsel.study.columns import Column, fold
+from q2_featsel.study.columns import Column, casefold
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import as_columns, sample_totals, take
@@ -73,12 +73,12 @@ def read_holdout(study: Study, holdout: Any) -> tuple[Study, np.ndarray, list[st
         left_out = {f"No value for '{column.name}'": list(map(str, study.sample_ids[missing]))}
         study = replace(study.subset(~missing), left_out=study.left_out | left_out)
     column = column.subset(study.rows)
-    if missing.all() or not column.folded_codes().any():
+    if missing.all() or not column.categories()[0].any():
         raise InputError(
             f"Column {column.name!r} has fewer than two values among the usable samples, so none "
             "can be held out. Choose the column of studies or cohorts, or drop `holdout`."
         )
-    folds = column.folded_codes()
+    folds = column.categories()[0]
     if varies_within(folds, study.design.units):
         raise InputError(
             f"Some groups in {study.design.names['groups']!r} have samples under several values of "
@@ -156,8 +156,8 @@ def _in_training_codes(study: Study, test: Study) -> np.ndarray:
         return test.outcome.values
     if not ours or not theirs:
         raise InputError("One cohort's outcome is a number and the other's classes. Set `outcome`.")
-    folded = {fold(name): code for code, name in enumerate(ours)}
-    codes = np.array([ours.index(n) if n in ours else folded.get(fold(n), -1) for n in theirs])
+    folded = {casefold(name): code for code, name in enumerate(ours)}
+    codes = np.array([ours.index(n) if n in ours else folded.get(casefold(n), -1) for n in theirs])
     if np.count_nonzero(codes >= 0) < 2:
         raise InputError(
             f"The test samples have the classes {quote_some(theirs)}, and the training samples "

@@ -1,22 +1,21 @@
 """`evaluate`, the two steps that it fans out to and gathers from, and its page."""
 
-import inspect
 import json
-from collections.abc import Callable
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import biom
-import decorator
 import pandas as pd
 import qiime2
+from qiime2 import Metadata, MetadataColumn
 
 from q2_featsel.errors import InputError
 from q2_featsel.evaluation.plan import Plan
 from q2_featsel.evaluation.scores import Scores
-from q2_featsel.methods.intake import Request, read_study, study_action
-from q2_featsel.methods.interrupts import interruptibly, is_parallel
+from q2_featsel.methods.intake import STUDY, Request, read_study
+from q2_featsel.methods.interrupts import is_parallel
+from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.runtime import progress, thread_count
+from q2_featsel.selectors.spec import SelectorSettings
 
 if TYPE_CHECKING:
     from q2_featsel.evaluation.experiment import Experiment
@@ -26,41 +25,41 @@ if TYPE_CHECKING:
 TASKS_PER_THREAD_AND_PART = 12
 
 
-def study_pipeline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A study action with real parameters: the oldest framework drops `ctx` only from those."""
-
-    @wraps(function)
-    def run(ctx: Any, **arguments: Any) -> Any:
-        return interruptibly(ctx, lambda: function(ctx, **arguments))
-
-    action = study_action(run)
-    pipeline = decorator.FunctionMaker.create(
-        action, "return action(%(shortsignature)s)", {"action": action}
-    )
-    vars(pipeline).pop("__signature__")
-    vars(pipeline).pop("__wrapped__")
-    return pipeline
-
-
-@study_pipeline
 def evaluate(
-    ctx: Any,
-    request: Request,
-    test_table: Any = None,
-    taxonomy: Any = None,
-    selectors: list | None = None,
-    sizes: list | None = None,
-    classifiers: list | None = None,
-    folds: int = 10,
-    repeats: int = 1,
-    learning_curve: bool = False,
-    select_first: bool = False,
-    grid_only: bool = False,
-    holdout: qiime2.MetadataColumn = None,
-    test_metadata: qiime2.MetadataColumn = None,
-    test_groups: qiime2.MetadataColumn = None,
-    partitions: int | None = None,
-) -> Any:
+    ctx,
+    table,
+    metadata,
+    test_table=None,
+    taxonomy=None,
+    selectors=None,
+    sizes=None,
+    classifiers=None,
+    folds=10,
+    repeats=1,
+    learning_curve=False,
+    select_first=False,
+    grid_only=False,
+    holdout=None,
+    test_metadata=None,
+    test_groups=None,
+    partitions=None,
+    outcome="auto",
+    classes=None,
+    groups=None,
+    time=None,
+    covariates=None,
+    covariate_columns=None,
+    cohorts=None,
+    missing_samples="error",
+    level="auto",
+    abundance="auto",
+    min_prevalence=0.0,
+    min_abundance=0.0,
+    depth_correction="auto",
+    random_state=0,
+    n_jobs=1,
+):
+    request = Request(locals())
     lists = {"selectors": selectors, "sizes": sizes, "classifiers": classifiers}
     plan = {name: list(values) for name, values in lists.items() if values}
     scores = fan_out(
@@ -85,12 +84,18 @@ def fan_out(
     experiment = _experiment(request, plan, **cohorts)
     experiment.describe()
     if partitions is None:
-        threads = thread_count(request.settings["n_jobs"])
+        threads = thread_count(request.given("n_jobs")["n_jobs"])
         per_part = threads * (1 if is_parallel(ctx) else TASKS_PER_THREAD_AND_PART)
         partitions = -(-len(experiment.tasks()) // per_part)
     n_parts = min(partitions, len(experiment.tasks()))
 
-    arguments = {**request.arguments, **cohorts, "plan": json.dumps(plan), "n_parts": n_parts}
+    arguments = {
+        **request.given("table", "metadata", *STUDY),
+        **request.settings_for(SelectorSettings),
+        **cohorts,
+        "plan": json.dumps(plan),
+        "n_parts": n_parts,
+    }
     # One context for each call: Parsl's workers run them at the same time.
     parts = [
         ctx.get_action("featsel", "_score_folds")(part=part + 1, **arguments).fold_scores
@@ -99,27 +104,33 @@ def fan_out(
     return ctx.get_action("featsel", "_collate_scores")(parts).scores
 
 
-def _inputs_first(action: Callable[..., Any]) -> Callable[..., Any]:
-    """The framework recycles a result only if its action lists all artifacts before parameters."""
-    signature = inspect.signature(action)
-    table, metadata, test_table, *rest = signature.parameters.values()
-    ordered = [table, test_table, metadata.replace(default=None), *rest]
-    action.__signature__ = signature.replace(parameters=ordered)  # type: ignore[attr-defined]
-    return action
-
-
-@_inputs_first
-@study_action
 def _score_folds(
-    request: Request,
+    table: biom.Table,
     test_table: biom.Table = None,
+    metadata: MetadataColumn = None,
     plan: str = "{}",
     part: int = 1,
     n_parts: int = 1,
     holdout: qiime2.MetadataColumn = None,
     test_metadata: qiime2.MetadataColumn = None,
     test_groups: qiime2.MetadataColumn = None,
+    outcome: str = "auto",
+    classes: list | None = None,
+    groups: MetadataColumn = None,
+    time: MetadataColumn = None,
+    covariates: Metadata = None,
+    covariate_columns: list | None = None,
+    cohorts: MetadataColumn = None,
+    missing_samples: str = "error",
+    level: str = "auto",
+    abundance: str = "auto",
+    min_prevalence: float = 0.0,
+    min_abundance: float = 0.0,
+    depth_correction: str = "auto",
+    random_state: int = 0,
+    n_jobs: int = 1,
 ) -> dict:
+    request = Request(locals())
     cohorts = holdout, test_table, test_metadata, test_groups
     experiment = _experiment(request, json.loads(plan), *cohorts)
     tasks = experiment.tasks()[part - 1 :: n_parts]
@@ -127,7 +138,7 @@ def _score_folds(
     return {
         "part": [part, n_parts],
         "run": experiment.describe() if part == 1 else None,
-        "records": experiment.run(tasks, request.settings["n_jobs"]),
+        "records": experiment.run(tasks, request.given("n_jobs")["n_jobs"]),
     }
 
 
@@ -156,9 +167,7 @@ def _experiment(
 ) -> "Experiment":
     from q2_featsel.evaluation.experiment import Experiment
 
-    shared = {
-        k: v for k, v in request.settings.items() if k not in ("outcome", "classes", "n_jobs")
-    }
+    shared = request.settings_for(PreparationSettings)
     checked, study = Plan(**plan, **shared), request.study
     test = None
     if any(given is not None for given in (test_table, test_metadata, test_groups)):

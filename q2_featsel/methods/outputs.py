@@ -1,29 +1,40 @@
 """From a fitted selector to the two artifacts that every selector returns."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from q2_featsel import __version__
+from q2_featsel.methods.console import announce, running
 from q2_featsel.methods.intake import Request
 from q2_featsel.runtime import progress
-from q2_featsel.types.details import Details
+from q2_featsel.selectors.catalogue import SPECS
+from q2_featsel.selectors.record import Details
 
-SelectorOutputs = (pd.DataFrame, Details)
+# The framework reads a tuple of types as the outputs' views.
+SelectorOutputs: Any = (pd.DataFrame, Details)
 
 
-def run_selector(
-    action: str, selector_class: type, request: Request, **own: Any
-) -> tuple[pd.DataFrame, Details]:
+def run_selector(action: str, arguments: Mapping[str, Any]) -> tuple[pd.DataFrame, Details]:
+    spec, request = SPECS[action], Request(arguments)
+    with running():
+        selector = spec.load()(**request.settings_for(spec.settings)).fit_study(request.study)
+        run = selector.record_
+        announce(run)
+        verb, ending = ("Selected", "") if run.tested else ("Ranked", ", not tested")
+        progress(f"{verb} {run.n_selected:,} of {run.features.total:,} features{ending}.")
+        return _tables(selector, request)
+
+
+def _tables(selector: Any, request: Request) -> tuple[pd.DataFrame, Details]:
+    from q2_featsel.preprocessing.preparation import choose_rows
     from q2_featsel.stats.summary import feature_summary
 
-    study = request.study
-    selector = selector_class(**request.settings, **own).fit_study(study)
-    selection, run = selector.selection_, selector.run_
+    study, selection = choose_rows(request.study, selector)[0], selector.selection_
 
     # The study's features are in id order; a selector's attributes are in the file's.
-    eligible = np.argsort(study.columns)[selector.eligible_]
+    eligible = pd.Index(study.columns).get_indexer(selector.eligible_)
     picked = eligible[selection.picked]
 
     def spread(values: Any, positions: np.ndarray, fill: Any = np.nan) -> np.ndarray:
@@ -47,16 +58,4 @@ def run_selector(
     # The near misses come next, by the method's first column.
     runner_up = np.abs(columns[next(iter(selection.columns), "score")])
     order = np.lexsort((-runner_up, columns["rank"]))
-    _report(run)
-    settings = {name: value for name, value in run["settings"].items() if name != "n_jobs"}
-    run = {"action": action, "version": __version__, **run, "settings": settings}
-    return importance.iloc[order], Details(features.iloc[order], run)
-
-
-def _report(run: dict[str, Any]) -> None:
-    for reason, ids in run["samples"]["left_out"].items():
-        progress(f"Left out {len(ids):,} sample(s). {reason}.")
-    for sentence in [run["adjusted"]["depth"]["summary"], *run["notes"]]:
-        progress(sentence)
-    verb, ending = ("Selected", "") if run["tested"] else ("Ranked", ", not tested")
-    progress(f"{verb} {run['n_selected']:,} of {run['features']['total']:,} features{ending}.")
+    return importance.iloc[order], Details(features.iloc[order], selector.record_)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.errors import check_choice
+from q2_featsel.preprocessing.settings import ABUNDANCES
 from q2_featsel.study.tables import (
     divide_samples,
     relative_abundance,
@@ -13,8 +14,6 @@ from q2_featsel.study.tables import (
     smallest_values,
     with_values,
 )
-
-KINDS = ("relative", "log", "clr", "presence", "raw")
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ class Abundance:
     n_present: int = 1
 
     @classmethod
-    def learn(cls, table: sparse.csc_array, kind: str) -> "Abundance":
-        check_choice("abundance", kind, KINDS)
+    def fit(cls, table: sparse.csc_array, kind: str) -> "Abundance":
+        check_choice("abundance", kind, ABUNDANCES)
         if kind not in ("log", "clr"):
             return cls(kind)
         totals = sample_totals(table)
@@ -39,9 +38,7 @@ class Abundance:
         n_present = np.count_nonzero(np.diff(table.indptr))
         return cls(kind, float(np.median(detection_limits)) / 2, int(n_present))
 
-    def apply(
-        self, table: sparse.csc_array, n_jobs: int = 1
-    ) -> tuple[sparse.csc_array, np.ndarray | None]:
+    def transform(self, table: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray | None]:
         """The transformed table is `values - offset[:, None]`; only `clr` has an offset."""
         if self.kind == "raw":
             return table, None
@@ -49,11 +46,6 @@ class Abundance:
             return with_values(table, np.ones(table.nnz)), None
         if self.pseudocount is None:
             return relative_abundance(table), None
-        values = divide_samples(table, sample_totals(table) * self.pseudocount, _log1p, n_jobs)
+        values = divide_samples(table, sample_totals(table) * self.pseudocount)
+        np.log1p(values.data, out=values.data)
         return values, sample_totals(values) / self.n_present if self.kind == "clr" else None
-
-
-def _log1p(ratios: np.ndarray) -> None:
-    """Three times as fast as numpy's, whose care for tiny values is not needed here."""
-    ratios += 1
-    np.log(ratios, out=ratios)

@@ -1,7 +1,6 @@
 """Removing the false signal that comes from classes sequenced to different depths."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, special, stats
@@ -11,6 +10,7 @@ from q2_featsel.preprocessing.counts import as_counts
 from q2_featsel.runtime import checkpoint, random_stream
 from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.record import DepthRecord
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import divide_samples, sample_totals, smallest_values, with_values
 
@@ -22,7 +22,28 @@ LOWEST_RATIO = 0.05
 _ENTRIES_AT_ONCE = 2_000_000
 
 
-def match_depth(study: Study, seed: int) -> tuple[Study, dict[str, Any]]:
+@dataclass(frozen=True)
+class DepthMatcher:
+    """Matches the training samples' depths by their labels, and other samples' blindly."""
+
+    record: DepthRecord = DepthRecord()
+    seed: int = 0
+
+    @classmethod
+    def fit_transform(cls, study: Study, seed: int) -> tuple["DepthMatcher", Study]:
+        matched, record = match_depth(study, seed)
+        return cls(record, seed), matched
+
+    def transform(self, table: sparse.csc_array) -> sparse.csc_array:
+        """Or a signature that is merely seen more often in deep samples would still tell them."""
+        depth = self.record.median_depth
+        if depth is None or (counts := as_counts(table)) is None:
+            return table
+        shares = np.minimum(1, depth / np.maximum(sample_totals(counts), 1))
+        return thin(counts, shares, random_stream(self.seed, "held-out depth"))
+
+
+def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
     """Thin deep samples until depth says nothing about the outcome; report what was done.
 
     This uses the outcome, so held-out samples must never pass through it.
@@ -38,24 +59,24 @@ def match_depth(study: Study, seed: int) -> tuple[Study, dict[str, Any]]:
         p_value = min(p_value, within)
     if p_value >= SIGNIFICANCE:
         summary = "Sequencing depth is not associated with the outcome, so nothing was changed."
-        return study, {"corrected": False, "p_value": p_value, "summary": summary}
+        return study, DepthRecord(False, summary, p_value=p_value)
 
     targets = _target_depths(depths, study.outcome, study.design.cells)
     thinned = thin(counts, targets / depths, random_stream(seed, "depth"))
     kept = float(thinned.data.sum() / depths.sum())
     if counts is not study.table:
         thinned = divide_samples(thinned, sample_totals(thinned) / sample_totals(study.table))
-    return replace(study, table=thinned), {
-        "corrected": True,
-        "p_value": p_value,
-        "reads_kept": kept,
-        "median_depth": float(np.median(targets)),
-        "summary": (
+    return replace(study, table=thinned), DepthRecord(
+        corrected=True,
+        p_value=p_value,
+        reads_kept=kept,
+        median_depth=float(np.median(targets)),
+        summary=(
             f"Sequencing depth is associated with the outcome (rank test, p = {p_value:.2g}). "
             f"Before selection, deeper samples were thinned to matching depths, which kept "
             f"{kept:.0%} of the reads and every sample."
         ),
-    }
+    )
 
 
 def thin(
@@ -130,7 +151,7 @@ def _shallowest_median(depths: np.ndarray, levels: np.ndarray, outcome: Outcome)
     )
 
 
-def _report_without_counts(study: Study) -> dict[str, Any]:
+def _report_without_counts(study: Study) -> DepthRecord:
     detection_limits = smallest_values(study.table) / sample_totals(study.table)
     # Presence tables have no detection limit: there this would test richness.
     measured = (study.table.data != 1).any()
@@ -141,4 +162,4 @@ def _report_without_counts(study: Study) -> dict[str, Any]:
             f" The smallest abundance detected in a sample is associated with the outcome (rank "
             f"test, p = {p_value:.2g}), so rare markers may reflect sequencing depth."
         )
-    return {"corrected": False, "suspect": p_value < SIGNIFICANCE, "summary": summary}
+    return DepthRecord(False, summary, suspect=p_value < SIGNIFICANCE)

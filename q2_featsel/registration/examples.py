@@ -5,6 +5,8 @@ from typing import Any
 
 import qiime2
 
+from q2_featsel.selectors.spec import SelectorSpec
+
 Example = Callable[[Any], None]
 
 
@@ -54,12 +56,12 @@ def select(use: Any, action: str, study: dict[str, Any], **own: Any) -> Any:
     return run(use, action, outputs, **study, **own)
 
 
-def selector_example(action: str, *, grouped: bool = True, **own: Any) -> dict[str, Example]:
+def selector_example(spec: SelectorSpec) -> dict[str, Example]:
     def example(use: Any) -> None:
         study = mouse_study(use)
-        if not grouped:
+        if not spec.takes_design:
             del study["groups"], study["time"]
-        importance, details = select(use, action, study, **own)
+        importance, details = select(use, spec.function_name, study, **spec.example)
         importance.assert_output_type("FeatureData[Importance]")
         details.assert_has_line_matching("features.tsv", r".*\t1\tyes\t.*")
 

@@ -1,19 +1,10 @@
 """The plugin object, to which the other modules here add types and actions."""
 
-import re
-from pathlib import Path
-
-from qiime2.plugin import CitationRecord, Plugin
+from qiime2.plugin import Citations, Plugin
 
 from q2_featsel import __version__
 
-# The framework's BibTeX parser would add 50 ms to every qiime command. Our file has one field
-# to a line, and a test holds this reading equal to the framework's.
-_BIBTEX = (Path(__file__).parents[1] / "citations.bib").read_text(encoding="utf-8")
-citations = {
-    key: CitationRecord(kind, dict(re.findall(r"(\w+) = \{(.*)\}", fields)))
-    for kind, key, fields in re.findall(r"@(\w+)\{(\w+),(.*?)\n\}", _BIBTEX, re.DOTALL)
-}
+citations = Citations.load("citations.bib", package="q2_featsel")
 
 plugin = Plugin(
     name="featsel",
@@ -25,7 +16,7 @@ plugin = Plugin(
     description=(
         "Which taxa or genes tell my groups apart, and can I trust that list? Start with "
         "`discover`, which selects features, measures how well they predict, and writes one "
-        "report. The selectors implement Fizzy and ISIS-SCAD, calibrated against shuffled labels, "
+        "report. The selectors implement Fizzy and ISIS-SCAD, calibrated by permutation tests, "
         "and handle repeated measures, covariates and sequencing depth."
     ),
     user_support_text="See the README and the docs folder of q2-featsel.",

@@ -1,4 +1,4 @@
-"""What the Fizzy paper's two comparators share: as published, they know no study design."""
+"""What the Fizzy paper's two comparators share: they know no study design."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ class Comparator(Selector):
     def _refuse_design(self, problem: Problem) -> None:
         if problem.design.groups is not None or problem.design.sources:
             raise InputError(
-                f"{type(self).__name__} takes no groups or covariates: the published method "
+                f"{type(self).__name__} takes no groups, covariates or cohorts: the method "
                 "treats every sample as independent. Use NPFS or a linear selector, which do."
             )
 

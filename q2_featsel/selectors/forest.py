@@ -9,28 +9,25 @@ from q2_featsel import limits
 from q2_featsel.runtime import map_threads, random_stream
 from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.comparator import Comparator, dense_columns
+from q2_featsel.selectors.specs.forest import SPEC, ForestSettings
 from q2_featsel.stats.resampling import bootstrap_weights
 
 # Above this share of non-zero values, trees grow faster on a dense copy, which is no larger.
 _DENSE = 1 / 3
 
 
-class ForestSelector(Comparator):
+class ForestSelector(ForestSettings, Comparator):
     """Rank features by their mean decrease in impurity over a forest of scikit-learn's trees.
 
     The result is a ranking, not a test. It takes no groups or covariates.
 
     Parameters
     ----------
-    n_features : int
-        How many to rank. There are fewer where the trees use fewer.
-    n_estimators : int
-        The number of trees, each grown on a bootstrap.
-    max_features : float, optional
-        The share of the features tried at each split. Unset, the square root of their number.
-    min_samples_leaf : int
+    {parameters}
 
-    The other parameters are common to all selectors; see `Selector`.
+    Attributes
+    ----------
+    {attributes}
 
     Examples
     --------
@@ -41,42 +38,16 @@ class ForestSelector(Comparator):
     True
     """
 
-    n_features: int
-    n_estimators: int
-    max_features: float | None
-    min_samples_leaf: int
-
-    def __init__(
-        self,
-        n_features: int = 15,
-        *,
-        n_estimators: int = 500,
-        max_features: float | None = None,
-        min_samples_leaf: int = 1,
-        outcome: str = "auto",
-        classes: Any = None,
-        abundance: str = "auto",
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        depth_correction: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self._keep_parameters(locals())
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        limits.check_range("n_features", self.n_features, 1, whole=True)
-        limits.check_range("n_estimators", self.n_estimators, 1, limits.MAX_BOOTSTRAPS, whole=True)
-        limits.check_range("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
-        if self.max_features is not None:
-            limits.check_range("max_features", self.max_features, 0, 1)
+    spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
         self._refuse_design(problem)
         values, n_eligible = _tree_input(problem), problem.values.shape[1]
         tree_class = DecisionTreeClassifier if problem.outcome.classes else DecisionTreeRegressor
         tried = n_eligible**0.5 if self.max_features is None else n_eligible * self.max_features
+
+        outcome = problem.outcome
+        targets = outcome.nameless_levels() if outcome.classes else outcome.values
 
         # Tree by tree, unlike RandomForestClassifier: none is kept, and Ctrl-C acts between them.
         def grow(index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +58,7 @@ class ForestSelector(Comparator):
                 random_state=int(rng.integers(2**31)),
             )
             weights = bootstrap_weights(problem.design, rng).astype(float)
-            tree.fit(values, problem.outcome.values, sample_weight=weights, check_input=False)
+            tree.fit(values, targets, sample_weight=weights, check_input=False)
             decreases = tree.feature_importances_
             return np.flatnonzero(decreases > 0), decreases[decreases > 0]
 

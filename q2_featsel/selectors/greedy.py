@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from q2_featsel import limits
-from q2_featsel.errors import check_choice
 from q2_featsel.kernels import information as kernels
-from q2_featsel.preprocessing.binning import METHODS, bin_table, with_planes
+from q2_featsel.preprocessing.binning import bin_table, with_planes
 from q2_featsel.runtime import checkpoint, progress
-from q2_featsel.selectors.base import Problem, Selector
+from q2_featsel.selectors.base import Problem
+from q2_featsel.selectors.specs.information import InformationSettings
 
 # Each criterion's kernel, and its fixed (beta, gamma). MIM needs only the first step of any.
 CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {
@@ -34,30 +34,6 @@ _MOST_FIELD_WORDS = 10_000_000
 _PADDING = 256
 
 
-class InformationSelector(Selector):
-    """What the selectors that use an information criterion share."""
-
-    criterion: str
-    binning: str
-    bins: int
-    beta: float
-    gamma: float
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_choice("criterion", self.criterion, CRITERIA)
-        check_choice("binning", self.binning, METHODS)
-        limits.check_range("bins", self.bins, 2, limits.MAX_BINS, whole=True)
-        limits.check_range("beta", self.beta, 0)
-        limits.check_range("gamma", self.gamma, 0)
-
-    def _abundance_kind(self) -> str:
-        # Levels that the user made must not be divided by their sum.
-        if self.abundance == "auto" and self.binning == "none":
-            return "raw"
-        return super()._abundance_kind()
-
-
 @dataclass(frozen=True)
 class Picks:
     features: np.ndarray
@@ -70,9 +46,9 @@ class Picks:
 class GreedySearch:
     """A problem cut into levels, to be searched any number of times, from any thread."""
 
-    def __init__(self, problem: Problem, settings: InformationSelector) -> None:
-        self.criterion = settings.criterion
-        self.kernel, fixed = CRITERIA[settings.criterion]
+    def __init__(self, problem: Problem, settings: InformationSettings, criterion: str) -> None:
+        self.criterion = criterion
+        self.kernel, fixed = CRITERIA[criterion]
         self.beta, self.gamma = map(float, fixed or (settings.beta, settings.gamma))
         self.cells = problem.design.cells
         self.table = bin_table(
@@ -82,7 +58,7 @@ class GreedySearch:
             # too few to repay the sorting.
             commonest_first=self.criterion not in ("mim", "cmim"),
         )
-        self.classes = problem.outcome.levels(settings.bins).astype(np.int32)
+        self.classes = problem.outcome.nameless_levels(settings.bins).astype(np.int32)
         self.n_samples, self.n_features = problem.values.shape
         self._logs = _fixed_point_logs(self.n_samples)
 

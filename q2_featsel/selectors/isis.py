@@ -1,19 +1,18 @@
 """Sure independence screening with a SCAD penalty, plain and iterated."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from q2_featsel.errors import InputError, check_choice
+from q2_featsel.errors import InputError
 from q2_featsel.limits import check_range
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
-from q2_featsel.selectors.linear.path import PENALTIES
-from q2_featsel.selectors.linear.rounds import TUNES, Round, Search
+from q2_featsel.selectors.linear.rounds import Round, Search
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
+from q2_featsel.selectors.record import ScreeningRound
+from q2_featsel.selectors.specs.isis import CRITERION_NAMES, SPEC, ISISSettings
 
 
-class ISISSelector(LinearSelector):
+class ISISSelector(ISISSettings, LinearSelector):
     """Screen features by likelihood, fit a penalised model, screen the rest given it, and repeat.
 
     Iterating finds features that matter only jointly, and lets stand-ins leave. By default
@@ -21,21 +20,11 @@ class ISISSelector(LinearSelector):
 
     Parameters
     ----------
-    iterative : bool
-        False screens only once (SIS).
-    penalty : {"scad", "mcp", "lasso"}
-    loss : {"auto", "squared", "logistic"}
-        As in `LassoSelector`.
-    tune : {"ebic", "bic", "aic", "cv"}
-        How each round's strength is chosen.
-    screen_size : int, optional
-        The most features in one fit: n / log n if unset, and a quarter of that for the logistic
-        loss, but at least min(10, n / 5). With `n_features` and `iterative`, it is the size of
-        the first round.
-    n_features : int, optional
-        Give exactly this many, and test nothing. `signature` then gives any smaller size.
+    {parameters}
 
-    The other parameters are common to all selectors; see `Selector`.
+    Attributes
+    ----------
+    {attributes}
 
     Examples
     --------
@@ -46,30 +35,7 @@ class ISISSelector(LinearSelector):
     [0, 1, 2, 3]
     """
 
-    iterative: bool
-    penalty: str
-    tune: str
-    screen_size: int | None
-
-    def __init__(
-        self,
-        iterative: bool = True,
-        *,
-        penalty: str = "scad",
-        loss: str = "auto",
-        tune: str = "ebic",
-        screen_size: int | None = None,
-        n_features: int | None = None,
-        outcome: str = "auto",
-        classes: Any = None,
-        abundance: str = "auto",
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        depth_correction: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self._keep_parameters(locals())
+    spec = SPEC
 
     def signature(self, size: int) -> np.ndarray:
         """What `selected_` would be with `n_features=size`, for a size up to the fitted one."""
@@ -78,17 +44,10 @@ class ISISSelector(LinearSelector):
         check_range("size", size, 1, self.n_features, whole=True)
         return self.eligible_[_signature(self._rankings, size)]
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_choice("penalty", self.penalty, PENALTIES)
-        check_choice("tune", self.tune, TUNES)
-        if self.screen_size is not None:
-            check_range("screen_size", self.screen_size, 1, whole=True)
-
     def _select(self, problem: Problem) -> Selection:
         task = Task(problem, self.loss)
         gate = task.gate() if self.n_features is None else None
-        if gate is not None and not gate["passed"]:
+        if gate is not None and not gate.passed:
             return task.selection(np.empty(0, np.int64), np.empty((len(task.targets), 0)), gate)
 
         search = Search(task, self.penalty, self.tune)
@@ -106,10 +65,12 @@ class ISISSelector(LinearSelector):
         else:
             selection = self._of_size(search, rounds, min(self.n_features, task.matrix.n_features))
         selection.resolved["screen_size"] = screen_size
-        selection.resolved["criterion"] = "ebic" if growing and self.tune == "cv" else self.tune
-        selection.curves["rounds"] = _rounds_curve(rounds, problem.feature_ids)
+        criterion = "ebic" if growing and self.tune == "cv" else self.tune
+        selection.resolved["criterion"] = criterion
+        selection.curves.rounds_criterion = CRITERION_NAMES[criterion]
+        selection.curves.rounds = _rounds_curve(rounds, problem.feature_ids)
         if not search.converged:
-            warn_unconverged(selection.notes)
+            warn_unconverged(selection)
         return selection
 
     def _of_size(self, search: Search, rounds: list[Round], size: int) -> Selection:
@@ -142,19 +103,19 @@ def _signature(rankings: list[np.ndarray], size: int) -> np.ndarray:
     return features[np.isin(features, chosen)]
 
 
-def _rounds_curve(rounds: list[Round], ids: np.ndarray) -> list[dict[str, Any]]:
+def _rounds_curve(rounds: list[Round], ids: np.ndarray) -> list[ScreeningRound]:
     curve = []
     before = np.empty(0, np.int64)
     for number, current in enumerate(rounds, 1):
         after = current.features
         curve.append(
-            {
-                "round": number,
-                "entered": ids[after[~np.isin(after, before)]].tolist(),
-                "left": ids[before[~np.isin(before, after)]].tolist(),
-                "size": len(after),
-                "criterion": current.criterion,
-            }
+            ScreeningRound(
+                round=number,
+                entered=ids[after[~np.isin(after, before)]].tolist(),
+                left=ids[before[~np.isin(before, after)]].tolist(),
+                size=len(after),
+                criterion=current.criterion,
+            )
         )
         before = after
     return curve

@@ -1,12 +1,7 @@
 """The lasso and the elastic net."""
 
-from typing import Any
-
 import numpy as np
 
-from q2_featsel import limits
-from q2_featsel.errors import InputError, check_choice
-from q2_featsel.limits import check_range
 from q2_featsel.runtime import deferring, thread_count
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
 from q2_featsel.selectors.linear.advance import advance, start
@@ -18,17 +13,16 @@ from q2_featsel.selectors.linear.task import (
     LinearSelector,
     Task,
     by_size,
-    check_l1_ratio,
     warn_unconverged,
 )
-from q2_featsel.study.study import Study
+from q2_featsel.selectors.record import CoefficientPaths, GlobalTest, TuningCurve
+from q2_featsel.selectors.specs.lasso import SPEC, LassoSettings
 
-RULES = ("min", "1se")
 FINE_STEP = 0.98  # Between lambdas, where the order of entry is the answer.
 MOST_PATHS_KEPT = 50
 
 
-class LassoSelector(LinearSelector):
+class LassoSelector(LassoSettings, LinearSelector):
     """Select the features with a coefficient in a lasso or an elastic net.
 
     By default the strength is chosen by cross-validation, and nothing is selected unless the
@@ -37,23 +31,11 @@ class LassoSelector(LinearSelector):
 
     Parameters
     ----------
-    l1_ratio : float
-        The lasso's share of the penalty. Below 1 it is an elastic net.
-    loss : {"auto", "squared", "logistic"}
-        "auto" is logistic for classes. The squared loss codes classes as -1 and 1.
-    folds : int
-        Folds of the cross-validation; fewer where a class is too small.
-    rule : {"min", "1se"}
-        The strength with the least held-out loss, or the strongest within a standard error of it.
-    strength : float, optional
-        Fit at this strength, and test nothing.
-    n_features : int, optional
-        Give the first this many features to enter the path, and test nothing.
-
-    The other parameters are common to all selectors; see `Selector`.
+    {parameters}
 
     Attributes
     ----------
+    {attributes}
     coef_ : ndarray
         One for each column, on the scale of the transformed, unstandardised features.
         With more than two classes it has a row for each class.
@@ -71,58 +53,14 @@ class LassoSelector(LinearSelector):
     True
     """
 
-    l1_ratio: float
-    folds: int
-    rule: str
-    strength: float | None
-
-    def __init__(
-        self,
-        l1_ratio: float = 1.0,
-        *,
-        loss: str = "auto",
-        folds: int = 10,
-        rule: str = "min",
-        strength: float | None = None,
-        n_features: int | None = None,
-        outcome: str = "auto",
-        classes: Any = None,
-        abundance: str = "auto",
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        depth_correction: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self._keep_parameters(locals())
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_l1_ratio(self.l1_ratio)
-        check_range("folds", self.folds, 2, limits.MAX_TUNING_FOLDS, whole=True)
-        check_choice("rule", self.rule, RULES)
-        if self.strength is not None:
-            check_range("strength", self.strength, 0)
-            if self.strength == 0:
-                raise InputError("`strength` is 0, which keeps every feature. Give more than 0.")
-            if self.n_features is not None:
-                raise InputError(
-                    "`strength` and `n_features` each decide how many features are selected. "
-                    "Give only one of them."
-                )
-
-    def fit_study(self, study: Study) -> "LassoSelector":
-        self.folds_: np.ndarray | None = None
-        super().fit_study(study)
-        if self.folds_ is not None:
-            self.folds_ = self.folds_[np.argsort(study.rows)]
-        return self
+    spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
         task = Task(problem, self.loss)
         model = Model(task.logistic, self.l1_ratio)
         paths = start(WeightedMatrix(task.matrix), task.targets, model)
         history: list[Segment] = []
+        self.folds_: np.ndarray | None = None
         if self.n_features is not None:
             selection = _first_to_enter(task, paths, history, self.n_features)
         elif self.strength is not None:
@@ -130,13 +68,14 @@ class LassoSelector(LinearSelector):
         else:
             folds = task.folds(self.folds)
             selection = _cross_validated(task, paths, history, folds, self.rule)
-            self.folds_ = folds if history else None
+            self.folds_ = folds[np.argsort(problem.study.rows)] if history else None
 
         if history:
-            selection.resolved["strength"] = float(paths.lambdas[0])
-            selection.curves["paths"] = _paths_curve(history, selection.picked, problem.feature_ids)
+            chosen = selection.resolved["strength"] = float(paths.lambdas[0])
+            ids = problem.feature_ids
+            selection.curves.paths = _paths_curve(history, selection.picked, ids, chosen)
         if not paths.converged:
-            warn_unconverged(selection.notes)
+            warn_unconverged(selection)
         self._keep_coefficients(paths)
         return selection
 
@@ -153,7 +92,7 @@ class LassoSelector(LinearSelector):
         self.covariate_coef_ = slopes[rows, : matrix.n_free].copy()
 
 
-def _in_model(task: Task, paths: Paths, gate: dict[str, Any] | None) -> Selection:
+def _in_model(task: Task, paths: Paths, gate: GlobalTest | None) -> Selection:
     features = paths.features
     return task.selection(*by_size(features, paths.coefficients(features)), gate)
 
@@ -165,7 +104,7 @@ def _cross_validated(
     with deferring(n_threads) as defer:
         # Other threads start on the folds meanwhile.
         wait_for_gate, tuning = defer(task.gate), CrossValidation(paths, folds, defer, n_threads)
-        if not (gate := wait_for_gate())["passed"]:
+        if not (gate := wait_for_gate()).passed:
             return _in_model(task, paths, gate)
         curve = tuning.run(history)
     chosen = curve.chosen(rule)
@@ -175,14 +114,14 @@ def _cross_validated(
 
     selection = _in_model(task, paths, gate)
     selection.resolved["folds"] = len(tuning.sizes)
-    selection.curves["cv"] = {
-        "strength": curve.lambdas.tolist(),
-        "loss": curve.loss.tolist(),
-        "loss_se": curve.error.tolist(),
-        "n_features": [len(each.working.features_in(each.betas[row])) for each, row in solutions],
-        "chosen": float(curve.lambdas[chosen]),
-        "loss_name": "deviance" if task.logistic else "mean squared error",
-    }
+    selection.curves.cv = TuningCurve(
+        strength=curve.lambdas.tolist(),
+        loss=curve.loss.tolist(),
+        loss_se=curve.error.tolist(),
+        n_features=[len(each.working.features_in(each.betas[row])) for each, row in solutions],
+        chosen=float(curve.lambdas[chosen]),
+        loss_name="deviance" if task.logistic else "mean squared error",
+    )
     return selection
 
 
@@ -223,14 +162,14 @@ def _first_to_enter(task: Task, paths: Paths, history: list[Segment], count: int
     return selection
 
 
-def _paths_curve(history: list[Segment], picked: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
+def _paths_curve(
+    history: list[Segment], picked: np.ndarray, ids: np.ndarray, chosen: float
+) -> CoefficientPaths:
     """The best picks' standardised coefficients; of several classes, each one's largest."""
     shown = picked[:MOST_PATHS_KEPT]
     lambdas = np.concatenate([segment.lambdas[1:, 0] for segment in history])
     by_class = np.concatenate([s.working.for_features(s.betas[1:], shown) for s in history])
     largest = np.abs(by_class).max(axis=0).argmax(axis=0)
     lines = by_class[:, largest, np.arange(len(shown))]
-    return {
-        "strength": lambdas.tolist(),
-        "coefficients": dict(zip(ids[shown].tolist(), lines.T.tolist(), strict=True)),
-    }
+    coefficients = dict(zip(ids[shown].tolist(), lines.T.tolist(), strict=True))
+    return CoefficientPaths(lambdas.tolist(), coefficients, chosen)

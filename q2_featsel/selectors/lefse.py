@@ -1,7 +1,6 @@
 """LEfSe: a Kruskal-Wallis test, then the effect size from a linear discriminant."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy import linalg, special, stats
@@ -11,6 +10,7 @@ from q2_featsel.errors import InputError
 from q2_featsel.runtime import checkpoint, map_threads, random_stream
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
 from q2_featsel.selectors.comparator import Comparator, dense_columns
+from q2_featsel.selectors.specs.lefse import SPEC, LefseSettings
 from q2_featsel.study.covariates import members
 
 # The published program's fixed settings.
@@ -24,25 +24,19 @@ _CELLS_AT_ONCE = 1_000_000
 _RIDGE = 1e-7
 
 
-class LefseSelector(Comparator):
+class LefseSelector(LefseSettings, Comparator):
     """Select the features that differ between classes and have a large LDA effect size.
 
-    As published, the tests are not corrected for their number, so noise gives a selection too.
-    It needs classes, and takes no groups, covariates or subclasses.
+    As in the original program, the tests are not corrected for their number, so noise gives a
+    selection too. It needs classes, and takes no groups, covariates or subclasses.
 
     Parameters
     ----------
-    alpha : float
-        The level of each feature's Kruskal-Wallis test.
-    threshold : float
-        The least effect size, as log10 of parts per million.
-    n_bootstraps : int
-        The effect size is a mean over this many bootstraps.
-    n_features : int, optional
-        Rank this many, whatever their effect size. If fewer pass the test, those with the next
-        smallest p-values make up the number.
+    {parameters}
 
-    The other parameters are common to all selectors; see `Selector`.
+    Attributes
+    ----------
+    {attributes}
 
     Examples
     --------
@@ -52,33 +46,7 @@ class LefseSelector(Comparator):
     True
     """
 
-    alpha: float
-    threshold: float
-    n_bootstraps: int
-
-    def __init__(
-        self,
-        alpha: float = 0.05,
-        *,
-        threshold: float = 2.0,
-        n_bootstraps: int = 30,
-        n_features: int | None = None,
-        outcome: str = "auto",
-        classes: Any = None,
-        abundance: str = "auto",
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        depth_correction: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self._keep_parameters(locals())
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        limits.check_range("alpha", self.alpha, 0, 1)
-        limits.check_range("threshold", self.threshold, 0)
-        limits.check_range("n_bootstraps", self.n_bootstraps, 1, limits.MAX_BOOTSTRAPS, whole=True)
+    spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
         self._refuse_design(problem)
@@ -95,7 +63,7 @@ class LefseSelector(Comparator):
         if self.n_features is None:
             picked = order[: np.count_nonzero(effects > self.threshold)]
             note = (
-                f"As published, LEfSe does not correct for its {len(passed):,} tests: about "
+                f"LEfSe does not correct for its {len(passed):,} tests: about "
                 f"{self.alpha * len(passed):,.0f} features would pass them by chance alone."
             )
             return Selection(picked, effects[picked], effects[picked], True, columns, notes=[note])
@@ -111,7 +79,7 @@ class LefseSelector(Comparator):
         return Selection(picked, scores, importance, False, columns, notes=notes)
 
     def _tests(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-        (n_samples, n_features), codes = problem.values.shape, problem.outcome.values
+        (n_samples, n_features), codes = problem.values.shape, problem.outcome.nameless_levels()
         width = max(1, _CELLS_AT_ONCE // n_samples)
 
         def test(start: int) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +94,7 @@ class LefseSelector(Comparator):
         return p_values, passed
 
     def _effect_sizes(self, problem: Problem, features: np.ndarray) -> np.ndarray:
-        codes = problem.outcome.values
+        codes = problem.outcome.nameless_levels()
         if not len(features):
             return np.empty(0)
         limits.check_size(

@@ -1,36 +1,26 @@
 """Neyman-Pearson feature selection, calibrated against shuffled outcomes."""
 
-from typing import Any
-
 import numpy as np
 
-from q2_featsel.selectors.base import Problem, Selection
-from q2_featsel.selectors.greedy import GreedySearch, InformationSelector
+from q2_featsel.selectors.base import Problem, Selection, Selector
+from q2_featsel.selectors.greedy import GreedySearch
 from q2_featsel.selectors.resampling import select_by_frequency
+from q2_featsel.selectors.specs.npfs import SPEC, NPFSSettings
 
 
-class NPFSSelector(InformationSelector):
+class NPFSSelector(NPFSSettings, Selector):
     """Find how many features matter, by how often bootstraps pick them.
 
-    In each bootstrap the real outcome competes for the picks with 19 shuffled copies of itself.
+    In each bootstrap the real outcome competes for the picks with permutations of itself.
     Nothing is selected unless it beats them all.
 
     Parameters
     ----------
-    criterion, binning, bins, beta, gamma
-        As in `MutualInfoSelector`.
-    picks : int, optional
-        Picks in each bootstrap. Unset, they start at 15 and double while that many are kept.
-    n_bootstraps : int
-    alpha, bias : float
-        A count must exceed the 1 - alpha quantile of Binomial(n_bootstraps, picks / p + bias).
-    fdr : float
-        The estimated share of false discoveries to allow. 1 gives the published rule, which
-        has no shuffled outcomes and also selects from noise.
-    n_features : int, optional
-        Rank this many by frequency, and test nothing.
+    {parameters}
 
-    The other parameters are common to all selectors; see `Selector`.
+    Attributes
+    ----------
+    {attributes}
 
     Examples
     --------
@@ -40,39 +30,10 @@ class NPFSSelector(InformationSelector):
     True
     """
 
-    picks: int | None
-    n_bootstraps: int
-    alpha: float
-    bias: float
-    fdr: float
-
-    def __init__(
-        self,
-        criterion: str = "mim",
-        *,
-        binning: str = "quantile",
-        bins: int = 3,
-        beta: float = 1.0,
-        gamma: float = 1.0,
-        picks: int | None = None,
-        n_bootstraps: int = 100,
-        alpha: float = 0.01,
-        bias: float = 0.0,
-        fdr: float = 0.1,
-        n_features: int | None = None,
-        outcome: str = "auto",
-        classes: Any = None,
-        abundance: str = "auto",
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        depth_correction: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self._keep_parameters(locals())
+    spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
-        search = GreedySearch(problem, self)
+        search = GreedySearch(problem, self, self.criterion)
 
         def pick(
             weights: np.ndarray, sources: np.ndarray, k: int, tie_seed: int

@@ -4,8 +4,7 @@ NPFS and the lasso ensembles differ only in how one bootstrap picks.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -14,6 +13,7 @@ from q2_featsel import limits
 from q2_featsel.errors import InputError
 from q2_featsel.runtime import map_threads, progress, random_stream
 from q2_featsel.selectors.base import Problem, Selection
+from q2_featsel.selectors.record import Curves, FrequencyCurve, GlobalTest
 from q2_featsel.stats.permutations import N_REPLICAS, permuted_outcomes
 from q2_featsel.stats.resampling import bootstrap_weights
 
@@ -89,11 +89,6 @@ class _Rule:
     bias: float
     fdr: float
 
-    def check(self) -> None:
-        limits.check_range("n_bootstraps", self.n_bootstraps, 1, limits.MAX_BOOTSTRAPS, whole=True)
-        for name in ("alpha", "bias", "fdr"):
-            limits.check_range(name, getattr(self, name), 0, 1)
-
     def p_values(self, tally: _Tally) -> np.ndarray:
         """For each possible count, the chance of as many under picks made at random."""
         chance = min(tally.picks / len(tally.real), _HIGHEST_CHANCE if tally.replicas else 1)
@@ -139,9 +134,6 @@ def select_by_frequency(
 ) -> Selection:
     """Rank `n_features`, or apply the published rule (`fdr` 1), or calibrate it."""
     rule = _Rule(n_bootstraps, alpha, bias, fdr)
-    rule.check()
-    if picks is not None:
-        limits.check_range("picks", picks, 1, whole=True)
     bootstraps = _Bootstraps(problem, pick, n_bootstraps, n_features is None and fdr < 1)
     if n_features is not None:
         return _ranked(bootstraps, rule, picks, n_features)
@@ -191,7 +183,7 @@ def _calibrated(
     gate = _gate(bootstraps.tally(first))
     tally = bootstraps.tally(most if picks else first)
     notes = []
-    while gate["passed"] and not picks and rule.needs_more_picks(tally):
+    while gate.passed and not picks and rule.needs_more_picks(tally):
         if tally.picks == most:
             if most < n_eligible:
                 notes.append(
@@ -204,13 +196,13 @@ def _calibrated(
             break
         tally = wider
 
-    n_kept = rule.n_kept(tally) if gate["passed"] else 0
+    n_kept = rule.n_kept(tally) if gate.passed else 0
     selection = _selection(tally, rule, tally.ranking()[:n_kept], tested=True)
-    q_values = rule.q_values(tally)[tally.real] if gate["passed"] else np.ones(n_eligible)
-    selection.columns["q_value"] = q_values
-    selection.curves["gate"] = gate
-    if not gate["passed"]:
-        selection.curves["frequency"]["threshold"] = None
+    q_values = rule.q_values(tally)[tally.real] if gate.passed else np.ones(n_eligible)
+    selection.columns["frequency_q_value"] = q_values
+    selection.curves.global_test = gate
+    if not gate.passed:
+        selection.curves.frequency = replace(selection.curves.frequency, threshold=None)
         notes.append(
             f"The real outcome did no better than the best of {N_REPLICAS} shuffled ones, "
             "so nothing was selected."
@@ -219,15 +211,12 @@ def _calibrated(
     return selection
 
 
-def _gate(tally: _Tally) -> dict[str, Any]:
+def _gate(tally: _Tally) -> GlobalTest:
     real = int(tally.real @ tally.real)
     replicas = [int(counts @ counts) for counts in tally.replicas]
-    return {
-        "passed": real > max(replicas),
-        "statistic": "sum of squared selection counts",
-        "real": real,
-        "replicas": replicas,
-    }
+    as_large = sum(each >= real for each in replicas)
+    p_value = (1 + as_large) / (1 + len(replicas))
+    return GlobalTest("sum of squared selection counts", real, replicas, p_value, not as_large)
 
 
 def _selection(tally: _Tally, rule: _Rule, picked: np.ndarray, tested: bool) -> Selection:
@@ -235,23 +224,23 @@ def _selection(tally: _Tally, rule: _Rule, picked: np.ndarray, tested: bool) -> 
     length = max(_CURVE_LENGTH, 2 * len(picked))
     consistent = np.flatnonzero(rule.p_values(tally) <= rule.alpha)
     kept = np.flatnonzero(rule.keeps(tally))
-    curve = {
-        "n_bootstraps": rule.n_bootstraps,
-        "picks": tally.picks,
-        "threshold": int(kept[0]) if tested and len(kept) else None,
-        "published_threshold": int(consistent[0]) - 1 if len(consistent) else rule.n_bootstraps,
-        "real": tally.real[tally.ranking()[:length]].tolist(),
-        "replicas": [counts[:length].tolist() for counts in tally.replicas],
-    }
+    curve = FrequencyCurve(
+        n_bootstraps=rule.n_bootstraps,
+        picks=tally.picks,
+        threshold=int(kept[0]) if tested and len(kept) else None,
+        published_threshold=int(consistent[0]) - 1 if len(consistent) else rule.n_bootstraps,
+        observed=tally.real[tally.ranking()[:length]].tolist(),
+        permuted=[counts[:length].tolist() for counts in tally.replicas],
+    )
     columns = {"frequency": frequency}
     if tested:
-        columns["p_value"] = rule.p_values(tally)[tally.real]
+        columns["frequency_p_value"] = rule.p_values(tally)[tally.real]
     return Selection(
         picked,
         frequency[picked],
         frequency[picked],
         tested,
         columns,
-        curves={"frequency": curve},
+        curves=Curves(frequency=curve),
         resolved={"picks": tally.picks},
     )

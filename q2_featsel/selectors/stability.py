@@ -1,7 +1,5 @@
 """A bootstrap ensemble of lassos or elastic nets, calibrated against shuffled outcomes."""
 
-from typing import Any
-
 import numpy as np
 
 from q2_featsel.selectors.base import Problem, Selection
@@ -9,15 +7,15 @@ from q2_featsel.selectors.linear.advance import start
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.path import ROUGH, Model
-from q2_featsel.selectors.linear.task import LinearSelector, Task, check_l1_ratio, warn_unconverged
+from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
 from q2_featsel.selectors.resampling import select_by_frequency
+from q2_featsel.selectors.specs.stability import ALPHA, SPEC, StabilitySettings
 
-ALPHA = 0.01  # The level of the test that a feature is picked consistently, as in NPFS.
 COARSE_STEP = 0.91  # Between lambdas; entries in between are interpolated.
 SKEW_PENALTY = 3.0  # Follows a far quantile of a Poisson tail, at a bootstrap's doubled noise.
 
 
-class StabilitySelector(LinearSelector):
+class StabilitySelector(StabilitySettings, LinearSelector):
     """Select the features that most often enter a lasso early, over bootstraps.
 
     In each bootstrap the real outcome and 19 shuffled copies lower one strength together, and
@@ -25,19 +23,11 @@ class StabilitySelector(LinearSelector):
 
     Parameters
     ----------
-    l1_ratio, loss
-        As in `LassoSelector`.
-    picks : int, optional
-        Features taken from each bootstrap's path. Unset, it is `n_features` if that is given;
-        otherwise it starts at 15 and doubles while that many are kept.
-    n_bootstraps : int
-    fdr : float
-        The estimated share of false discoveries to allow. With 1 there are no shuffled
-        outcomes, and features are selected from noise too.
-    n_features : int, optional
-        Rank this many by frequency, and test nothing.
+    {parameters}
 
-    The other parameters are common to all selectors; see `Selector`.
+    Attributes
+    ----------
+    {attributes}
 
     Examples
     --------
@@ -47,34 +37,7 @@ class StabilitySelector(LinearSelector):
     True
     """
 
-    l1_ratio: float
-    picks: int | None
-    n_bootstraps: int
-    fdr: float
-
-    def __init__(
-        self,
-        l1_ratio: float = 1.0,
-        *,
-        loss: str = "auto",
-        picks: int | None = None,
-        n_bootstraps: int = 100,
-        fdr: float = 0.1,
-        n_features: int | None = None,
-        outcome: str = "auto",
-        classes: Any = None,
-        abundance: str = "auto",
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        depth_correction: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self._keep_parameters(locals())
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_l1_ratio(self.l1_ratio)
+    spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
         task = Task(problem, self.loss)
@@ -110,7 +73,7 @@ class StabilitySelector(LinearSelector):
         )
         selection.resolved.update(task.resolved())
         if not all(converged):
-            warn_unconverged(selection.notes)
+            warn_unconverged(selection)
         return selection
 
 

@@ -19,7 +19,7 @@ def assign_folds(
 
     There are fewer than `n_folds` where some class has fewer units than that.
     """
-    levels = outcome.levels(max(1, min(10, design.n_units // n_folds)))
+    levels = outcome.nameless_levels(max(1, min(10, design.n_units // n_folds)))
     counts = np.zeros((design.n_units, levels.max() + 1))
     np.add.at(counts, (design.units, levels), 1)
     counts = counts[:, counts.any(axis=0)]

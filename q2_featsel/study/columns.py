@@ -22,6 +22,10 @@ _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)")
 _COMMA_NUMBER = re.compile(r"[+-]?([\d. ]*,[\d,.]+(e[+-]?\d+)?|\d{1,3}([ .'’]\d{3})+(\.\d+)?)")
 # More distinct values than this are a measurement, not a set of codes.
 MOST_CODES = 6
+# Codes for "missing" in old databases: 99, -999 and so on.
+_SENTINELS = [sign * (10**digits - 1) for digits in range(1, 8) for sign in (1, -1)]
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([t ]\d\d?:\d\d.*)?")
+_AMBIGUOUS_DATE = re.compile(r"\d{1,2}[-/. ]\w+[-/. ]\d{2,4}.*|[a-z]{3,9}\.? \d{1,2},? \d{4}.*")
 
 
 def spell(value: object) -> str:
@@ -31,17 +35,27 @@ def spell(value: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(value)).split())
 
 
-def fold(value: object) -> str:
+def casefold(value: object) -> str:
     return spell(value).casefold().replace("\N{MINUS SIGN}", "-")
 
 
 def means_missing(value: object) -> bool:
-    return bool(_MISSING.fullmatch(fold(value).replace("_", " ")))
+    return bool(_MISSING.fullmatch(casefold(value).replace("_", " ")))
 
 
 def as_number(value: object) -> float:
-    text = fold(value)
+    text = casefold(value)
     return float(text) if _NUMBER.fullmatch(text) else np.nan
+
+
+def has_padded_twins(texts: Collection[str]) -> bool:
+    """Whether some are one number but for leading zeros, as 01 and 1: then they are labels."""
+    whole = {text for text in texts if text.isdecimal()}
+    return len({int(text) for text in whole}) < len(whole)
+
+
+def is_sentinel(values: np.ndarray) -> np.ndarray:
+    return np.isin(values, _SENTINELS)
 
 
 @dataclass(frozen=True)
@@ -58,8 +72,6 @@ class Column:
     @classmethod
     def read(cls, values: Any, default_name: str, keep: Collection[str] = ()) -> "Column":
         """Values in `keep` count as given, even where they are a word for "missing"."""
-        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-            values = values.iloc[:, 0]
         series = values if isinstance(values, pd.Series) else pd.Series(values)
         codes, distinct = pd.factorize(series)
         spellings = np.array([spell(value) for value in distinct.tolist()], dtype=object)
@@ -68,9 +80,12 @@ class Column:
         else:
             amounts = np.array([as_number(text) for text in spellings], dtype=float)
 
-        kept, measured = {fold(label) for label in keep}, (~np.isnan(amounts)).sum() > MOST_CODES
+        kept, measured = (
+            {casefold(label) for label in keep},
+            (~np.isnan(amounts)).sum() > MOST_CODES,
+        )
         for code in np.flatnonzero(np.isnan(amounts)):
-            text = fold(spellings[code])
+            text = casefold(spellings[code])
             missing = means_missing(text) or (measured and _MISSING_NUMBER.fullmatch(text))
             if missing and text not in kept:
                 codes[codes == code] = -1
@@ -90,15 +105,51 @@ class Column:
             self, codes=codes, spellings=self.spellings[used], amounts=self.amounts[used]
         )
 
-    def folded_codes(self) -> np.ndarray:
-        """Codes that ignore case, in sorted order. No value may be missing."""
-        keys = np.array([fold(text) for text in self.spellings], dtype=object)
-        return np.unique(keys, return_inverse=True)[1][self.codes]
+    def categories(self) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Codes that ignore case, in sorted order, and a spelling of each. -1 is missing."""
+        keys = np.array([casefold(text) for text in self.spellings], dtype=object)
+        _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+        return np.append(codes, -1)[self.codes], tuple(self.spellings[first])
+
+    def without_sentinels(self) -> "Column":
+        """A code such as -999 counts as missing where it lies far outside all the other values."""
+        suspect = is_sentinel(self.amounts)
+        others = self.amounts[~suspect & np.isfinite(self.amounts)]
+        if len(others) <= MOST_CODES:
+            return self
+        gaps = np.maximum(others.min() - self.amounts, self.amounts - others.max())
+        far = np.append(suspect & (gaps > np.ptp(others)), False)
+        codes = np.where(far[self.codes], -1, self.codes)
+        return replace(self, codes=codes).subset(np.arange(len(codes)))
+
+    def with_dates_as_days(self) -> "Column":
+        """ISO dates become days since 1970. Any other column stays as it is."""
+        texts = [casefold(text) for text in self.spellings]
+        if not texts or not all(map(_ISO_DATE.fullmatch, texts)):
+            return self
+        dates = pd.to_datetime(self.spellings, format="mixed", utc=True, errors="coerce")
+        if dates.hasnans:
+            raise InputError(
+                f"Column {self.name!r} has dates that do not exist: "
+                f"{quote_some(self.spellings[dates.isna()])}. Write them as YYYY-MM-DD."
+            )
+        days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        return replace(self, amounts=days.to_numpy(float))
+
+    def refuse_unclear_dates(self) -> None:
+        dates = [text for text in self.spellings if _AMBIGUOUS_DATE.fullmatch(casefold(text))]
+        if dates:
+            raise InputError(
+                f"Column {self.name!r} has dates whose order is unclear: {quote_some(dates, 3)}. "
+                "Write them as YYYY-MM-DD, or as a number of days."
+            )
 
     def looks_measured(self) -> bool:
         """Whether the column is meant to hold numbers, though some may be mistyped."""
         numeric = ~np.isnan(self.amounts)
         like_number = numeric | self._has_decimal_comma()
+        if has_padded_twins(self.spellings):
+            return False
         if like_number.all():
             return True
         return bool(like_number.sum() > MOST_CODES and like_number.mean() > 0.5)
@@ -123,5 +174,7 @@ class Column:
 
     def _has_decimal_comma(self) -> np.ndarray:
         texts = np.isnan(self.amounts)
-        texts[texts] = [bool(_COMMA_NUMBER.fullmatch(fold(text))) for text in self.spellings[texts]]
+        texts[texts] = [
+            bool(_COMMA_NUMBER.fullmatch(casefold(text))) for text in self.spellings[texts]
+        ]
         return texts

@@ -1,54 +1,132 @@
-"""Covariates as model terms, and as strata of samples that resemble each other."""
+"""Covariates as people code them, and as the terms of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
-from q2_featsel import limits
-from q2_featsel.errors import InputError, quote_some
-from q2_featsel.study.columns import MOST_CODES, Column
-from q2_featsel.study.outcome import Outcome, quantile_levels
+from q2_featsel.study.columns import MOST_CODES, Column, casefold
+from q2_featsel.study.outcome import Outcome
 
-STRATUM_SIZE = 10
+MOST_TERMS_OF_A_NUMBER = 4
+_N_KNOTS = 25
+# Whole numbers that are each used this often, on average, may be batches or plates.
+_LEAST_USES_OF_A_CODE = 4
+_FEW_CODES, _MOST_CODES_FROM_ONE = 12, 50
+_LACK_OF_FIT = 0.01
 
 
 @dataclass(frozen=True)
 class Covariate:
+    """Numbers, or for a category the codes of its `levels`."""
+
     name: str
     values: np.ndarray
     categorical: bool
+    levels: tuple[str, ...] = ()
+    # How many terms a number gets.
+    flexibility: int = 1
 
     @classmethod
-    def read(cls, column: Column) -> "Covariate":
+    def read(cls, column: Column, outcome: Outcome, n_covariates: int = 1) -> "Covariate":
+        """No value may be missing."""
+        column, n_samples = column.with_dates_as_days(), len(column.codes)
         if not column.looks_measured():
-            return cls(column.name, column.folded_codes(), categorical=True)
+            if len(column.spellings) * _LEAST_USES_OF_A_CODE > n_samples:
+                column.refuse_unclear_dates()
+            return cls.of_categories(column)
         numbers = column.numbers()
-        distinct, codes = np.unique(numbers, return_inverse=True)
-        # Batches 1, 2 and 3 are codes; and a term for each level also covers a trend.
-        declared = column.declared_categorical and len(distinct) * 2 <= len(numbers)
-        if (distinct == np.round(distinct)).all() and (declared or len(distinct) <= MOST_CODES):
-            return cls(column.name, codes, categorical=True)
-        return cls(column.name, numbers, categorical=False)
+        distinct, first, codes = np.unique(numbers, return_index=True, return_inverse=True)
+        room = min(n_samples // (10 * n_covariates + 10), len(distinct) // 5)
+        number = cls(column.name, numbers, False, (), int(np.clip(room, 1, MOST_TERMS_OF_A_NUMBER)))
+        category = cls(column.name, codes, True, tuple(column.spellings[column.codes[first]]))
+        if (distinct != np.round(distinct)).any():
+            return number
+        declared = column.declared_categorical and len(distinct) * 2 <= n_samples
+        # A term for each level also covers a trend.
+        if declared or len(distinct) <= MOST_CODES:
+            return category
+        repeated = len(distinct) * _LEAST_USES_OF_A_CODE <= n_samples
+        if repeated and (_look_like_codes(distinct) or _lacks_fit(number, codes, outcome)):
+            return category
+        return number
+
+    @classmethod
+    def of_categories(cls, column: Column) -> "Covariate":
+        codes, levels = column.categories()
+        return cls(column.name, codes, True, levels)
 
     def subset(self, rows: np.ndarray) -> "Covariate":
         return replace(self, values=self.values[rows])
 
     def n_terms(self) -> int:
-        return len(np.unique(self.values)) - 1 if self.categorical else 1
+        return len(np.unique(self.values)) - 1 if self.categorical else self.flexibility
 
     def terms(self) -> np.ndarray:
-        if self.categorical:
-            return (self.values[:, None] == np.unique(self.values)[1:]).astype(float)
-        return self.values[:, None]
+        return Coding.fit(self).transform(self)
 
 
-def model_terms(covariates: Sequence[Covariate], n_samples: int) -> np.ndarray:
-    """Numbers and dummies, less those that the intercept and earlier terms already span."""
-    terms = np.hstack([np.empty((n_samples, 0)), *(each.terms() for each in covariates)])
-    basis = np.empty((terms.shape[1], n_samples))
+def _look_like_codes(distinct: np.ndarray) -> bool:
+    """A few numbers, numbers counted from one, or scattered ones such as runs and their dates."""
+    filled = len(distinct) / (np.ptp(distinct) + 1)
+    from_one = distinct[0] in (0, 1) and len(distinct) <= _MOST_CODES_FROM_ONE
+    return bool(len(distinct) <= _FEW_CODES or from_one or filled < 0.3)
+
+
+def _lacks_fit(number: Covariate, codes: np.ndarray, outcome: Outcome) -> bool:
+    """An F test: does the outcome differ between the values by more than a smooth curve does?"""
+    targets, terms = outcome_columns(outcome), model_terms([number], len(codes))
+    about_curve = ((targets - fitted_values(terms, targets)) ** 2).sum()
+    within = sum(len(rows) * targets[rows].var(axis=0).sum() for rows in members(codes))
+    freedom = np.array([len(codes) - codes.max() - 1, codes.max() - terms.shape[1]])
+    left = min(1, within / max(about_curve, 1e-300))
+    return bool(special.betainc(*freedom * targets.shape[1] / 2, left) < _LACK_OF_FIT)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How one covariate becomes terms, learnt from the samples that it is fitted on.
+
+    A category has an indicator for each level but the first. A number is a cubic in its ranks,
+    and their normal score: neither skew nor a wild value can then undo the adjustment.
+    """
+
+    name: str
+    levels: tuple[str, ...] | None = None
+    # A number's quantiles, and their normal scores.
+    knots: tuple[float, ...] = ()
+    scores: tuple[float, ...] = ()
+    n_terms: int = 0
+
+    @classmethod
+    def fit(cls, covariate: Covariate) -> "Coding":
+        if covariate.categorical:
+            levels = tuple(covariate.levels[code] for code in np.unique(covariate.values))
+            return cls(covariate.name, levels, n_terms=len(levels) - 1)
+        reach = -special.ndtri(1 / max(len(covariate.values), 4))
+        scores = np.linspace(-reach, reach, _N_KNOTS)
+        quantiles = np.quantile(covariate.values, special.ndtr(scores), method="hazen")
+        knots, codes = np.unique(quantiles, return_inverse=True)
+        scores = special.ndtri(np.bincount(codes, special.ndtr(scores)) / np.bincount(codes))
+        pairs = tuple(knots.tolist()), tuple(scores.tolist())
+        return cls(covariate.name, None, *pairs, covariate.flexibility)
+
+    def transform(self, covariate: Covariate) -> np.ndarray:
+        """Samples by terms. A level that was not seen in fitting has NaN for each."""
+        if self.levels is not None:
+            known = {casefold(level): code for code, level in enumerate(self.levels)}
+            codes = np.array([known.get(casefold(level), -1) for level in covariate.levels])
+            codes = codes[covariate.values, None]
+            return np.where(codes < 0, np.nan, codes == np.arange(1, len(self.levels)))
+        score = np.interp(covariate.values, self.knots, self.scores)
+        rank = 2 * special.ndtr(score) - 1
+        return np.column_stack([rank, rank**2, rank**3, score][: self.n_terms])
+
+
+def independent_terms(terms: np.ndarray) -> np.ndarray:
+    """The positions of the terms that the intercept and earlier terms do not span."""
+    basis = np.empty(terms.T.shape)
     kept: list[int] = []
     for index, term in enumerate((terms - terms.mean(axis=0)).T):
         spanned = basis[: len(kept)]
@@ -56,39 +134,28 @@ def model_terms(covariates: Sequence[Covariate], n_samples: int) -> np.ndarray:
         if np.ptp(term) > 0 and np.linalg.norm(rest) > 1e-7 * np.linalg.norm(term):
             basis[len(kept)] = rest / np.linalg.norm(rest)
             kept.append(index)
-    return terms[:, kept]
+    return np.array(kept, dtype=np.int64)
 
 
-def with_curves(covariates: Sequence[Covariate]) -> list[Covariate]:
-    """Add a U shape for each number, as age and BMI often act.
-
-    A lone number needs none: strata then follow its value, whatever the shape of its effect.
-    """
-    numbers = [each for each in covariates if not each.categorical]
-    if len(numbers) == 1 and len(covariates) <= 2:
-        return list(covariates)
-    ranks = [stats.rankdata(each.values) for each in numbers]
-    return [*covariates, *(Covariate("", (rank - rank.mean()) ** 2, False) for rank in ranks)]
+def model_terms(covariates: Sequence[Covariate], n_samples: int) -> np.ndarray:
+    """The covariates' terms, of full rank and without the intercept."""
+    terms = np.hstack([np.empty((n_samples, 0)), *(each.terms() for each in covariates)])
+    return terms[:, independent_terms(terms)]
 
 
-def _targets(outcome: Outcome) -> np.ndarray:
-    """The outcome as centred columns."""
-    columns = Covariate("", outcome.values, bool(outcome.classes)).terms()
+def outcome_columns(outcome: Outcome) -> np.ndarray:
+    """The number, or an indicator of each class but the first to appear; centred."""
+    columns = outcome.values[:, None]
+    if outcome.classes:
+        codes = outcome.nameless_levels()
+        columns = codes[:, None] == np.arange(1, max(codes.max(), 1) + 1)
     return columns - columns.mean(axis=0)
 
 
-def _fitted(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def fitted_values(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The least-squares fit of centred targets."""
     standard = (terms - terms.mean(axis=0)) / terms.std(axis=0)
     return standard @ np.linalg.lstsq(standard, targets, rcond=None)[0]
-
-
-def propensity(terms: np.ndarray, outcome: Outcome) -> np.ndarray:
-    """One number for each sample: the direction in which the covariates predict the outcome."""
-    fitted = _fitted(terms, _targets(outcome))
-    if not fitted.any():
-        return np.zeros(len(terms))
-    score = fitted @ np.linalg.svd(fitted, full_matrices=False)[2][0]
-    return np.round(score / np.abs(score).max(), 9)
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -102,61 +169,8 @@ def members(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
-def stratify(
-    categories: Sequence[np.ndarray],
-    score: np.ndarray,
-    n_parts: Callable[[int], int],
-) -> np.ndarray:
-    """Cross the categories while that leaves enough in each, then cut each by `score`."""
-    strata = np.zeros(len(score), np.int64)
-    for codes in sorted(categories, key=lambda codes: -len(np.unique(codes))):
-        finer = cross(strata, codes)
-        if not strata.any() or (finer.max() + 1) * STRATUM_SIZE <= len(score):
-            strata = finer
-    parts = np.empty_like(strata)
-    for rows in members(strata):
-        parts[rows] = quantile_levels(score[rows], max(1, n_parts(len(rows))))
-    return cross(strata, parts)
-
-
 def varies_within(values: np.ndarray, codes: np.ndarray) -> bool:
     """Whether any two samples with one code have different values."""
     one_of_each = np.empty(codes.max() + 1, values.dtype)
     one_of_each[codes] = values
     return bool((one_of_each[codes] != values).any())
-
-
-def check_covariates(covariates: Sequence[Covariate], outcome: Outcome) -> None:
-    """Refuse covariates that leave nothing for the features to explain."""
-    for covariate in covariates:
-        if covariate.categorical and not varies_within(outcome.values, covariate.values):
-            raise _determines([covariate], outcome)
-    limits.check_size(
-        "covariate terms (one for each number, and for each level of a category)",
-        sum(covariate.n_terms() for covariate in covariates),
-        limits.MAX_COVARIATE_TERMS,
-        "Name fewer in `covariate_columns`; a column of subjects belongs in `groups`.",
-    )
-    alone = [[covariate] for covariate in covariates]
-    for suspects in [*alone, covariates] if len(covariates) > 1 else alone:
-        terms = model_terms(suspects, len(outcome.values))
-        if terms.size and _predicts_exactly(terms, outcome):
-            raise _determines(suspects, outcome)
-
-
-def _predicts_exactly(terms: np.ndarray, outcome: Outcome) -> bool:
-    if outcome.classes:
-        score = propensity(terms, outcome)
-        spans = sorted((score[rows].min(), score[rows].max()) for rows in members(outcome.values))
-        return all(low[1] < high[0] for low, high in pairwise(spans))
-    targets = _targets(outcome)
-    return bool(np.var(targets - _fitted(terms, targets)) < 1e-6 * np.var(targets))
-
-
-def _determines(covariates: Sequence[Covariate], outcome: Outcome) -> InputError:
-    return InputError(
-        f"The outcome {outcome.name!r} is determined by the covariate(s) "
-        f"{quote_some(each.name for each in covariates)}, so their effects cannot be told apart. "
-        "Leave the covariate out of `covariate_columns`, or add samples in which the two differ. "
-        "A column of subjects belongs in `groups`."
-    )

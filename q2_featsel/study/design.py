@@ -3,28 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from q2_featsel.errors import InputError, quote_some
-from q2_featsel.study.columns import Column, fold
-from q2_featsel.study.covariates import (
-    STRATUM_SIZE,
-    Covariate,
-    check_covariates,
-    members,
-    model_terms,
-    propensity,
-    stratify,
-    varies_within,
-    with_curves,
-)
+from q2_featsel import limits
+from q2_featsel.errors import InputError
+from q2_featsel.study.columns import Column, casefold
+from q2_featsel.study.confounding import check_covariates
+from q2_featsel.study.covariates import Covariate, members, model_terms
 from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.strata import find_strata
 
 MIN_GROUPS = 4
 FEW_GROUPS = 8
-_AMBIGUOUS_DATE = re.compile(r"\d{1,2}[-/. ]\w+[-/. ]\d{2,4}.*|[a-z]{3,9}\.? \d{1,2},? \d{4}.*")
 
 
 @dataclass(frozen=True)
@@ -40,8 +31,12 @@ class Design:
     cells: np.ndarray
     # For each unit: whom it may trade outcomes with.
     strata: np.ndarray
+    # The covariates as they were given, the cohorts among them.
     sources: Sequence[Covariate] = ()
+    # The columns' names, for the roles groups, time and cohorts.
     names: dict[str, str] = field(default_factory=dict)
+    # For each group, its name in the metadata.
+    group_labels: np.ndarray | None = None
 
     @classmethod
     def build(
@@ -51,25 +46,18 @@ class Design:
         time: np.ndarray | None = None,
         sources: Sequence[Covariate] = (),
         names: dict[str, str] | None = None,
+        group_labels: np.ndarray | None = None,
     ) -> "Design":
         n_samples = len(outcome.values)
         if groups is not None:
-            groups = np.unique(groups, return_inverse=True)[1]
+            present, groups = np.unique(groups, return_inverse=True)
+            group_labels = present if group_labels is None else group_labels[present]
         units = np.arange(n_samples) if groups is None else groups
         terms = model_terms(sources, n_samples)
         cells, strata = np.zeros(n_samples, np.int64), np.zeros(units.max() + 1, np.int64)
         if terms.size:
-            score = propensity(model_terms(with_curves(sources), n_samples), outcome)
-            categories = [source.values for source in sources if source.categorical]
-            cells = stratify(categories, score, lambda size: min(5, size // STRATUM_SIZE))
-            first = np.unique(units, return_index=True)[1]
-            strata = stratify(
-                [codes[first] for codes in categories if not varies_within(codes, units)],
-                np.round(np.bincount(units, score) / np.bincount(units), 8),
-                # With few units, strata of ten would adjust for next to nothing.
-                lambda size: max(size // STRATUM_SIZE, min(5, size // 5)),
-            )
-        return cls(groups, time, units, terms, cells, strata, sources, names or {})
+            cells, strata = find_strata(sources, outcome, units)
+        return cls(groups, time, units, terms, cells, strata, sources, names or {}, group_labels)
 
     def subset(self, rows: np.ndarray, outcome: Outcome) -> "Design":
         """The design of these rows; `outcome` is already cut to them."""
@@ -79,6 +67,7 @@ class Design:
             None if self.time is None else self.time[rows],
             [source.subset(rows) for source in self.sources],
             self.names,
+            self.group_labels,
         )
 
     @property
@@ -86,17 +75,17 @@ class Design:
         return len(self.strata)
 
     @property
-    def description(self) -> dict[str, Any]:
-        return {
-            "groups": self.names.get("groups"),
-            "n_groups": None if self.groups is None else self.n_units,
-            "time": self.names.get("time"),
-            "covariates": [source.name for source in self.sources],
-        }
+    def cohorts(self) -> Covariate | None:
+        """In a subset, some of its levels may have no sample."""
+        return next((each for each in self.sources if each.name == self.names.get("cohorts")), None)
 
 
 def read_design(
-    outcome: Outcome, groups: Column | None, time: Column | None, covariates: Sequence[Column]
+    outcome: Outcome,
+    covariates: Sequence[Column],
+    groups: Column | None = None,
+    time: Column | None = None,
+    cohorts: Column | None = None,
 ) -> tuple[Design, list[str]]:
     """The design and the notes on it. The columns hold usable samples only."""
     if time and not groups:
@@ -104,29 +93,46 @@ def read_design(
             "`time` orders the samples within each group, but no `groups` were given. Give the "
             "column of subjects as `groups`, or adjust for time as a covariate."
         )
-    sources = [Covariate.read(column) for column in sorted(covariates, key=lambda c: c.name)]
+    covariates = [each for each in covariates if not cohorts or each.name != cohorts.name]
+    sources = [Covariate.read(column, outcome, len(covariates)) for column in covariates]
+    sources += [_read_cohorts(cohorts)] if cohorts else []
+    sources.sort(key=lambda source: source.name)
     check_covariates(sources, outcome)
+
+    roles = {"groups": groups, "time": time, "cohorts": cohorts}
+    codes, labels = groups.categories() if groups else (None, ())
     design = Design.build(
         outcome,
-        groups.folded_codes() if groups else None,
+        codes,
         _read_time(time) if time else None,
         sources,
-        {role: column.name for role, column in [("groups", groups), ("time", time)] if column},
+        {role: column.name for role, column in roles.items() if column},
+        np.array(labels, dtype=object) if groups else None,
     )
     return design, _check_groups(design, outcome) if groups else []
 
 
+def _read_cohorts(column: Column) -> Covariate:
+    cohorts = Covariate.of_categories(column)
+    if len(cohorts.levels) < 2:
+        raise InputError(
+            f"All usable samples are from one cohort, {cohorts.levels[0]!r} in column "
+            f"{column.name!r}. Choose the column of studies or sites, or drop `cohorts`."
+        )
+    remedy = "A column of subjects belongs in `groups`, and one of batches in `covariates`."
+    limits.check_size(
+        f"cohorts in {column.name!r}", len(cohorts.levels), limits.MAX_COHORTS, remedy
+    )
+    return cohorts
+
+
 def _read_time(column: Column) -> np.ndarray:
-    """Numbers as they are, and text in natural order, which suits ISO dates and T1, T2, T10."""
+    """Numbers as they are, ISO dates as days, and text in natural order: T1, T2, T10."""
+    column = column.with_dates_as_days()
     if column.looks_measured():
         return column.numbers()
-    dates = [text for text in column.spellings if _AMBIGUOUS_DATE.fullmatch(fold(text))]
-    if dates:
-        raise InputError(
-            f"Column {column.name!r} has dates whose order is unclear: {quote_some(dates, 3)}. "
-            "Write them as YYYY-MM-DD, or as a number of days."
-        )
-    keys = [re.sub(r"\d+", lambda run: run[0].zfill(20), fold(text)) for text in column.spellings]
+    column.refuse_unclear_dates()
+    keys = [re.sub(r"\d+", lambda run: run[0].zfill(20), casefold(x)) for x in column.spellings]
     return np.unique(keys, return_inverse=True)[1][column.codes].astype(float)
 
 

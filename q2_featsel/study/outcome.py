@@ -1,18 +1,36 @@
 """The outcome: classes with their reference first, or a number."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from q2_featsel import limits
 from q2_featsel.errors import InputError, check_choice, quote_some
-from q2_featsel.study.columns import MOST_CODES, Column, as_number, fold, spell
-
-CONTROL_LABELS = (
-    *("control", "controls", "ctrl", "healthy", "healthy control", "normal"),
-    *("no", "negative", "false", "0"),
+from q2_featsel.study.columns import (
+    MOST_CODES,
+    Column,
+    as_number,
+    casefold,
+    has_padded_twins,
+    is_sentinel,
+    spell,
 )
+from q2_featsel.study.record import Loss, OutcomeRecord
+
+KINDS = ("auto", "classes", "number", "ranks")
+# Labels that mean "control", the surest first.
+_CONTROLS = [
+    r"controls?|ctrl|healthy|healthy control|normal|no|negative|false|0",
+    r"(?!(non?|not|positive) )(.* )?(controls?|ctrl?|ctl|healthy|normal)( .*)?",
+    r"hc|placebo|sham|vehicle|untreated|unaffected|uninfected|wt|wild ?type",
+    r"non ?[^e].*|(non?|not|without) .+|.+ (free|negative)",
+]
+# A few values must not carry more than this share of a numeric outcome's variance.
+_NEARLY_ALL = 0.9
+_FAR_OUT = 10  # in standard deviations of the other values
 _OR_CLASSES = ", or set `outcome` to 'classes' if they are labels"
 
 
@@ -33,6 +51,8 @@ class Outcome:
     values: np.ndarray
     classes: tuple[str, ...] | None
     name: str = "outcome"
+    # The numbers are the ranks of the values that were given, scaled to lie between 0 and 1.
+    ranked: bool = False
 
     def subset(self, rows: np.ndarray) -> "Outcome":
         return replace(self, values=self.values[rows])
@@ -40,18 +60,18 @@ class Outcome:
     def levels(self, bins: int) -> np.ndarray:
         return self.values if self.classes else quantile_levels(self.values, bins)
 
+    def nameless_levels(self, bins: int = 0) -> np.ndarray:
+        """Classes numbered as they first appear. Random draws must not depend on their names."""
+        return pd.factorize(self.values)[0] if self.classes else self.levels(bins)
+
     def class_sizes(self) -> list[int]:
         if not self.classes:
             return []
         return np.bincount(self.values, minlength=len(self.classes)).tolist()
 
-    def describe(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "kind": "classes" if self.classes else "number",
-            "classes": list(self.classes or ()),
-            "class_sizes": self.class_sizes(),
-        }
+    def describe(self) -> OutcomeRecord:
+        kind = "classes" if self.classes else "ranks" if self.ranked else "number"
+        return OutcomeRecord(self.name, kind, list(self.classes or ()), self.class_sizes())
 
 
 def requested_names(names: str | Sequence[object] | None, known: Sequence[str]) -> list[str]:
@@ -59,14 +79,33 @@ def requested_names(names: str | Sequence[object] | None, known: Sequence[str]) 
     if names is None:
         return []
     texts = [spell(name) for name in ([names] if isinstance(names, str) else names)]
-    folded = {fold(name) for name in known}
-    parts = [[text] if fold(text) in folded else text.split(",") for text in texts]
+    folded = {casefold(name) for name in known}
+    parts = [[text] if casefold(text) in folded else text.split(",") for text in texts]
     return list(dict.fromkeys(spell(name) for part in parts for name in part if name.strip()))
 
 
-def holds_classes(column: Column, outcome: str, whole_numbers_are_classes: bool) -> bool:
-    """Decide between classes and a number."""
-    check_choice("outcome", outcome, ("auto", "classes", "number"))
+def read_outcome(
+    column: Column,
+    rows: np.ndarray,
+    kind: str,
+    named: Sequence[str],
+    whole_numbers_are_classes: bool,
+) -> tuple[Outcome, np.ndarray]:
+    """The outcome as these rows have it, for every row; and which are in the `named` classes."""
+    check_choice("outcome", kind, KINDS)
+    if named and kind in ("number", "ranks"):
+        raise InputError(f"`classes` was given, but `outcome` is {kind!r}. Drop one of the two.")
+    known, n_rows = column.subset(rows), len(column.codes)
+    if named or _holds_classes(known, kind, whole_numbers_are_classes):
+        codes = np.full(n_rows, -1)
+        codes[rows], names = class_codes(known, named)
+        return Outcome(codes, names, column.name), codes >= 0
+    numbers = np.full(n_rows, np.nan)
+    numbers[rows] = known.numbers()
+    return Outcome(numbers, None, column.name), np.ones(n_rows, bool)
+
+
+def _holds_classes(column: Column, outcome: str, whole_numbers_are_classes: bool) -> bool:
     if outcome != "auto":
         return outcome == "classes"
     if len(column.spellings) <= 2 or not column.looks_measured():
@@ -94,14 +133,14 @@ def holds_classes(column: Column, outcome: str, whole_numbers_are_classes: bool)
 
 def class_codes(column: Column, named: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each sample's class, -1 outside the `named` ones, and the classes' names in order."""
-    numeric = not np.isnan(column.amounts).any()
-    folded_names = [fold(name) for name in named]
+    numeric = not np.isnan(column.amounts).any() and not has_padded_twins(column.spellings)
+    folded_names = [casefold(name) for name in named]
 
     def key(text: str) -> str:
         if numeric and not np.isnan(as_number(text)):
             return spell(as_number(text))
         # Naming both Aa and AA says that case matters for them.
-        return text if folded_names.count(fold(text)) > 1 else fold(text)
+        return text if folded_names.count(casefold(text)) > 1 else casefold(text)
 
     # The commonest spelling names its class.
     uses = np.bincount(column.codes, minlength=len(column.spellings))
@@ -116,27 +155,66 @@ def class_codes(column: Column, named: Sequence[str]) -> tuple[np.ndarray, tuple
             f"{column.name!r}. Choose among: {quote_some(sorted(names.values()), 20)}."
         )
     order = list(dict.fromkeys(map(key, named))) or sorted(
-        names, key=lambda k: (k not in CONTROL_LABELS, float(k) if numeric else 0, k)
+        names, key=lambda k: (_distance_from_control(names[k], k), float(k) if numeric else 0, k)
     )
     position = {class_key: code for code, class_key in enumerate(order)}
     codes = np.array([position.get(key(text), -1) for text in column.spellings], dtype=np.int64)
     return codes[column.codes], tuple(names[class_key] for class_key in order)
 
 
-def check_outcome(outcome: Outcome, column: Column, min_class_size: int) -> None:
-    """Refuse an outcome from which nothing can be learnt."""
+def _distance_from_control(label: str, key: str) -> int:
+    """Healthy_control, HealthyControl and nonIBD are read word by word."""
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold()))
+    texts = [key, *[words] * len(_CONTROLS)]
+    matches = [bool(re.fullmatch(*pair)) for pair in zip(_CONTROLS, texts, strict=False)]
+    return [*matches, True].index(True)
+
+
+def check_outcome(
+    outcome: Outcome, column: Column, min_class_size: int, losses: Sequence[Loss], kind: str
+) -> Outcome:
+    """The outcome as it is analysed. One from which nothing can be learnt is refused."""
+    if outcome.classes is not None:
+        _check_classes(outcome, column)
+        check_class_sizes(outcome, min_class_size, losses, column.looks_measured())
+        return outcome
     n_samples = len(outcome.values)
-    if outcome.classes is None:
-        if n_samples < 2 * min_class_size or np.ptp(outcome.values) == 0:
-            raise InputError(
-                f"Column {outcome.name!r} has {len(np.unique(outcome.values))} distinct value(s) "
-                f"in {n_samples} sample(s). Choose a column that varies over at least "
-                f"{2 * min_class_size} samples."
-            )
-        return
-    if len(outcome.classes) == 1:
+    if n_samples < 2 * min_class_size or np.ptp(outcome.values) == 0:
         raise InputError(
-            f"There is only one class, {outcome.classes[0]!r}, in column {outcome.name!r} "
+            f"Column {outcome.name!r} has {len(np.unique(outcome.values))} distinct value(s) "
+            f"in {n_samples} sample(s). Choose a column that varies over at least "
+            f"{2 * min_class_size} samples."
+        )
+    if kind == "ranks":
+        ranks = pd.Series(outcome.values).rank().to_numpy()
+        return replace(outcome, values=(ranks - 0.5) / n_samples, ranked=True)
+    _check_outliers(outcome, insisted=kind == "number")
+    return outcome
+
+
+def _check_outliers(outcome: Outcome, insisted: bool) -> None:
+    """Least squares would fit these few values and nothing else."""
+    values, n_samples = outcome.values, len(outcome.values)
+    order = np.argsort(-np.abs(values - np.median(values)), kind="stable")
+    few = min(2 + n_samples // 25, n_samples // 10)
+    rest, extreme = values[order[few:]], values[order[:few]]
+    extreme = extreme[np.abs(extreme - rest.mean()) > _FAR_OUT * rest.std()]
+    share = 1 - values[order[len(extreme) :]].var() * (1 - len(extreme) / n_samples) / values.var()
+    if share > _NEARLY_ALL and (not insisted or is_sentinel(extreme).any()):
+        as_they_are = "" if insisted else " 'number' takes them as they are."
+        raise InputError(
+            f"{len(extreme):,} value(s) of {outcome.name!r} carry {share:.0%} of its variance: "
+            f"{quote_some(map(spell, extreme))}, where most lie between {rest.min():g} and "
+            f"{rest.max():g}. If they are typing errors or codes for missing, correct them or "
+            f"leave those cells blank. If they are real, set `outcome` to 'ranks'.{as_they_are}"
+        )
+
+
+def _check_classes(outcome: Outcome, column: Column) -> None:
+    n_samples, classes = len(outcome.values), outcome.classes or ()
+    if len(classes) == 1:
+        raise InputError(
+            f"There is only one class, {classes[0]!r}, in column {outcome.name!r} "
             f"({n_samples} sample(s)). Choose a column with two classes or more, and name at least "
             "two if you set `classes`."
         )
@@ -149,15 +227,31 @@ def check_outcome(outcome: Outcome, column: Column, min_class_size: int) -> None
         limits.MAX_CLASSES,
         "Merge some, name the ones to compare in `classes`, or set `outcome` to 'number'.",
     )
-    small = [
-        f"{c!r} ({n})" for c, n in zip(outcome.classes, sizes, strict=True) if n < min_class_size
-    ]
+
+
+def check_class_sizes(
+    outcome: Outcome, least: int, losses: Sequence[Loss], may_be_amounts: bool = False
+) -> None:
+    """`losses` are by class. Where they made a class too small, the error names their cause."""
+    sizes = dict(zip(outcome.classes or (), outcome.class_sizes(), strict=True))
+    small = {name: size for name, size in sizes.items() if size < least}
+    for name, size in small.items():
+        own = [loss for loss in losses if loss.column == outcome.name and name in loss.counts]
+        total = size + sum(loss.counts[name] for loss in own)
+        if total >= least:
+            causes = "; ".join(f"{loss.reason}: {loss.counts[name]:,}" for loss in own)
+            raise InputError(
+                f"{f'Only {size}' if size else 'None'} of the {total:,} samples of class {name!r} "
+                f"can be used ({causes}), and each class needs {least}. Fill in blank cells, with "
+                "a word such as 'none' where nothing applies, or do without that column. To "
+                "compare only the other classes, name them in `classes`."
+            )
     if small:
+        listed = ", ".join(f"{name!r} ({size})" for name, size in list(small.items())[:10])
         raise InputError(
-            f"Too few samples in class {', '.join(small[:10])} of column {outcome.name!r}: each "
-            f"class needs at least {min_class_size}. Correct the label if it is mistyped, or name "
-            "the classes to keep in `classes`."
-            + (" If these are amounts, set `outcome` to 'number'." * column.looks_measured())
+            f"Too few samples in class {listed} of column {outcome.name!r}: each class needs at "
+            f"least {least}. Correct the label if it is mistyped, or name the classes to keep in "
+            "`classes`." + " If these are amounts, set `outcome` to 'number'." * may_be_amounts
         )
 
 

@@ -1,31 +1,33 @@
-"""The one way in: a table and its columns of metadata become a checked study."""
+"""A checked study: a table, its outcome and its design, row for row."""
 
-from collections.abc import Sequence
+import hashlib
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from q2_featsel.errors import InputError, quote_some
-from q2_featsel.study.columns import Column
-from q2_featsel.study.covariates import varies_within
-from q2_featsel.study.design import Design, read_design
+from q2_featsel.study.alignment import SampleIndex
+from q2_featsel.study.design import Design
+from q2_featsel.study.losses import count_losses
 from q2_featsel.study.ordering import order_by_drift
-from q2_featsel.study.outcome import (
-    Outcome,
-    check_outcome,
-    class_codes,
-    holds_classes,
-    requested_names,
+from q2_featsel.study.outcome import Outcome, check_class_sizes
+from q2_featsel.study.record import (
+    Adjustments,
+    DepthRecord,
+    LevelRecord,
+    Loss,
+    SampleRecord,
+    StudyRecord,
 )
-from q2_featsel.study.tables import as_columns, sample_totals, take
+from q2_featsel.study.tables import take
 
 
 @dataclass(frozen=True)
 class Study:
-    """Usable samples by all features, each in the order of their ids where they have ids."""
+    """Usable samples by features, each in the order of their ids where they have ids.
+
+    `take_in` makes one.
+    """
 
     table: sparse.csc_array
     outcome: Outcome
@@ -36,8 +38,13 @@ class Study:
     sample_ids: np.ndarray
     # Positions stand in where the input has no ids.
     feature_ids: np.ndarray
+    input_rows: SampleIndex
+    n_input_columns: int
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    losses: list[Loss] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Set once the rows of a nested table are chosen.
+    level: LevelRecord | None = None
 
     def subset(self, rows: np.ndarray) -> "Study":
         outcome = self.outcome.subset(rows)
@@ -51,157 +58,69 @@ class Study:
             sample_ids=self.sample_ids[rows],
         )
 
-
-class _Roll:
-    """The samples still in, and why each of the others is out."""
-
-    def __init__(self, ids: np.ndarray, order: np.ndarray) -> None:
-        self.ids, self.rows = ids, order
-        self.left_out: dict[str, list[str]] = {}
-
-    def drop(self, unusable: np.ndarray, reason: str) -> None:
-        """`unusable` has one entry for each sample still in."""
-        if unusable.any():
-            self.left_out[reason] = [str(name) for name in self.ids[self.rows[unusable]]]
-            self.rows = self.rows[~unusable]
-        if not len(self.rows):
-            counts = "; ".join(f"{why}: {len(ids):,}" for why, ids in self.left_out.items())
-            raise InputError(
-                f"No sample is left to analyse ({counts}). Check the table and the columns chosen."
-            )
-
-
-def take_in(
-    table: Any,
-    labels: Any,
-    *,
-    sample_ids: Sequence[str] | np.ndarray | None = None,
-    feature_ids: Sequence[str] | np.ndarray | None = None,
-    outcome: str = "auto",
-    classes: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    covariates: Any = None,
-    excluded: dict[str, np.ndarray] | None = None,
-    real_valued: bool = False,
-    keep_empty: bool = False,
-    min_class_size: int = 3,
-    whole_numbers_are_classes: bool = False,
-    will_shuffle: bool = True,
-) -> Study:
-    """Check a samples-by-features table and the columns that go with it, row for row.
-
-    `excluded` marks samples to leave out, by reason. `real_valued` admits negative values. With
-    `whole_numbers_are_classes`, an outcome of whole numbers is read as scikit-learn reads it.
-    Only a study that `will_shuffle` its outcome needs an order within groups.
-    """
-    table = as_columns(table)
-    all_samples, sample_order = _ids_and_order(sample_ids, table.shape[0])
-    all_features, feature_order = _ids_and_order(feature_ids, table.shape[1])
-    _check_values(table, all_samples, all_features, real_valued)
-
-    named = requested_names(classes, [] if classes is None else pd.unique(pd.Series(labels)))
-    if named and outcome == "number":
-        raise InputError("`classes` was given, but `outcome` is 'number'. Drop one of the two.")
-    label_column = Column.read(labels, "outcome", keep=named)
-    group_column = None if groups is None else Column.read(groups, "groups")
-    time_column = None if time is None else Column.read(time, "time")
-    covariate_columns = _read_covariates(covariates)
-
-    roll = _Roll(all_samples, sample_order)
-    for reason, marked in (excluded or {}).items():
-        roll.drop(marked[roll.rows], reason)
-    for column in filter(None, [label_column, group_column, time_column, *covariate_columns]):
-        if len(column.codes) != table.shape[0]:
-            raise InputError(
-                f"The table has {table.shape[0]:,} samples, but {column.name!r} has "
-                f"{len(column.codes):,} values. Give one for each sample; samples are the rows."
-            )
-        roll.drop(column.missing[roll.rows], f"No value for '{column.name}'")
-    if not keep_empty:
-        # Negative values could cancel out in a total.
-        sizes = sample_totals(abs(table) if real_valued else table)
-        roll.drop(sizes[roll.rows] == 0, "Every feature is zero")
-
-    label_column = label_column.subset(roll.rows)
-    if named or holds_classes(label_column, outcome, whole_numbers_are_classes):
-        codes, names = class_codes(label_column, named)
-        roll.drop(codes < 0, "Not in the chosen classes")
-        result = Outcome(codes[codes >= 0], names, label_column.name)
-    else:
-        result = Outcome(label_column.numbers(), None, label_column.name)
-    check_outcome(result, label_column, min_class_size)
-
-    design, notes = read_design(
-        result,
-        group_column.subset(roll.rows) if group_column else None,
-        time_column.subset(roll.rows) if time_column else None,
-        [column.subset(roll.rows) for column in covariate_columns],
-    )
-    table = take(table, roll.rows, feature_order)
-    lacks_order = will_shuffle and time is None
-    if lacks_order and design.groups is not None and varies_within(result.values, design.groups):
-        design = replace(design, time=order_by_drift(table, design.groups))
-        notes.append(
-            "The outcome changes within groups and no `time` was given, so each group's samples "
-            "were ordered by how its community changes. If they have an order, give it as `time`."
-        )
-    return Study(
-        table,
-        result,
-        design,
-        roll.rows,
-        feature_order,
-        all_samples[roll.rows],
-        all_features[feature_order],
-        roll.left_out,
-        notes,
-    )
-
-
-def _ids_and_order(ids: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
-    if ids is None:
-        return np.arange(size), np.arange(size)
-    if getattr(ids, "dtype", np.dtype(object)).kind in "iu":
-        return np.asarray(ids), np.argsort(np.asarray(ids), kind="stable")
-    texts = [str(name) for name in ids]
-    order = sorted(range(size), key=texts.__getitem__)
-    return np.array(texts, dtype=object), np.array(order, dtype=np.int64)
-
-
-def _read_covariates(covariates: Any) -> list[Column]:
-    if covariates is None:
-        return []
-    frame = pd.DataFrame(covariates)
-    return [Column.read(column, f"covariate {name}") for name, column in frame.items()]
-
-
-def _check_values(
-    table: sparse.csc_array, samples: np.ndarray, features: np.ndarray, real_valued: bool
-) -> None:
-    if 0 in table.shape:
-        raise InputError(
-            f"The table is empty: {table.shape[0]} samples by {table.shape[1]} features. "
-            "Check the steps that made it."
+    def leave_out(self, unusable: np.ndarray, reason: str) -> "Study":
+        """Without these samples, which are listed and counted under the reason."""
+        if not unusable.any():
+            return self
+        outcome, cohorts = self.outcome, self.design.cohorts
+        columns = [(outcome.name, outcome.values, outcome.classes)] if outcome.classes else []
+        columns += [(cohorts.name, cohorts.values, cohorts.levels)] if cohorts else []
+        losses = [count_losses(reason, *column, unusable, ~unusable) for column in columns]
+        check_class_sizes(outcome.subset(~unusable), 2, losses)
+        ids = [*self.left_out.get(reason, ()), *map(str, self.sample_ids[unusable])]
+        return replace(
+            self.subset(~unusable),
+            left_out=self.left_out | {reason: ids},
+            losses=self.losses + losses,
         )
 
-    def locate(faulty: np.ndarray) -> str:
-        entry = faulty.argmax()
-        feature = np.searchsorted(table.indptr, entry, side="right") - 1
-        return (
-            f"{faulty.sum():,} in all, the first being {table.data[entry]:g} for feature "
-            f"{quote_some([features[feature]])} in sample "
-            f"{quote_some([samples[table.indices[entry]]])}"
+    def keep_features(self, columns: np.ndarray) -> "Study":
+        """As if the input had held only these columns of the study's table, which ascend."""
+        table, design = take(self.table, columns=columns), self.design
+        if design.groups is not None and design.time is not None and "time" not in design.names:
+            design = replace(design, time=order_by_drift(table, design.groups))
+        return replace(
+            self,
+            table=table,
+            design=design,
+            columns=self.columns[columns],
+            feature_ids=self.feature_ids[columns],
         )
 
-    lowest, highest = table.data.min(initial=0), table.data.max(initial=0)
-    if not (np.isfinite(lowest) and np.isfinite(highest)):
-        raise InputError(
-            f"The table has non-finite values, NaN or inf ({locate(~np.isfinite(table.data))}). "
-            "Write 0 where a feature was not seen, or remove those samples."
+    def describe(self, depth: DepthRecord | None = None) -> StudyRecord:
+        design, cohorts = self.design, self.design.cohorts
+        samples = SampleRecord(
+            used=len(self.rows),
+            left_out=self.left_out,
+            losses=self.losses,
+            ids=self.sample_ids.tolist(),
+            groups=None if design.groups is None else design.groups.tolist(),
+            times=np.asarray(design.time).tolist() if "time" in design.names else None,
+            cohorts=[cohorts.levels[code] for code in cohorts.values] if cohorts else None,
         )
-    if lowest < 0 and not real_valued:
-        raise InputError(
-            f"Negative values in data: the table has {locate(table.data < 0)}. Give counts or "
-            "proportions or, for a table that is already transformed, set `abundance` to 'raw'."
+        adjusted = Adjustments(
+            groups=design.names.get("groups"),
+            n_groups=None if design.groups is None else design.n_units,
+            time=design.names.get("time"),
+            covariates=[source.name for source in design.sources],
+            depth=depth or DepthRecord(),
+            cohorts=cohorts.name if cohorts else None,
+            level=self.level,
         )
+        return StudyRecord(
+            outcome=self.outcome.describe(),
+            samples=samples,
+            adjusted=adjusted,
+            notes=list(self.notes),
+            fingerprint=self._fingerprint(),
+        )
+
+    def _fingerprint(self) -> str:
+        """Of the table it takes the sizes of the columns and an even sample of the values."""
+        design, table, digest = self.design, self.table, hashlib.sha256()
+        parts = [table.indptr, table.data[:: 1 + table.nnz // 10_000], self.outcome.values]
+        parts += [design.units, *(source.values for source in design.sources)]
+        parts += [np.asarray(design.time)] if "time" in design.names else []
+        for part in parts:
+            digest.update(np.ascontiguousarray(part))
+        return digest.hexdigest()[:16]

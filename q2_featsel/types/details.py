@@ -1,26 +1,19 @@
 """FeatureData[SelectionDetails]: a TSV with a row for each feature, and a JSON for the run."""
 
-import json
-from dataclasses import dataclass
-from typing import Any
-
 import pandas as pd
 import qiime2
 from q2_types.feature_data import FeatureData
 from qiime2.plugin import SemanticType, ValidationError, model
 
-from q2_featsel.types.records import check_record, write_record
+from q2_featsel.records import from_plain, to_plain
+from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.types.migrations import migrate_details
+from q2_featsel.types.records import check_record, read_record, write_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TEXT_COLUMNS = ("id", "selected", "eligible", "direction", "higher_in")
 
 SelectionDetails = SemanticType("SelectionDetails", variant_of=FeatureData.field["type"])
-
-
-@dataclass(frozen=True)
-class Details:
-    features: pd.DataFrame
-    run: dict[str, Any]
 
 
 class SelectionFeaturesFormat(model.TextFileFormat):
@@ -47,11 +40,11 @@ def write_details(details: Details) -> SelectionDetailsDirectoryFormat:
     folder = SelectionDetailsDirectoryFormat()
     features = details.features.astype({"rank": "Int64"})
     features.to_csv(folder.path / "features.tsv", sep="\t", index_label="id")
-    write_record(folder.path / "run.json", details.run, FORMAT_VERSION)
+    write_record(folder.path / "run.json", to_plain(details.run), FORMAT_VERSION)
     return folder
 
 
-def read_features(folder: SelectionDetailsDirectoryFormat) -> pd.DataFrame:
+def read_details(folder: SelectionDetailsDirectoryFormat) -> Details:
     # Only a blank is missing, so that ids such as NA and 0012 stay as they are.
     features = pd.read_csv(
         folder.path / "features.tsv",
@@ -61,11 +54,13 @@ def read_features(folder: SelectionDetailsDirectoryFormat) -> pd.DataFrame:
         na_values=[""],
         float_precision="round_trip",
     )
-    return features.set_index("id").astype({"rank": float})
+    features = features.set_index("id").astype({"rank": float})
+    features, run = migrate_details(features, read_record(folder.path / "run.json"))
+    return Details(features, from_plain(SelectionRun, run))
 
 
-def read_details(folder: SelectionDetailsDirectoryFormat) -> Details:
-    return Details(read_features(folder), json.loads((folder.path / "run.json").read_bytes()))
+def read_features(folder: SelectionDetailsDirectoryFormat) -> pd.DataFrame:
+    return read_details(folder).features
 
 
 def read_metadata(folder: SelectionDetailsDirectoryFormat) -> qiime2.Metadata:

@@ -10,6 +10,8 @@ from q2_types.sample_data import SampleData
 from qiime2.metadata.base import is_id_header
 from qiime2.plugin import SemanticType, ValidationError, model
 
+from q2_featsel.study.columns import has_padded_twins
+
 Phenotypes = SemanticType("Phenotypes", variant_of=SampleData.field["type"])
 
 
@@ -63,8 +65,12 @@ def _as_text(value: Any) -> str | None:
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    """Numeric where every value is a number, as in a metadata file: BIOM often stores text."""
+    """Numeric where every value is a number, as in a metadata file: BIOM often stores text.
+
+    Labels that differ only as text, such as 01 and 1, stay text.
+    """
     present = column.notna()
-    if np.isfinite(pd.to_numeric(column[present], errors="coerce").astype(float)).all():
+    numbers = pd.to_numeric(column[present], errors="coerce").astype(float)
+    if np.isfinite(numbers).all() and not has_padded_twins(column[present].unique()):
         return column.astype(float)
     return column.where(present, np.nan)

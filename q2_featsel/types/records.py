@@ -14,9 +14,13 @@ def write_record(path: Path, record: dict[str, Any], version: int) -> None:
     path.write_text(json.dumps(plain, ensure_ascii=False), encoding="utf-8")
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes())
+
+
 def check_record(path: Path, newest_version: int) -> None:
     try:
-        version = int(json.loads(path.read_bytes())["format_version"])
+        version = int(read_record(path)["format_version"])
     except (ValueError, KeyError, TypeError) as error:
         raise ValidationError("This is not a JSON object with a format_version.") from error
     if version > newest_version:

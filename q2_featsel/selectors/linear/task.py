@@ -6,33 +6,21 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from q2_featsel.errors import InputError, check_choice
-from q2_featsel.limits import LEAST_L1_RATIO, check_range
+from q2_featsel.errors import InputError
 from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Problem, Selection, Selector
 from q2_featsel.selectors.linear.matrix import Matrix
 from q2_featsel.selectors.linear.scores import marginal_scores
+from q2_featsel.selectors.record import GlobalTest
 from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import assign_folds
 
-LOSSES = ("auto", "squared", "logistic")
 TIE = 1e-4  # Scores are summed in single precision; closer than this, they count as equal.
 
 
 class LinearSelector(Selector):
     default_abundance = "log"
     min_present = 3
-
-    loss: str
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_choice("loss", self.loss, LOSSES)
-
-
-def check_l1_ratio(l1_ratio: float) -> None:
-    """A pure ridge keeps every feature, so it selects nothing."""
-    check_range("l1_ratio", l1_ratio, LEAST_L1_RATIO, 1)
 
 
 class Task:
@@ -65,7 +53,7 @@ class Task:
         rng = random_stream(problem.seed, "tuning folds")
         return assign_folds(problem.design, problem.outcome, n_folds, rng)
 
-    def gate(self) -> dict[str, Any]:
+    def gate(self) -> GlobalTest:
         """Does the best single feature beat the best of every shuffled replica of the outcome?"""
         problem = self.problem
         rng = random_stream(problem.seed, "replicas")
@@ -73,15 +61,13 @@ class Task:
         targets, _ = self.rearranged(np.vstack([np.arange(self.matrix.n_samples), replicas]))
         best = np.array([scores.max() for scores in marginal_scores(self.matrix, targets)])
         real, *shuffled = best.reshape(-1, len(self.targets)).max(axis=1).tolist()
-        return {
-            "passed": real > max(shuffled) * (1 + TIE) + TIE,
-            "statistic": "largest marginal score (chi-square)",
-            "real": real,
-            "replicas": shuffled,
-        }
+        as_large = sum(real <= each * (1 + TIE) + TIE for each in shuffled)
+        p_value = (1 + as_large) / (1 + len(shuffled))
+        statistic = "largest marginal score (chi-square)"
+        return GlobalTest(statistic, real, shuffled, p_value, passed=not as_large)
 
     def selection(
-        self, picked: np.ndarray, coefficients: np.ndarray, gate: dict[str, Any] | None
+        self, picked: np.ndarray, coefficients: np.ndarray, gate: GlobalTest | None
     ) -> Selection:
         """The picks, scored by their standardised coefficients (targets by picks)."""
         largest = np.zeros(self.matrix.n_features)
@@ -90,8 +76,8 @@ class Task:
         selection = Selection(picked, sizes, sizes, gate is not None, {"coefficient": largest})
         selection.resolved = self.resolved()
         if gate is not None:
-            selection.curves["gate"] = gate
-            if not gate["passed"]:
+            selection.curves.global_test = gate
+            if not gate.passed:
                 selection.notes.append(
                     "Nothing was selected: no feature is more closely tied to the outcome than "
                     "the best feature is when the outcome is shuffled."
@@ -109,10 +95,11 @@ def by_size(features: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray,
     return features[order], coefficients[:, order]
 
 
-def warn_unconverged(notes: list[str]) -> None:
+def warn_unconverged(selection: Selection) -> None:
     """The CLI hides warnings, so the note goes into the results as well."""
-    notes.append(
+    selection.converged = False
+    selection.notes.append(
         "A model fit did not converge, so the selection may be inexact. This can happen when "
         "features or covariates are near copies of each other, or with extreme outliers."
     )
-    warnings.warn(notes[-1], ConvergenceWarning, stacklevel=2)
+    warnings.warn(selection.notes[-1], ConvergenceWarning, stacklevel=2)

@@ -1,0 +1,113 @@
+"""The typed result of a selection. The fields' names are the keys of `run.json`."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from q2_featsel.study.record import StudyRecord
+
+if TYPE_CHECKING:
+    from q2_featsel.selectors.catalogue import ConfiguredSelector
+
+
+@dataclass(frozen=True)
+class GlobalTest:
+    """The global permutation test: is the table associated with the outcome at all?"""
+
+    # What was compared, as it reads in a sentence.
+    statistic: str
+    observed: float
+    permuted: list[float]
+    p_value: float
+    passed: bool
+
+
+@dataclass(frozen=True)
+class FrequencyCurve:
+    """How many bootstraps picked each feature, most first."""
+
+    n_bootstraps: int
+    picks: int
+    # The lowest count that is kept, if any is.
+    threshold: int | None
+    published_threshold: int
+    observed: list[int]
+    # The same for each permutation that competed for the picks.
+    permuted: list[list[int]]
+
+
+@dataclass(frozen=True)
+class TuningCurve:
+    """The held-out loss at each lambda."""
+
+    strength: list[float]
+    loss: list[float]
+    loss_se: list[float]
+    n_features: list[int]
+    chosen: float
+    loss_name: str
+
+
+@dataclass(frozen=True)
+class CoefficientPaths:
+    strength: list[float]
+    # By feature id.
+    coefficients: dict[str, list[float]]
+    chosen: float | None = None
+
+
+@dataclass(frozen=True)
+class ScreeningRound:
+    round: int
+    entered: list[str]
+    left: list[str]
+    size: int
+    criterion: float
+
+
+@dataclass
+class Curves:
+    """How the answer was reached. A selector fills in those that it has."""
+
+    global_test: GlobalTest | None = None
+    frequency: FrequencyCurve | None = None
+    cv: TuningCurve | None = None
+    paths: CoefficientPaths | None = None
+    rounds: list[ScreeningRound] | None = None
+    # The name of the rounds' criterion.
+    rounds_criterion: str | None = None
+
+
+@dataclass(frozen=True)
+class FeatureCounts:
+    total: int
+    eligible: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionRun(StudyRecord):
+    action: str
+    version: str
+    # False for a ranking, whose length the user chose.
+    tested: bool
+    n_selected: int
+    settings: dict[str, Any]
+    # The settings that the data decided.
+    resolved: dict[str, Any]
+    features: FeatureCounts
+    curves: Curves = field(default_factory=Curves)
+
+    @property
+    def selector(self) -> "ConfiguredSelector":
+        from q2_featsel.selectors.catalogue import ConfiguredSelector  # its specs import this file
+
+        return ConfiguredSelector(self.action, self.settings)
+
+
+@dataclass(frozen=True)
+class Details:
+    """A row for each feature, and the record of the run."""
+
+    features: pd.DataFrame
+    run: SelectionRun

@@ -1,0 +1,50 @@
+"""What the selectors that count bootstrap picks share."""
+
+from dataclasses import dataclass
+
+from q2_featsel import limits
+from q2_featsel.parameters import COUNT, parameter
+from q2_featsel.selectors.record import SelectionRun
+from q2_featsel.selectors.spec import FDR, N_FEATURES, N_PERMUTATIONS, RESAMPLES, SelectorSettings
+from q2_featsel.wording import count
+
+SCORE_LABEL = "Share of bootstraps that picked it"
+COLUMN_NOTES = {
+    "frequency_p_value": "tests only whether a feature is picked more often than a random one",
+    "frequency_q_value": "is the false discovery rate of its count, estimated from permutations",
+}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BootstrapSettings(SelectorSettings):
+    picks: int | None = parameter(
+        None,
+        COUNT,
+        "Features picked in each bootstrap. Unset, this starts at 15 and doubles while that many "
+        f"are kept, up to {limits.MAX_ADAPTIVE_PICKS}; with `n_features` it is that number.",
+    )
+    n_bootstraps: int = parameter(
+        100, RESAMPLES, "How many times to resample the samples, or the groups."
+    )
+    fdr: float = parameter(
+        FDR.default,
+        FDR.domain,
+        f"{FDR.help} 1 permutes nothing and gives the published NPFS rule, which also selects "
+        "from noise.",
+    )
+    n_permutations: int = N_PERMUTATIONS.field()
+    n_features: int | None = N_FEATURES.field()
+
+
+def threshold_text(run: SelectionRun, fdr: float, alpha: float, bias: float = 0.0) -> str:
+    """Starts with a space, if there is a threshold."""
+    frequency = run.curves.frequency
+    if frequency is None or frequency.threshold is None:
+        return ""
+    reason = f"passes a binomial test (α = {alpha:g}{f', bias {bias:g}' * bool(bias)})"
+    if frequency.permuted:
+        reason += (
+            f" and holds the false discovery rate, as estimated from the permutations, to {fdr:g}"
+        )
+    times = count(frequency.threshold, "time")
+    return f" Features picked at least {times} were kept, the lowest count that {reason}."

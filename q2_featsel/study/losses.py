@@ -1,0 +1,52 @@
+"""Keeping count of the samples that are left out, by reason, class and cohort."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from q2_featsel.errors import InputError
+from q2_featsel.study.record import Loss
+
+
+class Roll:
+    """The rows of the input that are still in, and why each of the others is out."""
+
+    def __init__(self, ids: np.ndarray, order: np.ndarray) -> None:
+        self.ids, self.rows = ids, order
+        self.dropped: dict[str, np.ndarray] = {}
+
+    def drop(self, unusable: np.ndarray, reason: str) -> None:
+        """`unusable` has one entry for each row of the input."""
+        unusable = unusable[self.rows]
+        if unusable.any():
+            self.dropped[reason], self.rows = self.rows[unusable], self.rows[~unusable]
+        if not len(self.rows):
+            counts = "; ".join(f"{why}: {len(rows):,}" for why, rows in self.dropped.items())
+            raise InputError(
+                f"No sample is left to analyse ({counts}). Check the table and the columns chosen."
+            )
+
+    @property
+    def left_out(self) -> dict[str, list[str]]:
+        return {why: list(map(str, self.ids[rows])) for why, rows in self.dropped.items()}
+
+    def losses(self, column: str, codes: np.ndarray, names: Sequence[str]) -> list[Loss]:
+        """`codes` index `names` for each row of the input, and are -1 where it has no value."""
+        losses = [
+            count_losses(reason, column, codes, names, rows, self.rows)
+            for reason, rows in self.dropped.items()
+        ]
+        return [loss for loss in losses if loss.counts]
+
+
+def count_losses(
+    reason: str,
+    column: str,
+    codes: np.ndarray,
+    names: Sequence[str],
+    dropped: np.ndarray,
+    kept: np.ndarray,
+) -> Loss:
+    lost, left = (np.bincount(codes[r] + 1, minlength=len(names) + 1)[1:] for r in (dropped, kept))
+    counts = {names[code]: int(lost[code]) for code in np.flatnonzero(lost)}
+    return Loss(reason, column, counts, [names[c] for c in np.flatnonzero(lost * (left == 0))])
