@@ -9,7 +9,7 @@ from scipy import special
 from q2_featsel.study.columns import MOST_CODES, Column, casefold
 from q2_featsel.study.outcome import Outcome
 
-MOST_TERMS_OF_A_NUMBER = 4
+MOST_TERMS_OF_A_NUMBER = 5
 _N_KNOTS = 25
 # Whole numbers that are each used this often, on average, may be batches or plates.
 _LEAST_USES_OF_A_CODE = 4
@@ -38,7 +38,7 @@ class Covariate:
             return cls.of_categories(column)
         numbers = column.numbers()
         distinct, first, codes = np.unique(numbers, return_index=True, return_inverse=True)
-        room = min(n_samples // (10 * n_covariates + 10), len(distinct) // 5)
+        room = min(n_samples // (8 * n_covariates + 8), len(distinct) // 3)
         number = cls(column.name, numbers, False, (), int(np.clip(room, 1, MOST_TERMS_OF_A_NUMBER)))
         category = cls(column.name, codes, True, tuple(column.spellings[column.codes[first]]))
         if (distinct != np.round(distinct)).any():
@@ -64,7 +64,12 @@ class Covariate:
         return len(np.unique(self.values)) - 1 if self.categorical else self.flexibility
 
     def terms(self) -> np.ndarray:
-        return Coding.fit(self).transform(self)
+        terms = Coding.fit(self).transform(self)
+        if self.categorical or self.flexibility == 1:
+            return terms
+        # A number's terms are nearly collinear, which would slow a solver down.
+        terms = terms[:, independent_terms(terms)]
+        return np.linalg.qr(terms - terms.mean(axis=0))[0] * np.sqrt(len(terms))
 
 
 def _look_like_codes(distinct: np.ndarray) -> bool:
@@ -88,8 +93,8 @@ def _lacks_fit(number: Covariate, codes: np.ndarray, outcome: Outcome) -> bool:
 class Coding:
     """How one covariate becomes terms, learnt from the samples that it is fitted on.
 
-    A category has an indicator for each level but the first. A number is a cubic in its ranks,
-    and their normal score: neither skew nor a wild value can then undo the adjustment.
+    A category has an indicator for each level but the first. A number is itself, a cubic in its
+    ranks and their normal score, so that neither skew nor a wild value undoes the adjustment.
     """
 
     name: str
@@ -121,7 +126,9 @@ class Coding:
             return np.where(codes < 0, np.nan, codes == np.arange(1, len(self.levels)))
         score = np.interp(covariate.values, self.knots, self.scores)
         rank = 2 * special.ndtr(score) - 1
-        return np.column_stack([rank, rank**2, rank**3, score][: self.n_terms])
+        low, high = self.knots[0], self.knots[-1]
+        value = np.clip(covariate.values, 2 * low - high, 2 * high - low)
+        return np.column_stack([value, rank, rank**2, rank**3, score][: self.n_terms])
 
 
 def independent_terms(terms: np.ndarray) -> np.ndarray:
