@@ -1,0 +1,141 @@
+"""Real tables under random labels, with known markers implanted.
+
+The scheme follows Wirbel et al. 2024, Genome Biology 25:247.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from q2_featsel.runtime import random_stream
+from tests.shared_data import load
+
+TABLES = (
+    *("t2d-qin2012", "cirrhosis-qin2014", "obesity-lechatelier"),
+    *("t2d-karlsson2013-mgc", "agp-diet"),
+)
+# Samples, fold change, and shift in prevalence.
+STRENGTHS = ((50, 8, 0.5), (100, 4, 0.3), (200, 3, 0.2))
+PANEL = {
+    "T2D, Qin": ("t2d-qin2012", "t2d", None),
+    "T2D, Karlsson": ("t2d-karlsson2013", "t2d", None),
+    "T2D, Karlsson's clusters": ("t2d-karlsson2013-mgc", "t2d", None),
+    "IBD, MetaHIT": ("metahit-species", "ibd", None),
+    "CRC, Zeller": ("crc-5cohorts", "condition", "Zeller"),
+    "CRC, Yu": ("crc-5cohorts", "condition", "Yu"),
+    "CRC, Feng": ("crc-5cohorts", "condition", "Feng"),
+    "Cirrhosis": ("cirrhosis-qin2014", "cirrhosis", None),
+    "Obesity": ("obesity-lechatelier", "obesity", None),
+    "Vaginosis": ("ravel-bv", "bv", None),
+}
+
+
+@dataclass
+class Trial:
+    """A dense table, its outcome, the other arguments of `fit`, and the true markers."""
+
+    table: np.ndarray
+    outcome: np.ndarray
+    design: dict = field(default_factory=dict)
+    markers: np.ndarray = field(default_factory=lambda: np.array([], int))
+
+    def score(self, selected):
+        """Recall, and the share of the selected features that are false."""
+        true = np.isin(selected, self.markers).sum()
+        return true / len(self.markers), (len(selected) - true) / max(1, len(selected))
+
+
+def rows_of(table, rows):
+    """Dense, without the features that these samples lack."""
+    dense = table[rows].toarray()
+    return dense[:, dense.any(axis=0)]
+
+
+def real_study(name, column, cohort=None):
+    data = load(name)
+    usable = data.metadata[column].notna()
+    if cohort:
+        usable &= data.metadata["study"].str.contains(cohort)
+    rows = np.flatnonzero(usable)
+    return Trial(rows_of(data.table, rows), pd.factorize(data.metadata[column].iloc[rows])[0])
+
+
+def shares(table):
+    return table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)
+
+
+def candidates(table, share, rng):
+    """This share of the features that are common, and too scarce to move the others' shares."""
+    suitable = ((table > 0).mean(axis=0) >= 0.1) & (shares(table).mean(axis=0) < 0.01)
+    return rng.permutation(np.flatnonzero(suitable))[: max(2, round(share * suitable.sum()))]
+
+
+def implant(trial, markers, fold, shift, rng, rows=slice(None)):
+    """Change a third of the markers in abundance, a third in prevalence, and the rest in both.
+
+    They take turns among the classes, or between rising and falling with a number.
+    """
+    table, outcome = trial.table[rows], trial.outcome[rows]
+    whole = (table == np.round(table)).all()
+    for index, marker in enumerate(markers):
+        if outcome.dtype.kind == "f":
+            exposure = stats.rankdata(outcome * (-1) ** index) / len(outcome)
+        else:
+            exposure = (outcome == index % (outcome.max() + 1)).astype(float)
+        values, high = table[:, marker], exposure > 0.5
+        if index % 3 != 0:
+            donors = rng.permutation(np.flatnonzero(~high & (values > 0)))
+            takers = rng.permutation(np.flatnonzero(high & (values == 0)))
+            moves = min(round(shift * high.sum() * (~high).mean()), len(donors), len(takers))
+            values[takers[:moves]], values[donors[:moves]] = values[donors[:moves]], 0
+        if index % 3 != 1:
+            values *= fold**exposure
+    trial.table[rows] = np.round(table) if whole else table
+    trial.markers = np.union1d(trial.markers, markers)
+    return trial
+
+
+def bloom(trial, rng):
+    """In one class the commonest taxon gains 0.5 to 2 times the total; reads are drawn anew."""
+    table = shares(trial.table)
+    depths = np.round(1 / np.where(table > 0, table, 1).min(axis=1)).astype(np.int64)
+    commonest = table.mean(axis=0).argmax()
+    table[:, commonest] += (trial.outcome == 1) * rng.uniform(0.5, 2, len(table))
+    counts = rng.multinomial(depths, shares(table)).astype(float)
+    return Trial(counts, trial.outcome, markers=np.union1d(trial.markers, commonest))
+
+
+def implanted(share, seed, outcome="two classes", blooming=False, tables=TABLES):
+    """A trial for each table and strength."""
+    for name in tables:
+        for size, fold, shift in STRENGTHS:
+            rng = random_stream(seed, name, size, outcome)
+            source = load(name).table
+            table = rows_of(source, np.sort(rng.permutation(source.shape[0])[:size]))
+            order = rng.permutation(len(table))
+            labels = {"two classes": order % 2, "three classes": order % 3, "a number": order / 7}
+            trial = Trial(table, labels[outcome])
+            implant(trial, candidates(table, share, rng), fold, shift, rng)
+            yield bloom(trial, rng) if blooming else trial
+
+
+def split(trial, seed):
+    """60% of each class to select on, and the rest to check on."""
+    rng = random_stream(seed, "split")
+    chosen = np.zeros(len(trial.outcome), bool)
+    for label in (0, 1):
+        rows = rng.permutation(np.flatnonzero(trial.outcome == label))
+        chosen[rows[: round(0.6 * len(rows))]] = True
+    return [Trial(trial.table[rows], trial.outcome[rows]) for rows in (chosen, ~chosen)]
+
+
+def replicated(selected, first, second):
+    """Markers whose difference in mean rank keeps its sign, less those where it flips."""
+
+    def signs(trial):
+        ranks = stats.rankdata(shares(trial.table)[:, selected], axis=0)
+        return np.sign(np.round((trial.outcome - trial.outcome.mean()) @ ranks, 6))
+
+    return (signs(first) * signs(second)).sum() if len(selected) else 0
