@@ -47,7 +47,7 @@ def ancombc(table, relative, labels):
     pseudocount = 1 if (table == np.round(table)).all() else table[table > 0].min() / 2
     metadata = pd.DataFrame({"label": labels})
     result = fit(pd.DataFrame(table + pseudocount), metadata, "label", p_adjust="bh")
-    return getattr(result, "res", result).xs("label", level=1)["qvalue"].to_numpy()
+    return getattr(result, "result", result).xs("label", level=1)["qvalue"].to_numpy()
 
 
 def in_r(method, inputs):

@@ -75,7 +75,7 @@ class TwoPartTest:
     Examples
     --------
     >>> from q2_featsel.datasets import simulate
-    >>> from q2_featsel.study.study import take_in
+    >>> from q2_featsel.study.intake import take_in
     >>> data = simulate(200, 300, n_markers=3, effect=0.5)
     >>> study = take_in(data.table, data.labels)
     >>> result = TwoPartTest(study.table, study.design, study.outcome).permute(999, seed=0)

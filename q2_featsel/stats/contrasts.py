@@ -8,17 +8,17 @@ constant within them, and each unit with itself where all have the same mix of o
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy import linalg, sparse, special, stats
 
 from q2_featsel.kernels.association import Contrasts, Layout
 from q2_featsel.stats.permutations import permutation_indices
-from q2_featsel.study.covariates import propensity, stratify, varies_within
+from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.strata import propensity, stratify
 
 WORKING_CORRELATION = 0.5
-# Curves and units' means are adjusted for only while this many units remain for each term.
+# The units' means of the covariates are adjusted for only while this many units remain for each term.
 _UNITS_PER_TERM = 5
 _STRATUM_SIZE, _MOST_QUANTILES = 15, 5
 _REFERENCE_PERMUTATIONS = 512
@@ -49,7 +49,7 @@ class AdjustedOutcome:
     def __init__(self, design: Design, outcome: Outcome) -> None:
         if outcome.classes:
             # Numbered as they appear, so that no rounding or draw depends on their names.
-            outcome = replace(outcome, values=pd.factorize(outcome.values)[0])
+            outcome = replace(outcome, values=outcome.nameless_levels())
         targets, balance = _targets(outcome)
         n_samples, visits = len(targets), np.bincount(design.units)
         self._units = design.units
@@ -126,16 +126,13 @@ class AdjustedOutcome:
 
     def _basis(self, design: Design) -> np.ndarray:
         """The intercept, then an orthonormal basis of all that is adjusted for."""
-        terms, n_samples = design.covariates, len(design.units)
-        numbers = [source.values for source in design.sources if not source.categorical]
-        ranks = [stats.rankdata(values) / n_samples - 0.5 for values in numbers]
-        for power in (1, 2, 3):
-            terms = _extended(terms, [rank[:, None] ** power for rank in ranks], design)
+        terms, n_samples = _orthonormal(design.covariates), len(design.units)
         if design.groups is not None:
             # A covariate may act otherwise between units than within them.
             means = (self._sum_by_unit @ terms) / np.bincount(design.units)[:, None]
-            terms = _extended(terms, [means[design.units]], design)
-        return np.hstack([np.full((n_samples, 1), n_samples**-0.5), _orthonormal(terms)])
+            wider = _orthonormal(np.hstack([terms, means[design.units]]))
+            terms = wider if wider.shape[1] * _UNITS_PER_TERM <= design.n_units else terms
+        return np.hstack([np.full((n_samples, 1), n_samples**-0.5), terms])
 
 
 def _targets(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
@@ -150,15 +147,10 @@ def _targets(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
 
 def _orthonormal(terms: np.ndarray) -> np.ndarray:
     spread = terms.std(axis=0)
-    varies = spread > 1e-12 * np.abs(terms).max(axis=0)
+    varies = spread > 1e-12
     if not varies.any():
         return terms[:, :0]
     return linalg.orth((terms - terms.mean(axis=0))[:, varies] / spread[varies], rcond=1e-8)
-
-
-def _extended(terms: np.ndarray, more: list[np.ndarray], design: Design) -> np.ndarray:
-    wider = _orthonormal(np.hstack([terms, *more]))
-    return wider if wider.shape[1] * _UNITS_PER_TERM <= design.n_units else terms
 
 
 def _strata(design: Design, outcome: Outcome, terms: np.ndarray) -> np.ndarray:
