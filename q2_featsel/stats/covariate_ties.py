@@ -1,0 +1,85 @@
+"""How each covariate is tied to the outcome."""
+
+import numpy as np
+from scipy import special, stats
+
+from q2_featsel.stats.records import CovariateTie
+from q2_featsel.study.covariates import Covariate, members, varies_within
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome, quantile_levels
+
+_QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
+
+
+def covariate_ties(outcome: Outcome, design: Design) -> list[CovariateTie]:
+    """Describe and test each covariate against the outcome, on its own.
+
+    Where neither changes within groups, each group counts once.
+
+    Parameters
+    ----------
+    outcome : Outcome
+    design : Design
+
+    Returns
+    -------
+    list of CovariateTie
+    """
+    target = Covariate(outcome.name, outcome.values, bool(outcome.classes), outcome.classes or ())
+    firsts = np.unique(design.units, return_index=True)[1]
+    return [
+        _tie(source, target, independent=False)
+        if any(varies_within(each.values, design.units) for each in (source, target))
+        else _tie(source.subset(firsts), target.subset(firsts), independent=True)
+        for source in design.sources
+    ]
+
+
+def _tie(covariate: Covariate, outcome: Covariate, independent: bool) -> CovariateTie:
+    """Pearson's, Kruskal and Wallis's and Spearman's tests all add up canonical correlations."""
+    first, second = _basis(covariate), _basis(outcome)
+    shared, sizes = ((first.T @ second) ** 2).sum(), (first.shape[1], second.shape[1])
+    n_categorical = covariate.categorical + outcome.categorical
+    chi_squared = shared * (len(first) - (n_categorical < 2))
+    p_value = float(special.chdtrc(sizes[0] * sizes[1], chi_squared)) if all(sizes) else 1.0
+    return CovariateTie(
+        covariate.name,
+        covariate.categorical,
+        float(np.sqrt(shared / max(min(sizes), 1))),
+        ("Spearman's |ρ|", "η of ranks", "Cramér's V")[n_categorical],
+        p_value if independent else None,
+        *_table(covariate, outcome),
+    )
+
+
+def _basis(column: Covariate) -> np.ndarray:
+    """Orthonormal columns that span the centred indicators, or ranks."""
+    levels = np.unique(column.values)[1:]
+    terms = column.values[:, None] == levels
+    if len(levels) and not column.categorical:
+        terms = stats.rankdata(column.values)[:, None]
+    return np.linalg.qr(terms - terms.mean(axis=0))[0]
+
+
+def _table(
+    covariate: Covariate, outcome: Covariate
+) -> tuple[list[str], list[str], list[list[float]]]:
+    if outcome.categorical and not covariate.categorical:
+        classes, quartiles, values = _table(outcome, covariate)
+        return quartiles, classes, np.transpose(values).tolist()
+    if covariate.categorical:
+        parts = members(covariate.values)
+        names = [covariate.levels[covariate.values[rows[0]]] for rows in parts]
+    else:
+        parts = members(quantile_levels(covariate.values, 3))
+        names = [
+            f"{covariate.values[rows].min():g} to {covariate.values[rows].max():g}"
+            for rows in parts
+        ]
+    if outcome.categorical:
+        counts = [
+            np.bincount(outcome.values[rows], minlength=len(outcome.levels)) for rows in parts
+        ]
+        return names, list(outcome.levels), np.array(counts).tolist()
+    values = [np.quantile(outcome.values[rows], list(_QUARTILES.values())) for rows in parts]
+    return names, list(_QUARTILES), np.array(values).tolist()

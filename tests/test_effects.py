@@ -1,0 +1,210 @@
+"""Fold changes, odds ratios and directions, against other implementations and planted effects."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+from q2_featsel.stats.effect_design import outcome_terms
+from q2_featsel.stats.summary import feature_summary
+from q2_featsel.study.study import take_in
+from tests.implanted_effects import LAYOUTS, Layout, classes, coverage, implant, layout
+from tests.shared_data import load
+
+
+def independent(outcome, covariates=None):
+    n = len(outcome.values)
+    return Layout(outcome, np.arange(n), np.empty((n, 0)) if covariates is None else covariates)
+
+
+def full_design(study):
+    return np.c_[np.ones(len(study.units)), study.covariates, outcome_terms(study.outcome)]
+
+
+def firth_by_search(terms, present):
+    def loss(coefficients):
+        logits = terms @ coefficients
+        weights = special.expit(logits) * special.expit(-logits)
+        penalty = np.linalg.slogdet(terms.T @ (terms * weights[:, None]))[1] / 2
+        return np.logaddexp(0, logits).sum() - present @ logits - penalty
+
+    return optimize.minimize(loss, np.zeros(terms.shape[1]), jac="3-point", tol=1e-9).x
+
+
+@pytest.mark.parametrize("name", ["two classes", "three classes", "number", "covariates"])
+def test_estimates_are_least_squares_and_firths(name):
+    rng = np.random.default_rng(1)
+    study = layout(name, rng)
+    values, terms = implant(study, rng, 5)[0], full_design(study)
+    values[:, 0] = (terms[:, -1] > 0) * rng.random(len(terms))  # separation
+    values[:, 1] *= rng.random(len(terms)) < 0.2
+    fold_change, odds_ratio = study.estimate(values)
+    k = odds_ratio.estimate.shape[1]
+    for feature, column in enumerate(values.T):
+        expected = firth_by_search(terms, column > 0)[-k:]
+        assert odds_ratio.estimate[feature] == pytest.approx(expected, abs=5e-3)
+        if feature > 1:
+            slopes = np.linalg.lstsq(terms[column > 0], np.log2(column[column > 0]), rcond=None)[0]
+            assert fold_change.estimate[feature] == pytest.approx(slopes[-k:])
+
+
+def test_two_classes_give_the_textbook_intervals():
+    rng = np.random.default_rng(2)
+    codes = np.arange(50) >= 20
+    logs = rng.normal(size=50) * np.where(codes, 3, 1)
+    present = np.isin(np.arange(50), [*range(12), *range(20, 32)])
+    fold_change, odds_ratio = independent(classes(codes)).estimate((present * 2**logs)[:, None])
+
+    difference = stats.ttest_ind(logs[present & codes], logs[present & ~codes])
+    low, high = difference.confidence_interval()
+    assert fold_change.estimate[0, 0] == pytest.approx((low + high) / 2)
+    assert fold_change.margin[0, 0] == pytest.approx((high - low) / 2, rel=1e-4)
+    cells = np.array([12, 18, 12, 8]) + 0.5
+    assert odds_ratio.estimate[0, 0] == pytest.approx(np.log(cells) @ [1, -1, -1, 1])
+    assert odds_ratio.margin[0, 0] == pytest.approx(1.959964 * np.sqrt((1 / cells).sum()))
+
+
+def test_pairs_give_the_paired_t_interval_of_those_present_twice():
+    rng = np.random.default_rng(3)
+    logs = rng.normal(0, 5, (20, 1)) + rng.normal(size=(20, 2))
+    values = 2**logs
+    values[:3, 0] = values[3:5, 1] = 0
+    study = Layout(classes(np.arange(40) % 2), np.arange(40) // 2, np.empty((40, 0)))
+    fold_change = study.estimate(values.reshape(-1, 1))[0]
+    low, high = stats.ttest_rel(logs[5:, 1], logs[5:, 0]).confidence_interval()
+    assert fold_change.estimate[0, 0] == pytest.approx((low + high) / 2)
+    assert fold_change.margin[0, 0] == pytest.approx((high - low) / 2, rel=1e-4)
+
+
+def test_a_subject_counts_once_however_often_it_was_sampled():
+    rng = np.random.default_rng(4)
+    units = np.repeat(np.arange(16), rng.integers(1, 9, 16))
+    logs = rng.normal(size=16)[units] + rng.normal(size=len(units))
+    study = Layout(classes(units % 2), units, np.empty((len(units), 0)))
+    fold_change = study.estimate(2 ** logs[:, None])[0]
+    means = np.bincount(units, logs) / np.bincount(units)
+    low, high = stats.ttest_ind(means[1::2], means[::2]).confidence_interval()
+    assert fold_change.estimate[0, 0] == pytest.approx((low + high) / 2)
+    assert fold_change.margin[0, 0] == pytest.approx((high - low) / 2, rel=1e-4)
+
+
+def test_adjusted_intervals_are_those_of_r():
+    """From logistf(pl = FALSE), and estimatr's lm_robust, whose freedom is not approximated."""
+    rng = np.random.default_rng(1)
+    study = layout("covariates", rng)
+    fold_change, odds_ratio = study.estimate(implant(study, rng, 4)[0][:, :3])
+    assert fold_change.estimate.ravel() == pytest.approx([1.3872, -0.824, 0.3287], abs=1e-4)
+    assert fold_change.margin.ravel() == pytest.approx([1.2038, 0.842, 1.4184], rel=0.01)
+    assert odds_ratio.estimate.ravel() == pytest.approx([1.515, 0.6184, -1.4885], abs=2e-4)
+    assert odds_ratio.margin.ravel() == pytest.approx([0.7738, 0.8374, 0.9273], abs=2e-4)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_intervals_cover_implanted_effects(name):
+    rng = np.random.default_rng(5)
+    study = layout(name, rng)
+    values, *truths = implant(study, rng, 2000)
+    for interval, truth in zip(study.estimate(values), truths, strict=True):
+        assert 0.92 <= coverage(interval, truth) <= 0.98
+
+
+def test_what_cannot_be_estimated_is_blank():
+    codes = np.arange(30) % 3
+    values = np.random.default_rng(6).random((30, 5)) + 1
+    values[codes == 0, 1] = values[codes == 1, 2] = values[:, 3] = 0
+    values[np.flatnonzero(codes == 2)[1:], 4] = 0
+    fold_change, odds_ratio = independent(classes(codes)).estimate(values)
+    assert np.isnan(fold_change.estimate).tolist() == [[0, 0], [1, 1], [1, 0], [1, 1], [0, 0]]
+    assert np.isnan(fold_change.margin[4]).tolist() == [0, 1]
+    assert np.isnan(odds_ratio.margin).tolist() == [[1, 1], [0, 0], [0, 0], [1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_odds_ratios_are_finite_in_awkward_designs(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(12, 80))
+    batches = np.eye(n // 4)[rng.integers(n // 4, size=n)]
+    covariates = np.c_[batches, rng.standard_cauchy(n), rng.normal(size=n)]
+    values = rng.random((n, 300)) < rng.random(300) ** 3
+    values[:, 0], values[:, 1] = np.arange(n) % 2, covariates[:, -2] > 0
+    values = values[:, values.any(axis=0) & ~values.all(axis=0)]
+    odds_ratio = independent(classes(np.arange(n) % 2), covariates).estimate(values)[1]
+    assert np.isfinite(odds_ratio.margin).all()
+    assert odds_ratio.estimate[0, 0] > 0
+
+
+def test_separation_between_subjects_leaves_a_wide_interval():
+    units = np.arange(60) // 3
+    study = Layout(classes(units % 2), units, np.empty((60, 0)))
+    odds_ratio = study.estimate((units % 2)[:, None])[1]
+    assert 3 < odds_ratio.margin[0, 0] < odds_ratio.estimate[0, 0]
+
+
+def counts(rng, n):
+    return rng.poisson(60 * np.exp(rng.normal(0, 1, (n, 80)))).astype(float)
+
+
+def test_no_single_sample_decides_a_direction():
+    rng = np.random.default_rng(0)
+    case, table = np.arange(60) % 2, counts(rng, 60)
+    table[:, 0] = case * rng.poisson(25, 60)
+    table[:, 1] = rng.poisson(np.where(case, 200, 50))
+    table[0, :2] = 3000, 1e7
+    summary = feature_summary(take_in(table, np.where(case, "case", "control")))
+    assert summary.loc[0, "log2_fold_change"] < 0
+    assert summary.loc[0, ["prevalence:control", "prevalence:case"]].tolist() == [1 / 30, 1]
+    assert summary.loc[:1, ["direction", "higher_in"]].values.tolist() == [["positive", "case"]] * 2
+
+
+def test_no_single_value_of_a_number_decides_a_direction():
+    rng = np.random.default_rng(0)
+    number, table = np.linspace(4, 9, 60), counts(rng, 60)
+    table[:, 0] = rng.poisson(2**number)
+    number[-1] = -40
+    assert feature_summary(take_in(table, number)).loc[0, "direction"] == "positive"
+
+
+def test_a_rare_feature_goes_the_way_of_its_fold_change():
+    rng = np.random.default_rng(0)
+    case, table = np.arange(200) % 2, counts(rng, 200)
+    table[:, 0] = np.where(np.arange(200) < 30, rng.poisson(np.where(case, 900, 30)), 0)
+    table[30:40:2, 0] = 30
+    assert feature_summary(take_in(table, case)).loc[0, "direction"] == "positive"
+
+
+def test_the_highest_class_needs_no_presence_in_the_reference():
+    rng = np.random.default_rng(0)
+    codes, table = np.arange(60) % 3, counts(rng, 60)
+    table[:, :2] = rng.poisson(np.array([[0, 0], [900, 30], [30, 900]])[codes])
+    summary = feature_summary(take_in(table, np.array(list("abc"))[codes]))
+    assert summary["higher_in"][:2].tolist() == ["b", "c"]
+
+
+def test_a_bloom_leaves_the_other_fold_changes_alone():
+    rng = np.random.default_rng(0)
+    case, table = np.arange(200) % 2, counts(rng, 200)
+    table[:, 0] += case * 3 * table.sum(axis=1)
+    assert abs(feature_summary(take_in(table, case))["log2_fold_change"][1:].mean()) < 0.1
+
+
+def test_transformed_values_have_a_direction_but_no_ratios():
+    rng = np.random.default_rng(0)
+    case = np.arange(40) % 2
+    table = rng.normal(size=(40, 2)) + np.outer(case, [3, -3]) - 5
+    table[::5] = 0
+    summary = feature_summary(take_in(table, case, real_valued=True, keep_empty=True))
+    assert summary["direction"].tolist() == ["positive", "negative"]
+    assert summary.filter(like="log").isna().all(axis=None)
+
+
+@pytest.mark.parametrize("outcome", ["t2d", "fasting_glucose"])
+def test_directions_agree_with_a_clear_rank_test(outcome):
+    data = load("t2d-qin2012")
+    study = take_in(data.table, data.metadata[outcome], feature_ids=data.feature_ids)
+    shares = study.table.toarray()
+    shares = stats.rankdata(shares / shares.sum(axis=1, keepdims=True), axis=0)
+    varied = shares.std(axis=0) > 0
+    z = stats.zscore(stats.rankdata(study.outcome.values)) @ stats.zscore(shares[:, varied])
+    z /= np.sqrt(len(shares))
+    directions = feature_summary(study)["direction"][varied][np.abs(z) > 2.6]
+    assert len(directions) > 10
+    assert (directions == np.where(z > 0, "positive", "negative")[np.abs(z) > 2.6]).all()
