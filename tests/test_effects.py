@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 from q2_featsel.stats.effect_design import outcome_terms
 from q2_featsel.stats.summary import feature_summary
-from q2_featsel.study.study import take_in
+from q2_featsel.study.intake import take_in
 from tests.implanted_effects import LAYOUTS, Layout, classes, coverage, implant, layout
 from tests.shared_data import load
 
@@ -160,7 +160,7 @@ def test_no_single_value_of_a_number_decides_a_direction():
     number, table = np.linspace(4, 9, 60), counts(rng, 60)
     table[:, 0] = rng.poisson(2**number)
     number[-1] = -40
-    assert feature_summary(take_in(table, number)).loc[0, "direction"] == "positive"
+    assert feature_summary(take_in(table, number, outcome="number")).loc[0, "direction"] == "positive"
 
 
 def test_a_rare_feature_goes_the_way_of_its_fold_change():

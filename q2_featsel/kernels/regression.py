@@ -335,38 +335,3 @@ def firth_logistic(
                 # Under separation the samples' residuals vanish, but not the added ones.
                 variance += added
             out[feature, k, 0], out[feature, k, 1], out[feature, k, 2] = estimate, variance, freedom
-
-
-@kernel(**_SIMD)
-def rank_contrasts(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, contrasts: np.ndarray,
-    of_ranks: np.ndarray, of_presence: np.ndarray,
-) -> None:  # fmt: skip
-    """Add up contrasts (samples by terms) of each column's standardised ranks, and its presence.
-
-    Zeros are ranked too. Each contrast sums to zero, so ranks are counted from theirs.
-    """
-    n_samples, n_effects = contrasts.shape
-    for feature in range(len(of_ranks)):
-        first, size = indptr[feature], indptr[feature + 1] - indptr[feature]
-        values = data[first : first + size]
-        order = np.argsort(values)
-        n_negative = 0
-        for value in values:
-            n_negative += value < 0
-        total = squares = 0.0
-        stop = 0
-        while stop < size:
-            start, value = stop, values[order[stop]]
-            while stop < size and values[order[stop]] == value:
-                stop += 1
-            rank = (start + stop + np.copysign(n_samples - size, value)) / 2 - n_negative
-            for place in range(start, stop):
-                sample = np.uint64(indices[first + order[place]])
-                total, squares = total + rank, squares + rank**2
-                for k in range(n_effects):
-                    of_ranks[feature, k] += rank * contrasts[sample, k]
-                    of_presence[feature, k] += contrasts[sample, k]
-        variance = (squares - total**2 / n_samples) / (n_samples - 1)
-        for k in range(n_effects):
-            of_ranks[feature, k] *= 1 / np.sqrt(variance) if variance > 1e-9 else 0.0

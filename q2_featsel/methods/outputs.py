@@ -24,38 +24,8 @@ def run_selector(action: str, arguments: Mapping[str, Any]) -> tuple[pd.DataFram
         announce(run)
         verb, ending = ("Selected", "") if run.tested else ("Ranked", ", not tested")
         progress(f"{verb} {run.n_selected:,} of {run.features.total:,} features{ending}.")
-        return _tables(selector, request)
-
-
-def _tables(selector: Any, request: Request) -> tuple[pd.DataFrame, Details]:
-    from q2_featsel.preprocessing.preparation import choose_rows
-    from q2_featsel.stats.summary import feature_summary
-
-    study, selection = choose_rows(request.study, selector)[0], selector.selection_
-
-    # The study's features are in id order; a selector's attributes are in the file's.
-    eligible = pd.Index(study.columns).get_indexer(selector.eligible_)
-    picked = eligible[selection.picked]
-
-    def spread(values: Any, positions: np.ndarray, fill: Any = np.nan) -> np.ndarray:
-        column = np.full(len(study.columns), fill, dtype=object if isinstance(fill, str) else float)
-        column[positions] = values
-        return column
-
-    columns = {
-        "rank": spread(np.arange(1, len(picked) + 1), picked),
-        "selected": spread("yes", picked, "no"),
-        "eligible": spread("yes", eligible, "no"),
-        "score": spread(selection.scores, picked),
-        **{name: spread(values, eligible) for name, values in selection.columns.items()},
-    }
-    summary = feature_summary(study)
-    features = pd.concat([pd.DataFrame(columns, summary.index), summary], axis=1)
-    importance = pd.DataFrame(
-        {"importance": spread(selection.importance, picked, 0)}, summary.index
-    )
-
-    # The near misses come next, by the method's first column.
-    runner_up = np.abs(columns[next(iter(selection.columns), "score")])
-    order = np.lexsort((-runner_up, columns["rank"]))
-    return importance.iloc[order], Details(features.iloc[order], selector.record_)
+        details = selector.get_details()
+    # The details list the selected features first, in their order.
+    importance = np.zeros(len(details.features))
+    importance[: run.n_selected] = selector.feature_importances_[selector.selected_]
+    return pd.DataFrame({"importance": importance}, details.features.index), details

@@ -8,6 +8,7 @@ from q2_featsel.types import details, importance
 plugin.register_semantic_types(details.SelectionDetails)
 plugin.register_formats(
     details.SelectionFeaturesFormat,
+    details.SelectionCohortsFormat,
     details.SelectionRunFormat,
     details.SelectionDetailsDirectoryFormat,
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
@@ -15,8 +16,9 @@ from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
 from q2_featsel.preprocessing.prevalence import Prevalence
 from q2_featsel.records import to_plain
 from q2_featsel.runtime import progress
+from q2_featsel.selectors.details import PendingDetails
 from q2_featsel.selectors.estimator import StudyEstimator
-from q2_featsel.selectors.record import Curves, FeatureCounts, SelectionRun
+from q2_featsel.selectors.record import Curves, Details, FeatureCounts, SelectionRun
 from q2_featsel.selectors.spec import SelectorSpec
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
@@ -33,10 +35,15 @@ _ATTRIBUTES = """selected_ : ndarray of int
         One for each column; positive exactly for the selected ones.
     eligible_ : ndarray of int
         Column indices of the features that could be selected.
+    details_ : DataFrame
+        By feature id, best first: the method's statistics, and effects with their intervals.
+        It is computed on first use, from the table that was fitted, which the selector keeps.
+    cohort_details_ : DataFrame or None
+        With `cohorts`, each marker's effects in each cohort.
     record_ : SelectionRun
         The settings, the samples left out, the adjustments, notes and curves.
     run_ : dict
-        The same, as in `run.json`."""
+        The same, as in `run.json`: with `covariate_ties` and `detectable`."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,8 @@ class Selector(SelectorMixin, StudyEstimator):
     default_abundance = "relative"
     # A feature seen in fewer samples is not eligible.
     min_present = 1
+    # Whether the details give effects for every eligible feature, or for the selected ones.
+    all_effects = False
 
     n_features: Any
 
@@ -153,6 +162,9 @@ class Selector(SelectorMixin, StudyEstimator):
         self.feature_importances_ = np.zeros(self.n_features_in_)
         self.feature_importances_[self.selected_] = selection.importance
         self.record_ = self._describe(prepared)
+        self._pending = PendingDetails(
+            prepared, problem.eligible, selection, self.record_, self.all_effects, self.n_jobs
+        )
         return self
 
     def signature(self, size: int) -> np.ndarray:
@@ -170,9 +182,30 @@ class Selector(SelectorMixin, StudyEstimator):
         """
         return self.selected_[:size]
 
+    def get_details(self) -> Details:
+        """All that the `details` artifact holds.
+
+        Returns
+        -------
+        Details
+        """
+        return self._fitted_details().details
+
+    @property
+    def details_(self) -> pd.DataFrame:
+        return self.get_details().features
+
+    @property
+    def cohort_details_(self) -> pd.DataFrame | None:
+        return self.get_details().cohorts
+
     @property
     def run_(self) -> dict[str, Any]:
-        return to_plain(self.record_)
+        return to_plain(self._fitted_details().run)
+
+    def _fitted_details(self) -> PendingDetails:
+        check_is_fitted(self, "selected_")
+        return self._pending
 
     def _problem(self, study: Study, seed: int) -> Problem:
         table, kind = study.table, self._abundance_kind()

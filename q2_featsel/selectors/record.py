@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from q2_featsel.stats.records import CovariateTie, Detectable
 from q2_featsel.study.record import StudyRecord
 
 if TYPE_CHECKING:
@@ -97,6 +98,9 @@ class SelectionRun(StudyRecord):
     resolved: dict[str, Any]
     features: FeatureCounts
     curves: Curves = field(default_factory=Curves)
+    # These two come with the details; a fit alone leaves them out.
+    covariate_ties: list[CovariateTie] = field(default_factory=list)
+    detectable: Detectable | None = None
 
     @property
     def selector(self) -> "ConfiguredSelector":
@@ -111,3 +115,5 @@ class Details:
 
     features: pd.DataFrame
     run: SelectionRun
+    # With cohorts: a row for each marker in each cohort.
+    cohorts: pd.DataFrame | None = None

@@ -8,15 +8,17 @@ import numpy as np
 from scipy import sparse, special
 
 from q2_featsel.kernels import regression
+from q2_featsel.kernels.association import rank_scores
 from q2_featsel.runtime import map_threads
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_names import column
 from q2_featsel.study.outcome import Outcome
-from q2_featsel.study.tables import as_columns, divide_samples, take
+from q2_featsel.study.tables import as_columns, divide_samples, take, with_values
 
 Z_95 = float(special.ndtri(0.975))
 # Arithmetic in one block of features: little enough for Ctrl-C to be heard at once.
 _WORK_AT_ONCE = 50_000_000
+_EVEN_QUANTILES = np.linspace(0, 1, 2**16)
 
 
 @dataclass(frozen=True)
@@ -186,9 +188,8 @@ def deciding_effects(
     of_ranks, of_presence = (np.zeros_like(odds_ratio.estimate) for _ in range(2))
 
     def add_up(block: sparse.csc_array, place: slice) -> None:
-        regression.rank_contrasts(
-            block.indptr, block.indices, block.data, contrasts, of_ranks[place], of_presence[place]
-        )
+        of_ranks[place] = _standardised_ranks(block).T @ contrasts
+        of_presence[place] = with_values(block, np.ones(block.nnz)).T @ contrasts
 
     abundances.each_block(design, add_up, "Finding directions")
     chi_squared = (of_ranks @ np.linalg.pinv(covariance) * of_ranks).sum(axis=1)
@@ -197,6 +198,22 @@ def deciding_effects(
     surest = np.argmax([in_ranks, odds_ratio.evidence(), fold_change.evidence()], axis=0)
     # Differences in prevalence stand in for the odds ratios, which favour a small class.
     return np.choose(surest[:, None], [of_ranks, of_presence, fold_change.estimate]).round(10)
+
+
+def _standardised_ranks(block: sparse.csc_array) -> sparse.csc_array:
+    """Each column's ranks, less that of its zeros, which so stay zeros; with a variance of 1."""
+    n_samples, sizes = block.shape[0], np.diff(block.indptr)
+    features = np.repeat(np.arange(len(sizes)), sizes)
+    among_present = np.empty(block.nnz, np.float32)
+    rank_scores(
+        block.indptr, block.indices, block.data, np.ones(n_samples), _EVEN_QUANTILES, among_present
+    )
+    signs = np.sign(block.data)
+    balance, size = np.bincount(features, signs)[features], sizes[features]
+    ranks = size * among_present + (balance + signs * (n_samples - size)) / 2
+    squares = np.bincount(features, ranks**2) - np.bincount(features, ranks) ** 2 / n_samples
+    deviations = np.sqrt(np.where(squares > 0.01, squares, np.inf) / (n_samples - 1))
+    return with_values(block, ranks / deviations[features])
 
 
 def _t_quantile(freedom: np.ndarray) -> np.ndarray:

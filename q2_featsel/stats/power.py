@@ -13,7 +13,9 @@ _LEVEL = 0.05
 _N_TYPICAL = 25
 
 
-def detectable_effects(abundances: Abundances, design: EffectDesign, fdr: float) -> Detectable:
+def detectable_effects(
+    abundances: Abundances, design: EffectDesign, fdr: float | None
+) -> Detectable:
     """The effects that one marker needs, to be found by a test of each feature.
 
     Standard errors are those of the table's own features, so they allow for the design.
@@ -23,7 +25,7 @@ def detectable_effects(abundances: Abundances, design: EffectDesign, fdr: float)
     abundances : Abundances
         The features that were tested.
     design : EffectDesign
-    fdr : float
+    fdr : float or None
 
     Returns
     -------
@@ -35,7 +37,7 @@ def detectable_effects(abundances: Abundances, design: EffectDesign, fdr: float)
     prevalences = prevalences[typical, None]
     fold_change, odds_ratio = estimate_effects(abundances.of(tested[typical]), design)
 
-    threshold = -special.ndtri(min(fdr, _LEVEL) / len(tested) / 2)
+    threshold = -special.ndtri(min(fdr or _LEVEL, _LEVEL) / len(tested) / 2)
     margin = special.ndtri(POWER)
     prevalence, n_units = float(np.median(prevalences)), int(design.units[-1]) + 1
     # Units in which the feature was seen; with pairs, its samples.

@@ -1,4 +1,4 @@
-"""FeatureData[SelectionDetails]: a TSV with a row for each feature, and a JSON for the run."""
+"""FeatureData[SelectionDetails]: TSVs of the features and the cohorts, and a JSON for the run."""
 
 import pandas as pd
 import qiime2
@@ -9,21 +9,30 @@ from q2_featsel.records import from_plain, to_plain
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.types.migrations import migrate_details
 from q2_featsel.types.records import check_record, read_record, write_record
+from q2_featsel.types.tsv import read_tsv, write_tsv
+from q2_featsel.wording import listed
 
 FORMAT_VERSION = 2
-_TEXT_COLUMNS = ("id", "selected", "eligible", "direction", "higher_in")
+_TEXT_COLUMNS = ("id", "selected", "eligible", "direction", "higher_in", "rests_on", "cohort")
 
 SelectionDetails = SemanticType("SelectionDetails", variant_of=FeatureData.field["type"])
 
 
+def _check_header(table: model.TextFileFormat, *names: str) -> None:
+    with table.open() as file:
+        header = file.readline().rstrip("\r\n").split("\t")
+    if header[:1] != ["id"] or not set(names) <= set(header):
+        raise ValidationError(f"The header must start with id and have {listed(names)}.")
+
+
 class SelectionFeaturesFormat(model.TextFileFormat):
     def _validate_(self, level: str) -> None:
-        with self.open() as file:
-            header = file.readline().rstrip("\r\n").split("\t")
-        if header[:1] != ["id"] or not {"rank", "selected", "score"} <= set(header):
-            raise ValidationError(
-                "The header must start with id and have rank, selected and score."
-            )
+        _check_header(self, "rank", "selected", "score")
+
+
+class SelectionCohortsFormat(model.TextFileFormat):
+    def _validate_(self, level: str) -> None:
+        _check_header(self, "cohort", "n_samples")
 
 
 class SelectionRunFormat(model.TextFileFormat):
@@ -33,30 +42,27 @@ class SelectionRunFormat(model.TextFileFormat):
 
 class SelectionDetailsDirectoryFormat(model.DirectoryFormat):
     features = model.File("features.tsv", format=SelectionFeaturesFormat)
+    cohorts = model.File("cohorts.tsv", format=SelectionCohortsFormat, optional=True)
     run = model.File("run.json", format=SelectionRunFormat)
 
 
 def write_details(details: Details) -> SelectionDetailsDirectoryFormat:
     folder = SelectionDetailsDirectoryFormat()
-    features = details.features.astype({"rank": "Int64"})
-    features.to_csv(folder.path / "features.tsv", sep="\t", index_label="id")
+    features = details.features.rename_axis("id").reset_index().astype({"rank": "Int64"})
+    write_tsv(features, folder.path / "features.tsv")
+    if details.cohorts is not None:
+        write_tsv(details.cohorts, folder.path / "cohorts.tsv")
     write_record(folder.path / "run.json", to_plain(details.run), FORMAT_VERSION)
     return folder
 
 
 def read_details(folder: SelectionDetailsDirectoryFormat) -> Details:
-    # Only a blank is missing, so that ids such as NA and 0012 stay as they are.
-    features = pd.read_csv(
-        folder.path / "features.tsv",
-        sep="\t",
-        dtype=dict.fromkeys(_TEXT_COLUMNS, object),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    features = read_tsv(folder.path / "features.tsv", _TEXT_COLUMNS)
     features = features.set_index("id").astype({"rank": float})
     features, run = migrate_details(features, read_record(folder.path / "run.json"))
-    return Details(features, from_plain(SelectionRun, run))
+    path = folder.path / "cohorts.tsv"
+    cohorts = read_tsv(path, _TEXT_COLUMNS) if path.exists() else None
+    return Details(features, from_plain(SelectionRun, run), cohorts)
 
 
 def read_features(folder: SelectionDetailsDirectoryFormat) -> pd.DataFrame:

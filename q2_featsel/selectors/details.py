@@ -1,0 +1,110 @@
+"""The supplementary table of a selection, and the statistics that only a report needs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.preprocessing.preparation import Prepared
+from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.stats.covariate_ties import covariate_ties
+from q2_featsel.stats.power import detectable_effects
+from q2_featsel.stats.summary import StudyEffects, describe
+
+if TYPE_CHECKING:
+    from q2_featsel.selectors.base import Selection
+
+
+@dataclass
+class PendingDetails:
+    """What the details are made from. Each part is made on first use, so folds never pay for it.
+
+    Attributes
+    ----------
+    prepared : Prepared
+    eligible : ndarray
+        Positions in the study's table.
+    selection : Selection
+    record : SelectionRun
+    all_effects : bool
+        Estimate the effects of every eligible feature, and not of the selected ones alone.
+    n_jobs : int
+    """
+
+    prepared: Prepared
+    eligible: np.ndarray
+    selection: "Selection"
+    record: SelectionRun
+    all_effects: bool
+    n_jobs: int
+
+    @cached_property
+    def run(self) -> SelectionRun:
+        """The record, with the covariates' ties and, after a fruitless test, the study's reach."""
+        study, record, detectable = self.prepared.given, self.record, None
+        if record.tested and not record.n_selected:
+            tested = self._effects.abundances.of(self.eligible)
+            detectable = detectable_effects(
+                tested, self._effects.design, record.settings.get("fdr")
+            )
+        ties = covariate_ties(study.outcome, study.design)
+        return replace(record, covariate_ties=ties, detectable=detectable)
+
+    @cached_property
+    def details(self) -> Details:
+        """The selected features come first, and then the near misses."""
+        study, selection, eligible = self.prepared.given, self.selection, self.eligible
+        picked = eligible[selection.picked]
+        order = self._order()
+        places = np.argsort(order)
+        columns: dict[str, np.ndarray] = {}
+
+        def fill(features: np.ndarray, **named: np.ndarray) -> None:
+            rows = places[features]
+            while named:  # Each column is freed as soon as it is copied.
+                values = np.asarray(named.pop(name := next(iter(named))))
+                text = values.dtype.kind in "OU"
+                columns[name] = np.full(len(order), np.nan, object if text else float)
+                columns[name][rows] = values
+                if text:
+                    columns[name][columns[name] == ""] = np.nan
+
+        fill(picked, rank=np.arange(1, len(picked) + 1))
+        for name, features in [("selected", picked), ("eligible", eligible)]:
+            columns[name] = np.full(len(order), "no", object)
+            columns[name][places[features]] = "yes"
+        fill(picked, score=selection.scores)
+        fill(eligible, **selection.columns)
+
+        # Those that were set aside for resting on one cohort are reported as markers are.
+        markers = np.r_[picked, np.setdiff1d(eligible[self._set_aside()], picked)]
+        estimated = eligible if self.all_effects else markers
+        fill(estimated, **self._effects.adjusted(estimated))
+        fill(np.arange(len(order)), **describe(study))
+        if study.design.sources:
+            fill(markers, **self._effects.unadjusted(markers))
+        cohorts = None
+        if study.design.cohorts:
+            cohorts, pooled = self._effects.by_cohort(markers, study)
+            fill(markers, **pooled)
+        ids = pd.Index(study.feature_ids[order], name="id")
+        return Details(pd.DataFrame(columns, ids, copy=False), self.run, cohorts)
+
+    @cached_property
+    def _effects(self) -> StudyEffects:
+        scaled = self.record.resolved["abundance"] != "raw"
+        return StudyEffects(self.prepared.matched, scaled, self.n_jobs)
+
+    def _set_aside(self) -> np.ndarray:
+        return np.flatnonzero(np.asarray(self.selection.columns.get("rests_on", "")) != "")
+
+    def _order(self) -> np.ndarray:
+        """By rank; then by the p-value, or without one by the size of the method's first column."""
+        own, picked = self.selection.columns, self.eligible[self.selection.picked]
+        keys = np.full((3, len(self.prepared.given.feature_ids)), np.inf)
+        keys[0, self.eligible] = -np.abs(next(iter(own.values()), 0))
+        keys[1, self.eligible] = own.get("p_value", 0)
+        keys[2, picked] = np.arange(len(picked))
+        return np.lexsort(keys)
