@@ -19,7 +19,8 @@ from q2_featsel.types.tsv import read_tsv, write_tsv
 from tests import page_inputs
 
 EFFECTS = ["log2_fold_change", "log_odds_ratio"]
-FORMAT_1 = Path(__file__).parent / "artifacts/0.1.0"
+# Exported from artifacts that release 0.1.0 wrote. Never rewrite them.
+FORMAT_1 = Path(__file__).parent / "details_format_1"
 
 
 def planted(n=240, seed=0):
@@ -177,10 +178,9 @@ def test_tables_read_back_exactly(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("action", "renamed"), [("npfs", ["p_value", "q_value"]), ("lefse", [])])
-def test_format_1_renames_only_its_tests_of_bootstrap_counts(action, renamed, tmp_path):
-    artifact = qiime2.Artifact.load(str(FORMAT_1 / f"details-{action}.qza"))
-    artifact.export_data(str(tmp_path))
-    stored = read_tsv(tmp_path / "features.tsv", ["id"]).set_index("id")
+def test_format_1_renames_only_its_tests_of_bootstrap_counts(action, renamed):
+    artifact = qiime2.Artifact.import_data("FeatureData[SelectionDetails]", str(FORMAT_1 / action))
+    stored = read_tsv(FORMAT_1 / action / "features.tsv", ["id"]).set_index("id")
     assert "p_value" in stored
     opened = artifact.view(Details)
     expected = stored.rename(columns={name: f"frequency_{name}" for name in renamed})
