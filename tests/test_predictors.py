@@ -11,7 +11,8 @@ from sklearn.svm import SVC
 from q2_featsel.model import predictors
 from q2_featsel.model.predictors import PREDICTORS
 
-pytestmark = pytest.mark.filterwarnings("error")
+# The second is scikit-learn 1.4's own call to a newer SciPy.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:scipy.optimize. The .disp. and .iprint.")
 CLASSIFIERS = ("svm", "logistic", "lda", "naive-bayes")
 
 

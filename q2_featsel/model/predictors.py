@@ -15,6 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, SVR
 
+from q2_featsel.model.calibration import log_odds
 from q2_featsel.runtime import checkpoint, random_stream
 from q2_featsel.stats.metrics import scored_classes
 
@@ -190,14 +191,6 @@ def predictor_names(classifiers: Sequence[str], for_number: bool) -> list[str]:
     if not for_number:
         return list(classifiers)
     return list(dict.fromkeys("svr" if name == "svm" else "ridge" for name in classifiers))
-
-
-def log_odds(decisions: np.ndarray) -> np.ndarray:
-    """Each class against the rest, from a softmax's arguments or from one binary decision."""
-    if decisions.shape[1] == 1:
-        return np.hstack([-decisions, decisions])
-    others = [np.delete(decisions, code, axis=1) for code in range(decisions.shape[1])]
-    return decisions - np.logaddexp.reduce(others, axis=2).T
 
 
 def _total_variance(X: np.ndarray) -> float:

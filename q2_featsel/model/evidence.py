@@ -1,0 +1,58 @@
+"""How large a weight each feature may get: its prior variance in the ridge regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.model.terms import Ramps, usual_spread
+from q2_featsel.model.training_sets import TrainingSet
+from q2_featsel.runtime import checkpoint
+from q2_featsel.study.tables import column_blocks, take, with_values
+
+# The variance of a true effect, in the outcome's standard deviations for each unit of a term.
+EFFECT_VARIANCE = 1.2
+
+
+def prior_variances(
+    values: sparse.csc_array,
+    offset: np.ndarray | None,
+    columns: np.ndarray,
+    sets: Sequence[TrainingSet],
+    ramped: bool,
+) -> np.ndarray:
+    """Training sets by `columns`: log(1 + Bayes factor), times the spread of the feature's term.
+
+    The Bayes factor is that of a normal prior on the term's effect, from its z statistic. A rare
+    feature therefore needs more evidence. Classes are averaged.
+    """
+    sizes = np.diff(values.indptr)[columns]
+    variances = np.empty((len(sets), len(columns)), np.float32)
+    for block in column_blocks(sizes):
+        checkpoint()
+        terms = take(values, columns=columns[block])
+        terms = Ramps.fit(terms).transform(terms) if ramped else terms
+        both = terms.T, with_values(terms, terms.data**2).T
+        spread = usual_spread(sizes[block] / values.shape[0])
+        for row, each in zip(variances, sets, strict=True):
+            n_samples = each.weights.sum()
+            z_squared = n_samples * _squared_correlations(*both, offset, each)
+            signal = (n_samples * EFFECT_VARIANCE * spread**2)[:, None]
+            log_factors = (z_squared * signal / (1 + signal) - np.log1p(signal)) / 2
+            row[block] = spread * np.logaddexp(0, log_factors).mean(axis=1)
+    return variances
+
+
+def _squared_correlations(
+    terms: sparse.csr_array, squares: sparse.csr_array, offset: np.ndarray | None, of: TrainingSet
+) -> np.ndarray:
+    """Features by targets, from features by samples."""
+    weights, weighted = of.weights, of.targets * of.weights[:, None]
+    products, sums, second = terms @ weighted, terms @ weights, squares @ weights
+    if offset is not None:
+        products -= offset @ weighted
+        second += weights @ offset**2 - 2 * (terms @ (weights * offset))
+        sums -= weights @ offset
+    variances = second - sums**2 / weights.sum()
+    scale = np.outer(variances * (variances > 1e-12 * second), weights @ of.targets**2)
+    return products**2 / np.where(scale > 0, scale, np.inf)

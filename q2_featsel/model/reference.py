@@ -1,0 +1,185 @@
+"""What the training samples looked like, to tell whether a new table or sample is comparable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_featsel.errors import InputError, quote_some
+from q2_featsel.model.ridge import ranking
+from q2_featsel.study.alignment import match_features
+from q2_featsel.study.study import Study
+from q2_featsel.study.tables import sample_totals, take, with_values
+
+N_COMMON = 100
+# With less of the abundance outside the model, cutting a table down to it changes little.
+LEAST_OUTSIDE = 0.02
+# A table must have this share of what its samples should show; a few samples need less of it.
+LEAST_FOUND, FEW_SAMPLES = 0.5, 4
+# Where fewer detections than this are expected, their absence proves nothing.
+LEAST_EXPECTED = 10
+# The training samples' usual range ends at these quantiles, and is then widened.
+_TAILS = (0.01, 0.99)
+LESS_SIMILAR, OTHER_RICHNESS = 0.7, 2.0
+
+OTHER_IDS = (
+    "Make it with the same reference database, kind of ids and taxonomic rank as the training "
+    "table, from the same kind of sample."
+)
+WHOLE_TABLE = (
+    "Abundances are shares of each sample's total, so in a table that was cut down they mean "
+    "something else. Give the whole table; the model picks out its own features."
+)
+
+
+@dataclass(frozen=True)
+class CommonFeature:
+    """Each list has a value for each class, or for each third of a numeric outcome."""
+
+    id: str | int
+    prevalence: list[float]
+    mean_share: list[float]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The commonest training features, and the ranges in which training samples lay."""
+
+    common: list[CommonFeature]
+    # Whether the features outside the model hold enough to matter for a sample's total.
+    needs_whole_table: bool
+    least_similarity: float
+    usual_richness: list[float]
+
+    @classmethod
+    def fit(cls, study: Study, model_columns: np.ndarray) -> "Reference":
+        table, totals = study.table, sample_totals(study.table)
+        per_total = 1 / np.where(totals > 0, totals, np.inf)
+        means = table.T @ per_total / len(totals)
+        commonness = means * np.diff(table.indptr)
+        outside = commonness.copy()
+        outside[model_columns] = 0
+        columns = np.union1d(*(largest(each, N_COMMON) for each in (commonness, outside)))
+        part = take(table, columns=columns)
+        shares = by_level(with_values(part, part.data * per_total[part.indices]), study)
+        rows = zip(
+            study.feature_ids[columns].tolist(), prevalences(part, study), shares, strict=True
+        )
+        common = [CommonFeature(name, seen, _rounded(share)) for name, seen, share in rows]
+        similarity = _similarity(common, table, study.feature_ids)
+        return cls(
+            common,
+            bool(1 - means[model_columns].sum() > LEAST_OUTSIDE),
+            round(LESS_SIMILAR * float(np.quantile(similarity, _TAILS[0])), 3),
+            _rounded(np.quantile(_richness(table), _TAILS) * [1 / OTHER_RICHNESS, OTHER_RICHNESS]),
+        )
+
+    def unlike(self, table: sparse.csc_array, feature_ids: np.ndarray) -> dict[str, np.ndarray]:
+        """For each way of being unlike the training samples, which samples are."""
+        richness, similarity = _richness(table), _similarity(self.common, table, feature_ids)
+        return {
+            "another community": similarity < self.least_similarity,
+            "far fewer features": richness < self.usual_richness[0],
+            "far more features": richness > self.usual_richness[1],
+        }
+
+    def lacking(self, feature_ids: np.ndarray, n_samples: int, but: Sequence[object] = ()) -> str:
+        """The evidence that a table lacks the common features outside `but`, or no text."""
+        excluded = set(but)
+        common = [each for each in self.common if each.id not in excluded]
+        found = is_among([each.id for each in common], feature_ids)
+        if not too_few(found, [each.prevalence for each in common], n_samples):
+            return ""
+        absent = [each for each, seen in zip(common, found, strict=True) if not seen]
+        absent.sort(key=lambda each: -sum(each.mean_share))
+        return (
+            f"it lacks {len(absent):,} of {len(common):,} features that were common in training, "
+            f"such as {quote_some((each.id for each in absent[:2]), 2)}"
+        )
+
+
+def too_few(
+    found: np.ndarray,
+    prevalence: Sequence[Sequence[float]],
+    n_samples: int,
+    weights: np.ndarray | float = 1.0,
+) -> bool:
+    """Whether a table has too few of some features, whichever class its samples are from.
+
+    A table need not list what its samples lack, so each feature counts by its chance to be seen.
+    """
+    if not len(found):
+        return False
+    by_level = np.transpose(prevalence)
+    expected = (1 - (1 - by_level) ** n_samples) * weights
+    least = LEAST_FOUND * n_samples / (n_samples + FEW_SAMPLES)
+    telling = n_samples * by_level.sum(axis=1) >= LEAST_EXPECTED
+    return bool((telling & (expected @ found < least * expected.sum(axis=1))).all())
+
+
+def check_comparable(train: Study, table: sparse.csc_array, feature_ids: np.ndarray) -> None:
+    """Refuse a test table with other ids than the training study's, or one that was cut down.
+
+    Parameters
+    ----------
+    train : Study
+        Of counts or proportions.
+    table : sparse matrix of samples by features
+    feature_ids : ndarray
+
+    Raises
+    ------
+    InputError
+    """
+    reference = Reference.fit(train, np.empty(0, np.int64))
+    if evidence := reference.lacking(feature_ids, table.shape[0]):
+        if is_among(feature_ids, train.feature_ids).mean() > 0.9:
+            raise InputError(f"The test table looks cut down: {evidence}. {WHOLE_TABLE}")
+        raise InputError(
+            f"The test table shares too little with the training table: {evidence}, and has "
+            f"{quote_some(feature_ids[:2])}. {OTHER_IDS}"
+        )
+
+
+def is_among(ids: Sequence[object] | np.ndarray, others: np.ndarray) -> np.ndarray:
+    return pd.Index(ids, dtype=object).isin(others)
+
+
+def largest(values: np.ndarray, most: int) -> np.ndarray:
+    """The positions of the largest positive values, largest first."""
+    values = values.astype(np.float32)
+    least = np.partition(values, -most)[-most] if 0 < most < len(values) else 0
+    candidates = np.flatnonzero((values >= least) & (values > 0))
+    return candidates[ranking(values[candidates])[:most]]
+
+
+def by_level(columns: sparse.csc_array, study: Study) -> np.ndarray:
+    """Each column's mean in each class that has samples, or in each third of a number."""
+    levels = study.outcome.levels(3)
+    indicators = levels[:, None] == np.unique(levels)
+    return columns.T @ (indicators / indicators.sum(axis=0))
+
+
+def prevalences(columns: sparse.csc_array, study: Study) -> list[list[float]]:
+    return by_level(with_values(columns, np.ones(columns.nnz)), study).round(3).tolist()
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [float(f"{value:.3g}") for value in values.tolist()]
+
+
+def _richness(table: sparse.csc_array) -> np.ndarray:
+    return np.bincount(table.indices, minlength=table.shape[0])
+
+
+def _similarity(
+    common: Sequence[CommonFeature], table: sparse.csc_array, feature_ids: np.ndarray
+) -> np.ndarray:
+    """Bhattacharyya's coefficient between each sample and the nearest class's mean."""
+    if not common:
+        return np.zeros(table.shape[0])
+    part = match_features(table, feature_ids, np.array([each.id for each in common], dtype=object))
+    roots = with_values(part, np.sqrt(part.data / sample_totals(table)[part.indices]))
+    return (roots @ np.sqrt([each.mean_share for each in common])).max(axis=1)

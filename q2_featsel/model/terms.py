@@ -1,0 +1,57 @@
+"""The number that the model reads from each feature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.study.tables import with_values
+
+# A feature's term is 0 where it is absent, and rises from this to 1 with its log abundance.
+PRESENCE = 1 / 3
+# It rises over so many standard deviations on either side of the mean.
+REACH = 1.25
+# The mean of fewer values than this would give a sample's own value away.
+LEAST_PRESENT = 3
+
+
+@dataclass(frozen=True)
+class Ramps:
+    """For each feature, the relative abundances between which its term rises.
+
+    Being bounded, a term cannot be swayed by one outlying sample, in training or afterwards.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def fit(cls, shares: sparse.csc_array) -> "Ramps":
+        logs, sizes = np.log(shares.data), np.diff(shares.indptr)
+        sums, squares = (with_values(shares, each).sum(axis=0) for each in (logs, logs**2))
+        means = sums / np.maximum(sizes, 1)
+        # One more value, at a distance of 1, steadies the spread of a rare feature.
+        deviations = np.sqrt((squares - sums * means + 1) / (sizes + 1))
+        means = np.where(sizes < LEAST_PRESENT, means.round(), means)
+        return cls(np.exp(means - REACH * deviations), np.exp(means + REACH * deviations))
+
+    def transform(self, shares: sparse.csc_array) -> sparse.csc_array:
+        sizes = np.diff(shares.indptr)
+        terms = np.log(shares.data / self.low.repeat(sizes))
+        terms *= ((1 - PRESENCE) / np.log(self.high / self.low)).repeat(sizes)
+        terms += PRESENCE
+        return with_values(shares, terms.clip(PRESENCE, 1, out=terms))
+
+
+def usual_spread(prevalence: np.ndarray) -> np.ndarray:
+    """The standard deviation that a term has, about, at this prevalence."""
+    middle, rise = (1 + PRESENCE) / 2, (1 - PRESENCE) / 3
+    return np.sqrt(prevalence * ((1 - prevalence) * middle**2 + rise**2))
+
+
+def dense_terms(
+    values: sparse.csc_array, offset: np.ndarray | None, ramps: Ramps | None
+) -> np.ndarray:
+    """From columns of `Abundance.transform`, and their ramps if the model has any."""
+    terms = (ramps.transform(values) if ramps else values).toarray()
+    return terms if offset is None else terms - offset[:, None]

@@ -1,0 +1,90 @@
+"""All the training samples, and the inner folds that tune and calibrate the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_featsel.runtime import random_stream
+from q2_featsel.stats.resampling import assign_folds
+from q2_featsel.study.covariates import varies_within
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome
+
+INNER_FOLDS = 5
+# A small study's folds are drawn again, until about so many predictions are held out.
+ENOUGH_PREDICTIONS = 400
+MOST_REPEATS = 3
+# The correlation assumed between a group's samples, where they share their outcome.
+WITHIN_GROUPS = 0.5
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Weighted least squares on some of the samples, beyond an intercept and the covariates."""
+
+    # Zero for a held-out sample.
+    weights: np.ndarray
+    # The intercept and the covariates' terms, and what turns a column into its slopes on them.
+    basis: np.ndarray
+    projector: np.ndarray
+    # The residuals of the outcome's columns.
+    targets: np.ndarray
+
+    @classmethod
+    def build(cls, weights: np.ndarray, terms: np.ndarray, targets: np.ndarray) -> "TrainingSet":
+        # Centred here, so that a category which this set lacks counts as the average one.
+        basis = np.column_stack([np.ones(len(terms)), terms - weights @ terms / weights.sum()])
+        weighted = basis.T * weights
+        projector = np.linalg.pinv(weighted @ basis, 1e-10, hermitian=True) @ weighted
+        residuals = targets - basis @ (projector @ targets)
+        # Where nothing is left to explain, rounding errors must not be learnt.
+        residuals *= weights @ residuals**2 > 1e-12 * (weights @ targets**2)
+        return cls(weights, basis, projector, residuals)
+
+    def residuals(self, columns: np.ndarray) -> np.ndarray:
+        """For every sample, from slopes that are learnt on this set."""
+        return columns - self.basis @ (self.projector @ columns)
+
+
+def outcome_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
+    """Standardised columns: the number, the second class, or each of several classes."""
+    columns, n_classes = outcome.values[:, None], len(outcome.classes or ())
+    if n_classes:
+        columns = columns == np.arange(n_classes == 2, n_classes)
+    centred = columns - np.average(columns, axis=0, weights=weights)
+    deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
+    return centred / np.where(columns.min(axis=0) < columns.max(axis=0), deviations, np.inf)
+
+
+def sample_weights(design: Design, outcome: Outcome) -> np.ndarray:
+    """What each sample is worth, as a share of an independent one.
+
+    A subject's visits repeat each other as far as they share their outcome, so pairs count fully.
+    """
+    units, ones = design.units, np.ones(len(design.units))
+    sizes, targets = np.bincount(units), outcome_targets(outcome, ones)
+    if sizes.max() == 1 or not targets.any():
+        return ones
+    products = sum((np.bincount(units, column) ** 2).sum() for column in targets.T)
+    squares = (targets**2).sum()
+    shared = (products - squares) / (sizes @ (sizes - 1)) / (squares / len(units))
+    return 1 / (1 + (sizes[units] - 1) * WITHIN_GROUPS * np.clip(shared, 0, 1))
+
+
+def inner_folds(design: Design, outcome: Outcome, seed: int) -> list[np.ndarray]:
+    """Masks of held-out samples. Three cohorts or more are held out whole, as a new one will be."""
+    if design.n_units < 2:
+        return []
+    draws = []
+    if design.cohorts and not varies_within(design.cohorts.values, design.units):
+        # By first appearance, so that names do not matter.
+        _, first, codes = np.unique(design.cohorts.values, return_index=True, return_inverse=True)
+        if len(first) >= 3:
+            draws = [first.argsort().argsort()[codes] % (2 * INNER_FOLDS)]
+    if not draws:
+        rng = random_stream(seed, "calibration folds")
+        repeats = np.clip(round(ENOUGH_PREDICTIONS / design.n_units), 1, MOST_REPEATS)
+        repeats = repeats if len(design.units) < 2 * ENOUGH_PREDICTIONS else 1
+        draws = [assign_folds(design, outcome, INNER_FOLDS, rng) for _ in range(repeats)]
+    masks = [folds == fold for folds in draws for fold in np.unique(folds)]
+    return [mask for mask in masks if not mask.all()]
