@@ -8,6 +8,8 @@ __version__ = "0.2.0"
 # Loaded on first use: QIIME 2 imports every plugin for every command.
 _EXPORTS = {
     "InputError": "errors",
+    "SignatureClassifier": "model.estimators",
+    "SignatureRegressor": "model.estimators",
     "Plan": "evaluation.plan",
     "evaluate": "evaluation.experiment",
     "take_in": "study.intake",

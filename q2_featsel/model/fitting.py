@@ -114,10 +114,12 @@ def fit_signature(
 
     return SignatureModel(
         outcome=outcome.describe(),
+        quantiles=list(outcome.quantiles) or None,
         training=Training(
             version=__version__,
             settings=_recorded(settings, seed),
             n_samples=n_samples,
+            n_columns=study.n_input_columns,
             n_eligible=len(terms.eligible),
             adjusted=study.describe(prepared.depth.record).adjusted,
             penalty=float(final.penalties[step]),

@@ -25,6 +25,7 @@ from q2_featsel.preprocessing.level import Level
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.covariates import Covariate
+from q2_featsel.study.outcome import QUANTILE_RANKS
 from q2_featsel.study.record import Adjustments, OutcomeRecord
 from q2_featsel.study.tables import with_values
 
@@ -83,6 +84,8 @@ class Training:
     version: str
     settings: dict[str, Any]
     n_samples: int
+    # Of the table as it was given, and of those that the model could use.
+    n_columns: int
     n_eligible: int
     adjusted: Adjustments
     # The ridge penalty that the inner folds chose.
@@ -156,6 +159,10 @@ class SignatureModel:
     Attributes
     ----------
     outcome : OutcomeRecord
+    labels : list or None
+        The classes as Python gave them, where they were numbers.
+    quantiles : list of float or None
+        Of an outcome that was used through its ranks.
     training : Training
     level, depth, abundance
         What is done to a table, in this order.
@@ -177,6 +184,8 @@ class SignatureModel:
 
     format: int = FORMAT
     outcome: OutcomeRecord
+    labels: list[Any] | None = None
+    quantiles: list[float] | None = None
     training: Training
     level: Level
     depth: DepthMatcher
@@ -249,6 +258,19 @@ class SignatureModel:
             above = special.expit(both[:, 0]) > self.threshold
         coverage = np.minimum(1, with_values(values, np.ones(values.nnz)) @ self.importances)
         return Predictions(answer, Estimate.of(alone, n_classes), beyond, above, coverage, unlike)
+
+    def in_own_units(self, predicted: np.ndarray) -> np.ndarray:
+        """Turn predicted ranks into values of the outcome. Predicted values stay as they are.
+
+        Parameters
+        ----------
+        predicted : ndarray
+
+        Returns
+        -------
+        ndarray
+        """
+        return np.interp(predicted, QUANTILE_RANKS, self.quantiles) if self.quantiles else predicted
 
     def check_table(self, table: sparse.csc_array, feature_ids: np.ndarray) -> None:
         """Refuse a table that shares too little with the model, or was cut down to it.

@@ -31,6 +31,7 @@ _CONTROLS = [
 # A few values must not carry more than this share of a numeric outcome's variance.
 _NEARLY_ALL = 0.9
 _FAR_OUT = 10  # in standard deviations of the other values
+QUANTILE_RANKS = (np.arange(20) + 0.5) / 20
 _OR_CLASSES = ", or set `outcome` to 'classes' if they are labels"
 
 
@@ -53,6 +54,8 @@ class Outcome:
     name: str = "outcome"
     # The numbers are the ranks of the values that were given, scaled to lie between 0 and 1.
     ranked: bool = False
+    # Then the given values at `QUANTILE_RANKS`, which lead from a rank back to their units.
+    quantiles: tuple[float, ...] = ()
 
     def subset(self, rows: np.ndarray) -> "Outcome":
         return replace(self, values=self.values[rows])
@@ -187,7 +190,8 @@ def check_outcome(
         )
     if kind == "ranks":
         ranks = pd.Series(outcome.values).rank().to_numpy()
-        return replace(outcome, values=(ranks - 0.5) / n_samples, ranked=True)
+        quantiles = tuple(np.quantile(outcome.values, QUANTILE_RANKS, method="hazen").tolist())
+        return replace(outcome, values=(ranks - 0.5) / n_samples, ranked=True, quantiles=quantiles)
     _check_outliers(outcome, insisted=kind == "number")
     return outcome
 

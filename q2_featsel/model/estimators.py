@@ -1,0 +1,257 @@
+"""The model that `train` ships, as scikit-learn estimators."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from q2_featsel.errors import InputError
+from q2_featsel.model.new_samples import NewSamples, lacks_covariates
+from q2_featsel.model.settings import SignatureSettings
+from q2_featsel.model.signature import Estimate, SignatureModel
+from q2_featsel.model.training import train_signature
+from q2_featsel.preprocessing.preparation import choose_rows, prepare
+from q2_featsel.selectors.estimator import StudyEstimator
+from q2_featsel.study.columns import casefold, spell
+from q2_featsel.study.study import Study
+
+Self = TypeVar("Self", bound="_SignatureEstimator")
+
+
+class _SignatureEstimator(StudyEstimator, SignatureSettings):
+    # The values of `outcome` that it takes; "auto" means the first.
+    _kinds: ClassVar[tuple[str, ...]]
+
+    def fit_study(self: Self, study: Study) -> Self:
+        """Fit to a study that is already taken in.
+
+        Parameters
+        ----------
+        study : Study
+            From `take_in`.
+
+        Returns
+        -------
+        self
+        """
+        self.check_settings()
+        self._check_kind(study.outcome.describe().kind)
+        seed, (study, level) = self._seed(), choose_rows(study, self)
+        return self._keep(train_signature(prepare(study, self, seed), self, seed, level))
+
+    def to_json(self) -> str:
+        """The fitted model as text: the `model.json` of a `SignatureModel` artifact.
+
+        Returns
+        -------
+        str
+        """
+        check_is_fitted(self, "model_")
+        return self.model_.to_json()
+
+    @classmethod
+    def from_json(cls: type[Self], text: str) -> Self:
+        """A fitted estimator, from `to_json` or from a `SignatureModel` artifact's ``view(str)``.
+
+        Parameters
+        ----------
+        text : str
+
+        Returns
+        -------
+        estimator
+
+        Raises
+        ------
+        InputError
+            If the text is no model, or is one for the other estimator.
+        """
+        model, estimator = SignatureModel.from_json(text), cls()
+        estimator._check_kind(model.outcome.kind)
+        settings = model.training.settings
+        names = settings.keys() & estimator.get_params().keys()
+        return estimator.set_params(**{name: settings[name] for name in names})._keep(model)
+
+    def _keep(self: Self, model: SignatureModel) -> Self:
+        self.model_, self.n_features_in_ = model, model.training.n_columns
+        return self
+
+    def _outcome_kind(self) -> str:
+        kind = self._kinds[0] if self.outcome == "auto" else self.outcome
+        self.check_settings()
+        self._check_kind(kind)
+        return kind
+
+    def _check_kind(self, kind: str) -> None:
+        if kind not in self._kinds:
+            other = "SignatureClassifier" if kind == "classes" else "SignatureRegressor"
+            raise InputError(f"The outcome is {kind!r}, which needs {other}.")
+
+    def _estimate(self, X: Any, covariates: Any) -> Estimate:
+        check_is_fitted(self, "model_")
+        feature_ids = None
+        if not isinstance(X, pd.DataFrame):
+            X, feature_ids = (
+                self._validated(X, reset=False),
+                getattr(self, "feature_names_in_", None),
+            )
+        samples = NewSamples.read(self.model_, X, covariates, feature_ids=feature_ids)
+        if samples.left_out:
+            raise lacks_covariates(samples.left_out)
+        return samples.predict(self.model_).both
+
+
+class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
+    """Predict classes from a feature table, with calibrated probabilities.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : SignatureModel
+        Its `features` have the ids and weights, and `threshold` gives 90% specificity.
+    classes_ : ndarray
+        The labels, sorted.
+
+    See Also
+    --------
+    SignatureRegressor : The same, for a number.
+
+    Examples
+    --------
+    >>> from q2_featsel.datasets import simulate
+    >>> data = simulate(100, 200, n_markers=5, effect=0.5)
+    >>> fitted = SignatureClassifier(n_features=5).fit(data.table, data.labels)
+    >>> len(fitted.model_.features)
+    5
+    >>> SignatureClassifier.from_json(fitted.to_json()).predict_proba(data.table).shape
+    (100, 2)
+    """
+
+    _kinds = ("classes",)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        covariates: Any = None,
+        time: Any = None,
+        cohorts: Any = None,
+    ) -> "SignatureClassifier":
+        given = pd.Series(np.asarray(y).ravel()).dropna().infer_objects()
+        if given.dtype.kind == "f" and np.isfinite(given).all():
+            check_classification_targets(given)
+        super().fit(X, y, groups, covariates, time, cohorts)
+        # The study knows classes by their spelling; predictions get the labels as they were given.
+        labels = [np.asarray(label).item() for label in given.unique()]
+        known = {form(label): label for form in (casefold, spell) for label in labels}
+        own = [known.get(name, name) for name in self.model_.outcome.classes]
+        plain = all(isinstance(label, int | float) for label in own)
+        return self._keep(replace(self.model_, labels=own if plain else None))
+
+    fit.__doc__ = StudyEstimator.fit.__doc__
+
+    def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """Each sample's likeliest class.
+
+        Parameters
+        ----------
+        X : DataFrame, sparse matrix or array-like of shape (n_samples, n_features)
+            The whole table. A DataFrame's columns are matched by id, and absent ones are zero.
+        covariates : DataFrame or array-like, optional
+            Those that the model was fitted with.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        likeliest = self.predict_proba(X, covariates).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """The probability of each of `classes_`, where they are as common as in training.
+
+        Parameters
+        ----------
+        X : DataFrame, sparse matrix or array-like of shape (n_samples, n_features)
+        covariates : DataFrame or array-like, optional
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return np.asarray(self._estimate(X, covariates).probabilities)[:, self._codes]
+
+    def _keep(self, model: SignatureModel) -> "SignatureClassifier":
+        labels = np.array(model.labels or np.array(model.outcome.classes, dtype=object))
+        self._codes = np.argsort(labels)
+        self.classes_ = labels[self._codes]
+        return super()._keep(model)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Of the two columns in scikit-learn's trial data, shares leave one.
+        tags.classifier_tags.poor_score = not self.takes_raw_values
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"poor_score": not self.takes_raw_values}
+
+
+class SignatureRegressor(RegressorMixin, _SignatureEstimator):
+    """Predict a number from a feature table.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : SignatureModel
+        Its `features` have the ids and weights.
+
+    See Also
+    --------
+    SignatureClassifier : The same, for classes.
+
+    Examples
+    --------
+    >>> table = np.random.default_rng(0).lognormal(size=(80, 30))
+    >>> y = np.log(table[:, 0] / table[:, 1])
+    >>> sorted(SignatureRegressor(n_features=2).fit(table, y).model_.feature_ids)
+    [0, 1]
+    """
+
+    _kinds = ("number", "ranks")
+
+    def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """Each sample's value, in the outcome's own units.
+
+        Parameters
+        ----------
+        X : DataFrame, sparse matrix or array-like of shape (n_samples, n_features)
+            The whole table. A DataFrame's columns are matched by id, and absent ones are zero.
+        covariates : DataFrame or array-like, optional
+            Those that the model was fitted with.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        predicted = self._estimate(X, covariates).prediction
+        return self.model_.in_own_units(predicted)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = not self.takes_raw_values
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"poor_score": not self.takes_raw_values}

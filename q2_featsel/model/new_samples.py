@@ -1,0 +1,130 @@
+"""The way in for samples that are to be predicted: their table, and their covariates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_featsel.errors import InputError, quote_some
+from q2_featsel.model.signature import Predictions, SignatureModel
+from q2_featsel.study.alignment import SampleIndex
+from q2_featsel.study.columns import Column, casefold
+from q2_featsel.study.covariates import Coding, Covariate
+from q2_featsel.study.intake import NOT_IN_METADATA, named_columns, read_table
+from q2_featsel.study.tables import take
+
+
+@dataclass(frozen=True)
+class NewSamples:
+    """Samples that a model can predict, in the order in which they were given."""
+
+    table: sparse.csc_array
+    feature_ids: np.ndarray
+    covariates: list[Covariate]
+    # Where each stood in the input.
+    rows: np.ndarray
+    index: SampleIndex
+    # For each reason, the ids of the samples that lack a covariate.
+    left_out: dict[str, list[str]]
+
+    @classmethod
+    def read(
+        cls,
+        model: SignatureModel,
+        table: Any,
+        covariates: Any = None,
+        sample_ids: Any = None,
+        feature_ids: Any = None,
+        missing_samples: str = "error",
+    ) -> "NewSamples":
+        """Check a table and covariates against a model. The arguments are those of `take_in`."""
+        raw = model.abundance.kind == "raw"
+        table, sample_ids, feature_ids = read_table(table, sample_ids, feature_ids, raw)
+        index = SampleIndex(table.shape[0], sample_ids, feature_ids, missing_samples)
+        feature_ids = _in_models_terms(model, feature_ids, table.shape[1])
+        model.check_table(table, feature_ids)
+
+        names = np.arange(index.size) if sample_ids is None else np.asarray(sample_ids)
+        usable, left_out, columns = np.ones(index.size, bool), {}, []
+        for coding, given in zip(model.encoder.codings, _named(model, covariates), strict=True):
+            aligned = index.align(given, coding.name)
+            columns.append(Column.read(aligned.values, coding.name).without_sentinels())
+            blank = f"No value for '{coding.name}'"
+            for reason, lacks in [(NOT_IN_METADATA, aligned.absent), (blank, columns[-1].missing)]:
+                if (lacks & usable).any():
+                    left_out.setdefault(reason, []).extend(map(str, names[lacks & usable]))
+                    usable &= ~lacks
+        if not usable.any():
+            raise lacks_covariates(left_out)
+        rows = np.flatnonzero(usable)
+        pairs = zip(model.encoder.codings, columns, strict=True)
+        sources = [_coded(coding, column.subset(rows)) for coding, column in pairs]
+        return cls(take(table, rows), feature_ids, sources, rows, index, left_out)
+
+    def predict(self, model: SignatureModel) -> Predictions:
+        return model.predict(self.table, self.feature_ids, self.covariates)
+
+
+def lacks_covariates(left_out: dict[str, list[str]]) -> InputError:
+    causes = " ".join(f"{reason}: {quote_some(ids)}." for reason, ids in left_out.items())
+    return InputError(
+        f"The model needs every covariate of each sample. {causes} Fill in the values, or leave "
+        "those samples out."
+    )
+
+
+def _in_models_terms(model: SignatureModel, ids: pd.Index | None, n_columns: int) -> np.ndarray:
+    """A table's feature ids as the model has them: text, whole numbers or positions."""
+    numbered = not model.features or isinstance(model.features[0].id, int)
+    if ids is not None:
+        texts = pd.Index([str(each) for each in ids.tolist()], dtype=object)
+        if texts.has_duplicates:
+            raise InputError(
+                f"The table repeats the feature ids {quote_some(texts[texts.duplicated()])}. Add "
+                "up the columns that share an id."
+            )
+        if not (numbered and model.features):
+            return texts.to_numpy()
+        if texts.str.fullmatch(r"\d{1,18}").all():
+            return texts.to_numpy().astype(np.int64)
+    if numbered and n_columns == model.training.n_columns:
+        return np.arange(n_columns)
+    if numbered:
+        raise InputError(
+            f"The model knows its features by position, among {model.training.n_columns:,} "
+            f"columns, and this table has {n_columns:,}. Give the same columns in the same order, "
+            "or train on a DataFrame, so that features are matched by id."
+        )
+    raise InputError(
+        f"The model knows its features by id ({quote_some(model.feature_ids[:2])}), and this table "
+        "has none. Give a DataFrame of samples by features."
+    )
+
+
+def _named(model: SignatureModel, covariates: Any) -> list[Any]:
+    """The column of each of the model's covariates. Any others are ignored."""
+    wanted = [coding.name for coding in model.encoder.codings]
+    given = dict(named_columns(covariates)) if wanted else {}
+    if absent := [name for name in wanted if name not in given]:
+        has = f"; it has {quote_some(given, 20)}" if given else ""
+        raise InputError(
+            f"The model needs the covariate(s) {quote_some(absent, 20)}, which `covariates` lacks"
+            f"{has}. Give them under those names, or train a model without them."
+        )
+    return [given[name] for name in wanted]
+
+
+def _coded(coding: Coding, column: Column) -> Covariate:
+    """A column read as the model's coding says, whatever these few values may look like."""
+    if coding.levels is None:
+        return Covariate(coding.name, column.with_dates_as_days().numbers(), categorical=False)
+    covariate, known = Covariate.of_categories(column), set(map(casefold, coding.levels))
+    if unseen := [level for level in covariate.levels if casefold(level) not in known]:
+        raise InputError(
+            f"The covariate {coding.name!r} has {quote_some(unseen)}, which training did not see; "
+            f"the model knows {quote_some(coding.levels, 20)}. Respell them, or leave those "
+            "samples out. To predict new batches or sites, train with that column as `cohorts`."
+        )
+    return covariate

@@ -1,0 +1,118 @@
+"""A fitted model: its weights, its formula, and how it was trained. `train`'s page shows these."""
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.model.signature import SignatureModel
+from q2_featsel.visualizers.figures.charts import (
+    BLUE,
+    ORANGE,
+    category,
+    colours,
+    guide,
+    layer,
+    quantity,
+)
+from q2_featsel.visualizers.parts import Facts, Figure, Notes, Paragraph, Part, Section, Table
+from q2_featsel.visualizers.signature import (
+    FEATURE_HOVER,
+    feature_table,
+    taxonomy_cautions,
+    with_names,
+)
+from q2_featsel.visualizers.text.model import (
+    covariate_terms,
+    formula,
+    model_facts,
+    score_names,
+)
+from q2_featsel.wording import first_of
+
+WEIGHTS_SHOWN = 25
+_THIRDS = ("lowest third", "middle third", "highest third")
+
+
+def model_sections(model: SignatureModel, taxonomy: pd.Series | None = None) -> list[Section]:
+    features = named_features(model, taxonomy)
+    weights: list[Part] = [Paragraph(t, "caution") for t in taxonomy_cautions(features, taxonomy)]
+    if model.features:
+        weights += [_weights_figure(model, features), _weights_table(model, features)]
+    about = [Facts(model_facts(model)), Notes(model.training.notes)]
+    return [
+        Section("The model", [*about, *weights]),
+        Section("Formula", [Facts(formula(model)), _baseline_table(model)]),
+    ]
+
+
+def named_features(model: SignatureModel, taxonomy: pd.Series | None) -> pd.DataFrame:
+    ids = pd.Index(map(str, model.feature_ids), dtype=object)
+    columns = {"rank": np.arange(1, len(ids) + 1), "importance": model.importances}
+    return with_names(pd.DataFrame(columns, ids), taxonomy)
+
+
+def _weights_figure(model: SignatureModel, features: pd.DataFrame) -> Figure:
+    weights = np.array([each.weights for each in model.features])
+    effects = weights * np.array([each.deviation for each in model.features])[:, None]
+    classes, names = model.outcome.classes, score_names(model)
+    sides = ["Raises the score", "Lowers the score"]
+    if len(classes) == 2:
+        sides = [f"Toward {label}" for label in classes[::-1]]
+    parts = []
+    for name, weight, effect in zip(names, weights.T, effects.T, strict=True):
+        top = np.argsort(-np.abs(effect), kind="stable")[:WEIGHTS_SHOWN]
+        rows = features.iloc[top][["label", "id", "lineage"]]
+        side = np.where(effect[top] > 0, *sides)
+        parts.append(rows.assign(score=name, weight=weight[top], effect=effect[top], side=side))
+    unit = "Log odds" if classes else "Rank" if model.quantiles else model.outcome.name
+    bars = layer(
+        "bar",
+        x=quantity("effect", f"{unit} for one standard deviation of the feature’s term"),
+        y=category("label"),
+        color=colours("side", sides, [ORANGE, BLUE]),
+    )
+    shown = first_of(min(WEIGHTS_SHOWN, len(features)), len(features), "feature")
+    return Figure(
+        "model-weights",
+        "What moves the prediction",
+        {"layer": [bars, guide({"type": "rule"}, x=0)]},
+        pd.concat(parts),
+        f"Each bar is a weight times its term’s spread in training, for {shown}. Features that go "
+        "together share their weight, so these are no effect sizes, and no test.",
+        hover={"label": "Name", **{key: FEATURE_HOVER[key] for key in ("id", "lineage")}}
+        | {"weight": "Weight", "effect": "For one standard deviation"},
+        pick="score" if len(names) > 1 else None,
+        formats={"weight": ".3~r", "effect": ".3~r"},
+    )
+
+
+def _weights_table(model: SignatureModel, features: pd.DataFrame) -> Table:
+    headings = _weight_headings(model)
+    numbers = pd.DataFrame([each.weights for each in model.features], features.index, headings)
+    formats = dict.fromkeys(headings, ".3r") | {"Share of the model": ".1%"}
+    if ramps := model.ramps:
+        numbers["Low"], numbers["High"] = ramps.low, ramps.high
+        formats |= dict.fromkeys(("Low", "High"), ".2p")
+    numbers["Share of the model"] = features["importance"]
+    seen = np.transpose([each.prevalence for each in model.features])
+    levels = model.outcome.classes or _THIRDS
+    if len(seen) == len(levels):
+        for level, prevalence in zip(levels, seen, strict=True):
+            numbers[f"Present: {level}"], formats[f"Present: {level}"] = prevalence, ".0%"
+    caption = "The numbers of the formula below. Downloads have every digit."
+    return feature_table("model-features", "Weights", features, numbers, caption, formats=formats)
+
+
+def _baseline_table(model: SignatureModel) -> Table:
+    headings, baseline = _weight_headings(model), model.baseline
+    rows = pd.DataFrame([baseline.intercepts, *baseline.covariate_weights], columns=headings)
+    rows.insert(0, "Term", ["Intercept", *covariate_terms(model)])
+    if model.encoder.kept:
+        rows["Centre"] = [np.nan, *model.encoder.centres]
+        rows["Scale"] = [np.nan, *model.encoder.scales]
+    title = "Intercept and covariates" if model.encoder.kept else "Intercept"
+    return Table("model-baseline", title, rows, formats=dict.fromkeys(rows.columns[1:], ".4r"))
+
+
+def _weight_headings(model: SignatureModel) -> list[str]:
+    names = score_names(model)
+    return [f"Weight: {name}" for name in names] if len(names) > 1 else ["Weight"]

@@ -1,0 +1,106 @@
+"""A fitted model in words."""
+
+from q2_featsel.model.calibration import SPECIFICITY
+from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.model.signature import HeldOutScore, SignatureModel
+from q2_featsel.study.covariates import Coding
+from q2_featsel.wording import count, listed, quoted
+
+_SHARE = "its share of the sample’s total over all features"
+
+
+def score_names(model: SignatureModel) -> list[str]:
+    """What each column of weights predicts."""
+    classes = model.outcome.classes
+    return classes[len(classes) == 2 :] or [model.outcome.name]
+
+
+def model_facts(model: SignatureModel) -> dict[str, str]:
+    outcome, training, adjusted = model.outcome, model.training, model.training.adjusted
+    sizes = zip(outcome.classes, outcome.class_sizes, strict=True)
+    kind = listed(f"{label} ({size:,})" for label, size in sizes) or "a number"
+    groups = f" from {count(adjusted.n_groups, 'group')}" if adjusted.n_groups else ""
+    selector = training.settings.get("selector", OWN_CHOICE)
+    chooser = "the model itself" if selector == OWN_CHOICE else selector
+    needs = [coding.name for coding in model.encoder.codings]
+    level = f" at the level {quoted(model.level.name)}" if model.level.nested else ""
+    facts = {
+        "Predicts": f"{quoted(outcome.name)}: {kind}" + ", by its ranks" * bool(model.quantiles),
+        "Trained on": f"{count(training.n_samples, 'sample')}{groups}"
+        + (f", adjusted for the cohorts in {quoted(adjusted.cohorts)}" if adjusted.cohorts else ""),
+        "Features": f"{len(model.features):,} of {training.n_eligible:,}, chosen by {chooser}",
+        "A new sample needs": listed([f"its whole profile{level}", *map(quoted, needs)]),
+    }
+    if model.threshold is not None:
+        facts["Threshold"] = (
+            f"A probability of {quoted(outcome.classes[1])} above {model.threshold:.3f} gave "
+            f"{SPECIFICITY:.0%} specificity in the training samples’ inner folds."
+        )
+    if training.scores:
+        scores = "; ".join(f"{each.label} {with_interval(each)}" for each in training.scores)
+        facts["Held out in training"] = f"{scores}. {training.protocol or ''}".strip()
+    return facts
+
+
+def with_interval(score: HeldOutScore) -> str:
+    if score.low is None or score.high is None:
+        return f"{score.score:.2f}"
+    return f"{score.score:.2f} ({score.low:.2f} to {score.high:.2f})"
+
+
+def formula(model: SignatureModel) -> dict[str, str]:
+    """All that it takes to compute a prediction by hand, beside the tables of weights."""
+    classes, has_covariates = model.outcome.classes, bool(model.encoder.kept)
+    steps = {"A feature’s term": _term(model)} if model.features else {}
+    if steps and model.training.adjusted.depth.corrected:
+        steps = {"Sequencing depth": _depth(model)} | steps
+    if has_covariates:
+        steps["A covariate’s term"] = "(value − Centre) / Scale. A category’s value is 1 or 0." + (
+            " A number’s normal score z is read off its knots in model.json, and its rank is "
+            "2Φ(z) − 1. The number itself is kept within the knots’ range, widened by its length." * any(coding.levels is None for coding in model.encoder.codings)
+        )
+    over = listed(["the features"] * bool(model.features) + ["the covariates"] * has_covariates)
+    steps["Score"] = "intercept" + f" + Σ weight × term, over {over}" * bool(over)
+    if len(classes) > 2:
+        steps["Probability of a class"] = "exp(its score) / Σ exp(each class’s score)"
+    elif classes:
+        steps[f"Probability of {quoted(classes[1])}"] = "1 / (1 + exp(−score))"
+    elif model.quantiles:
+        steps["Prediction"] = "The score is a rank from 0 to 1; the training quantile at that rank."
+    else:
+        steps["Prediction"] = f"The score, in the units of {quoted(model.outcome.name)}."
+    return steps
+
+
+def covariate_terms(model: SignatureModel) -> list[str]:
+    names = [name for coding in model.encoder.codings for name in _term_names(coding)]
+    return [names[place] for place in model.encoder.kept]
+
+
+def _term_names(coding: Coding) -> list[str]:
+    if coding.levels is not None:
+        return [f"{coding.name} is {level}" for level in coding.levels[1:]]
+    parts = ("", ": rank", ": rank²", ": rank³", ": normal score")
+    return [coding.name + part for part in parts[: coding.n_terms]]
+
+
+def _depth(model: SignatureModel) -> str:
+    limit = model.depth.limit
+    return f"Shares under {limit:.3g} are set to zero first." if limit else "Left as it is."
+
+
+def _term(model: SignatureModel) -> str:
+    abundance = model.abundance
+    if model.ramps:
+        return (
+            "0 if it is absent. Otherwise 1/3 + 2/3 × log(share / Low) / log(High / Low), kept "
+            f"between 1/3 and 1, with {_SHARE}."
+        )
+    if abundance.pseudocount is None:
+        terms = {"raw": "Its value.", "presence": "1 if it is present, and 0 if not."}
+        return terms.get(abundance.kind, f"{_SHARE.capitalize()}.")
+    centred = f", less the sample’s sum of these over {abundance.n_present:,}"
+    return (
+        f"log(1 + share / {abundance.pseudocount:.6g}){centred * (abundance.kind == 'clr')}, with "
+        f"{_SHARE}."
+    )
