@@ -7,6 +7,11 @@ from q2_featsel.study.covariates import Coding
 from q2_featsel.wording import count, listed, quoted
 
 _SHARE = "its share of the sample’s total over all features"
+_COVARIATE = "(value − Centre) / Scale. A category’s value is 1 or 0."
+_NUMBER = (
+    " A number’s normal score z is read off its knots in model.json, and its rank is 2Φ(z) − 1. "
+    "The number itself may lie beyond the knots by at most their range."
+)
 
 
 def score_names(model: SignatureModel) -> list[str]:
@@ -55,10 +60,8 @@ def formula(model: SignatureModel) -> dict[str, str]:
     if steps and model.training.adjusted.depth.corrected:
         steps = {"Sequencing depth": _depth(model)} | steps
     if has_covariates:
-        steps["A covariate’s term"] = "(value − Centre) / Scale. A category’s value is 1 or 0." + (
-            " A number’s normal score z is read off its knots in model.json, and its rank is "
-            "2Φ(z) − 1. The number itself is kept within the knots’ range, widened by its length." * any(coding.levels is None for coding in model.encoder.codings)
-        )
+        numbers = any(coding.levels is None for coding in model.encoder.codings)
+        steps["A covariate’s term"] = _COVARIATE + _NUMBER * numbers
     over = listed(["the features"] * bool(model.features) + ["the covariates"] * has_covariates)
     steps["Score"] = "intercept" + f" + Σ weight × term, over {over}" * bool(over)
     if len(classes) > 2:
