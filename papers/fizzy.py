@@ -200,7 +200,9 @@ def run_times(run: Run) -> list[Part]:
     selectors["random-forest"] = [
         ForestSelector(size, n_estimators=effort.trees) for size in effort.timed_sizes
     ]
-    selectors["npfs-mim"] = [NPFSSelector(n_bootstraps=effort.npfs_bootstraps, fdr=1, **FIZZY_BINS)]
+    selectors["npfs-mim"] = [
+        NPFSSelector("mim", n_bootstraps=effort.npfs_bootstraps, fdr=1, **FIZZY_BINS)
+    ]
     selectors["lasso"] = [LassoSelector(**FIZZY_LASSO)]
     rows = []
     for name, sized in selectors.items():

@@ -160,7 +160,9 @@ def test_no_single_value_of_a_number_decides_a_direction():
     number, table = np.linspace(4, 9, 60), counts(rng, 60)
     table[:, 0] = rng.poisson(2**number)
     number[-1] = -40
-    assert feature_summary(take_in(table, number, outcome="number")).loc[0, "direction"] == "positive"
+    assert (
+        feature_summary(take_in(table, number, outcome="number")).loc[0, "direction"] == "positive"
+    )
 
 
 def test_a_rare_feature_goes_the_way_of_its_fold_change():

@@ -10,6 +10,8 @@ from q2_featsel.runtime import random_stream
 from tests import oracle
 from tests.shared_data import load
 
+both_kinds = pytest.mark.parametrize("criterion", ["two-part", "mim"])
+
 
 @pytest.mark.filterwarnings("ignore:No features were selected")
 @parametrize_with_checks([MutualInfoSelector(), NPFSSelector(n_bootstraps=20)])
@@ -30,14 +32,17 @@ def test_fdr_1_is_the_published_rule():
 
     for alpha, bias in [(0.01, 0), (0.2, 0), (0.01, 0.2)]:
         selector = NPFSSelector(
-            binning="none", picks=k, n_bootstraps=bootstraps, fdr=1, alpha=alpha, bias=bias
+            "mim", binning="none", picks=k, n_bootstraps=bootstraps, fdr=1, alpha=alpha, bias=bias
         ).fit(table, y)
         expected = counts > stats.binom.ppf(1 - alpha, bootstraps, k / p + bias)
         assert expected.any()
         assert selector.feature_importances_ == pytest.approx(expected * counts / bootstraps)
 
 
-@pytest.mark.parametrize(("n_samples", "criterion"), [(10, "mim"), (80, "mim"), (40, "jmi")])
+@pytest.mark.parametrize(
+    ("n_samples", "criterion"),
+    [(10, "two-part"), (80, "two-part"), (10, "mim"), (80, "mim"), (40, "jmi")],
+)
 def test_noise_is_rarely_a_discovery(n_samples, criterion):
     found = 0
     for seed in range(30):
@@ -48,7 +53,8 @@ def test_noise_is_rarely_a_discovery(n_samples, criterion):
 
 
 @pytest.mark.parametrize(
-    ("n_markers", "criterion"), [(5, "mim"), (30, "mim"), (100, "mim"), (30, "jmi")]
+    ("n_markers", "criterion"),
+    [(5, "two-part"), (100, "two-part"), (5, "mim"), (30, "mim"), (100, "mim"), (30, "jmi")],
 )
 def test_the_number_kept_follows_the_number_planted(n_markers, criterion):
     data = simulate(200, 1000, n_markers, seed=3)
@@ -58,36 +64,41 @@ def test_the_number_kept_follows_the_number_planted(n_markers, criterion):
     assert hits.mean() >= 0.8
 
 
+@both_kinds
 @pytest.mark.parametrize("kind", [{"n_classes": 3}, {"numeric": True}])
-def test_several_classes_and_numbers(kind):
+def test_several_classes_and_numbers(kind, criterion):
     data = simulate(300, 200, 4, effect=0.5, **kind)
-    found = NPFSSelector(n_bootstraps=40).fit(data.table, data.labels).selected_
+    found = NPFSSelector(criterion, n_bootstraps=40).fit(data.table, data.labels).selected_
     assert set(found[:3]) <= set(data.markers)
 
 
-def test_a_table_of_a_few_phyla_can_have_markers():
+@both_kinds
+def test_a_table_of_a_few_phyla_can_have_markers(criterion):
     rng = np.random.default_rng(0)
     y = np.arange(100) % 2
     table = rng.normal(size=(100, 6)) + 2 * y[:, None] * (np.arange(6) < 4)
-    assert set(NPFSSelector(abundance="raw").fit(table, y).selected_) == {0, 1, 2, 3}
+    assert set(NPFSSelector(criterion, abundance="raw").fit(table, y).selected_) == {0, 1, 2, 3}
 
 
 def test_reaching_the_limit_of_picks_is_reported(monkeypatch):
     monkeypatch.setattr(limits, "MAX_ADAPTIVE_PICKS", 30)
     data = simulate(200, 1000, 100)
-    selector = NPFSSelector(n_bootstraps=30).fit(data.table, data.labels)
+    selector = NPFSSelector("mim", n_bootstraps=30).fit(data.table, data.labels)
     assert "limit of 30 picks" in selector.run_["notes"][0]
 
 
-def test_n_features_gives_a_ranking_even_of_noise():
+@both_kinds
+def test_n_features_gives_a_ranking_even_of_noise(criterion):
     data = simulate(50, 200)
-    selector = NPFSSelector(n_features=25).fit(data.table, data.labels)
+    selector = NPFSSelector(criterion, n_features=25).fit(data.table, data.labels)
     assert len(selector.selected_) == 25
     assert not selector.run_["tested"]
     assert (np.diff(selector.selected_scores_) <= 0).all()
 
 
-@pytest.mark.parametrize("selector", [NPFSSelector("jmi", n_bootstraps=20), MutualInfoSelector()])
+@pytest.mark.parametrize(
+    "selector", [NPFSSelector(), NPFSSelector("jmi", n_bootstraps=20), MutualInfoSelector()]
+)
 def test_neither_threads_nor_order_change_the_result(selector):
     data = simulate(40, 150, 5, effect=0.6)
     frame = pd.DataFrame(data.table.toarray(), data.sample_ids, data.feature_ids)
@@ -107,7 +118,7 @@ def test_neither_threads_nor_order_change_the_result(selector):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"criterion": "JMI2"}, "Choose one of: mim"),
+        ({"criterion": "JMI2"}, "Choose one of: two-part, mim"),
         ({"bins": 1000}, "from 2 to 256"),
         ({"n_bootstraps": 10**6}, "from 1 to 10,000"),
         ({"n_features": 0}, "at least 1"),
@@ -131,12 +142,15 @@ def test_finds_the_known_markers_of_real_studies():
             assert marker in found
 
 
+@both_kinds
 @pytest.mark.parametrize(("n_markers", "n_features"), [(2, 2), (4, 4), (30, 40)])
-def test_equally_strong_markers_do_not_cancel_out(n_markers, n_features):
+def test_equally_strong_markers_do_not_cancel_out(n_markers, n_features, criterion):
     y = np.arange(60) % 2
     table = np.random.default_rng(0).random((60, n_features))
     table[:, :n_markers] += 2 * y[:, None]
-    assert set(NPFSSelector(abundance="raw").fit(table, y).selected_) == set(range(n_markers))
+    selected = NPFSSelector(criterion, abundance="raw").fit(table, y).selected_
+    assert set(selected[:n_markers]) == set(range(n_markers))
+    assert len(selected) <= n_markers / 0.9
 
 
 def test_a_series_is_matched_by_its_ids_even_when_they_are_numbers():
@@ -144,5 +158,5 @@ def test_a_series_is_matched_by_its_ids_even_when_they_are_numbers():
     frame = pd.DataFrame(data.table.toarray(), index=np.arange(1001, 1101))
     labels = pd.Series(data.labels, frame.index.astype(str)).sample(frac=1, random_state=0)
     assert set(MutualInfoSelector(n_features=3).fit(frame, labels).selected_) == set(data.markers)
-    with pytest.raises(InputError, match="lacks or repeats the sample ids '1001'"):
+    with pytest.raises(InputError, match="missing from the metadata .*'1001'"):
         MutualInfoSelector().fit(frame, labels.drop("1001"))

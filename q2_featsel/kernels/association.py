@@ -46,25 +46,27 @@ class Layout(NamedTuple):
 @kernel
 def rank_scores(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, divisor: np.ndarray,
-    quantiles: np.ndarray, out: np.ndarray,
+    weights: np.ndarray, quantiles: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """The centred normal score of each entry's rank within its column. Ties share a rank."""
+    """The centred normal score of each entry's weighted rank in its column. Ties share a rank."""
     keys = np.empty(len(divisor))
     for feature in range(len(indptr) - 1):
-        start, size = indptr[feature], indptr[feature + 1] - indptr[feature]
+        start, size, whole = indptr[feature], indptr[feature + 1] - indptr[feature], 0.0
         for k in range(size):
             keys[k] = data[start + k] / divisor[indices[start + k]]
+            whole += weights[indices[start + k]]
         order = np.argsort(keys[:size])
-        first, total = 0, 0.0
+        first, below, tied, total = 0, 0.0, 0.0, 0.0
         for last in range(size):
-            if last + 1 == size or keys[order[last + 1]] != keys[order[last]]:
-                score = quantiles[(first + last + 1) * len(quantiles) // (2 * size)]
+            key = keys[order[last]]
+            tied += weights[indices[start + order[last]]]
+            if last + 1 == size or keys[order[last + 1]] - key > 1e-12 * abs(key):
+                score = quantiles[int((below + tied / 2) / whole * len(quantiles))]
                 for k in range(first, last + 1):
                     out[start + order[k]] = score
-                    total += score
-                first = last + 1
+                first, below, tied, total = last + 1, below + tied, 0.0, total + tied * score
         for k in range(size):
-            out[start + k] -= total / size
+            out[start + k] -= total / whole
 
 
 @helper(fastmath=_FAST)

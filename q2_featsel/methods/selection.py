@@ -9,7 +9,7 @@ from q2_featsel.methods.outputs import SelectorOutputs, run_selector
 def npfs(
     table: biom.Table,
     metadata: MetadataColumn,
-    criterion: str = "mim",
+    criterion: str = "two-part",
     binning: str = "quantile",
     bins: int = 3,
     beta: float = 1.0,

@@ -16,6 +16,7 @@ from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
 from q2_featsel.preprocessing.prevalence import Prevalence
 from q2_featsel.records import to_plain
 from q2_featsel.runtime import progress
+from q2_featsel.selectors.cohorts import apply_cohort_rule
 from q2_featsel.selectors.details import PendingDetails
 from q2_featsel.selectors.estimator import StudyEstimator
 from q2_featsel.selectors.record import Curves, Details, FeatureCounts, SelectionRun
@@ -154,7 +155,7 @@ class Selector(SelectorMixin, StudyEstimator):
         self.n_features_in_ = study.n_input_columns
         self.eligible_ = study.columns[problem.eligible]
         progress(f"Selecting from {len(self.eligible_):,} features in {len(study.rows):,} samples")
-        selection = self._select(problem)
+        selection = apply_cohort_rule(problem, self._select(problem), self.takes_raw_values)
 
         self.selection_ = selection
         self.selected_ = self.eligible_[selection.picked]

@@ -1,18 +1,21 @@
-"""Neyman-Pearson feature selection, calibrated against shuffled outcomes."""
+"""Neyman-Pearson feature selection, calibrated against permutations of the outcome."""
 
 import numpy as np
 
 from q2_featsel.selectors.base import Problem, Selection, Selector
 from q2_featsel.selectors.greedy import GreedySearch
 from q2_featsel.selectors.resampling import select_by_frequency
-from q2_featsel.selectors.specs.npfs import SPEC, NPFSSettings
+from q2_featsel.selectors.specs.npfs import MIN_PRESENT, SPEC, TWO_PART, NPFSSettings
+from q2_featsel.selectors.two_part import select_by_association
 
 
 class NPFSSelector(NPFSSettings, Selector):
-    """Find how many features matter, by how often bootstraps pick them.
+    """Find the features that matter, and how many there are.
 
-    In each bootstrap the real outcome competes for the picks with permutations of itself.
-    Nothing is selected unless it beats them all.
+    By default each feature's presence and rank are tested against permutations of the outcome,
+    and those within the false discovery rate are ordered by how often bootstraps pick them. With
+    an information criterion, the real outcome competes for each bootstrap's picks with
+    permutations of itself. Nothing is selected unless a global permutation test passes.
 
     Parameters
     ----------
@@ -32,7 +35,13 @@ class NPFSSelector(NPFSSettings, Selector):
 
     spec = SPEC
 
+    @property
+    def min_present(self) -> int:  # type: ignore[override]
+        return MIN_PRESENT if self.criterion == TWO_PART else 1
+
     def _select(self, problem: Problem) -> Selection:
+        if self.criterion == TWO_PART:
+            return select_by_association(problem, self)
         search = GreedySearch(problem, self, self.criterion)
 
         def pick(

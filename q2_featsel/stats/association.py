@@ -34,19 +34,22 @@ class Associations:
     ----------
     log_bayes_factors, p_values, q_values : ndarray
         One for each feature.
-    global_p_value : float
-        Of the hypothesis that no feature is associated with the outcome.
+    global_statistics : ndarray
+        Of the table as a whole: the real outcome's first, then each permutation's.
     null_share : float
         Storey's estimate of the share of features without an association.
-    n_permutations : int
     """
 
     log_bayes_factors: np.ndarray
     p_values: np.ndarray
     q_values: np.ndarray
-    global_p_value: float
+    global_statistics: np.ndarray
     null_share: float
-    n_permutations: int
+
+    @property
+    def global_p_value(self) -> float:
+        """Of the hypothesis that no feature is associated with the outcome."""
+        return float(np.mean(self.global_statistics >= self.global_statistics[0]))
 
     @property
     def passed(self) -> bool:
@@ -95,11 +98,12 @@ class TwoPartTest:
         self._outcome = AdjustedOutcome(design, outcome)
         self._ranks = np.empty(table.nnz, np.float32)
         divisor = np.ones(table.shape[0]) if size_factors is None else size_factors
+        weights = self._outcome.sample_weights
 
         def rank(features: np.ndarray) -> None:
             pointers = table.indptr[features[0] : features[-1] + 2]
             kernels.rank_scores(
-                pointers, table.indices, table.data, divisor, _QUANTILES, self._ranks
+                pointers, table.indices, table.data, divisor, weights, _QUANTILES, self._ranks
             )
 
         map_threads(rank, self._tasks(), n_jobs)
@@ -168,9 +172,8 @@ class TwoPartTest:
             real,
             p_values,
             np.maximum(q_values, p_values),
-            _global_p_value(statistics),
+            _combined(statistics),
             null_share,
-            n_permutations,
         )
 
     def resample(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -194,15 +197,15 @@ class TwoPartTest:
 
         Returns
         -------
-        z : ndarray of features by contrasts by 2
-            For presence, and for rank. Contrasts follow the order in which the classes first
-            appear; of two classes, the one that appears first is higher where z is positive.
-        correlations : ndarray of features by contrasts
+        z : ndarray of features by classes by 2
+            For presence and for rank, of each class against the rest. A number is one class.
+        correlations : ndarray of features by classes
             Of the two parts, where there is no association.
         """
         blocks = self._z_blocks(np.arange(self._table.shape[1]), self._outcome.observed)
         _, z, correlations = map(np.concatenate, zip(*blocks, strict=True))
-        return z[..., 0].astype(float), correlations
+        signs = self._outcome.class_signs
+        return signs @ z[..., 0], correlations @ np.abs(signs).T
 
     def _tasks(self) -> list[np.ndarray]:
         """Runs of features. They are the same for any threads, and so is the rounding of sums."""
@@ -266,8 +269,8 @@ def _q_values(
     return q_values
 
 
-def _global_p_value(statistics: np.ndarray) -> float:
-    """Tippett's minimum p over the rows, with ties broken by their product. Column 0 is real."""
+def _combined(statistics: np.ndarray) -> np.ndarray:
+    """Tippett's combination: -log10 of each column's smallest p, with ties broken by the rest."""
     lowered = statistics - kernels.TIE * (1 + np.abs(statistics))
     reached = np.array(
         [
@@ -275,5 +278,5 @@ def _global_p_value(statistics: np.ndarray) -> float:
             for row, values in zip(statistics, lowered, strict=True)
         ]
     )
-    least, product = reached.min(axis=0), reached.prod(axis=0)
-    return float(np.mean((least < least[0]) | (least == least[0]) & (product <= product[0])))
+    width = statistics.shape[1]
+    return np.log10(width / (reached.min(axis=0) + reached.mean(axis=0) / width - 1 / width))

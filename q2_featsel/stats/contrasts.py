@@ -18,7 +18,7 @@ from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.strata import propensity, stratify
 
 WORKING_CORRELATION = 0.5
-# The units' means of the covariates are adjusted for only while this many units remain for each term.
+# The units' means of the covariates are adjusted for too, given this many units for each term.
 _UNITS_PER_TERM = 5
 _STRATUM_SIZE, _MOST_QUANTILES = 15, 5
 _REFERENCE_PERMUTATIONS = 512
@@ -37,6 +37,10 @@ class AdjustedOutcome:
     Attributes
     ----------
     layout : Layout
+    class_signs : ndarray of classes by contrasts
+        Turns the contrasts into those of each class against the rest, in the outcome's order.
+    sample_weights : ndarray
+        Under which each unit counts once, however many samples it has.
     sizes : ndarray
         For each contrast, the number of independent samples in two equal classes that it is worth.
     loadings : ndarray
@@ -47,10 +51,11 @@ class AdjustedOutcome:
     """
 
     def __init__(self, design: Design, outcome: Outcome) -> None:
+        self.class_signs = _class_signs(outcome)
         if outcome.classes:
             # Numbered as they appear, so that no rounding or draw depends on their names.
             outcome = replace(outcome, values=outcome.nameless_levels())
-        targets, balance = _targets(outcome)
+        targets = _targets(outcome)
         n_samples, visits = len(targets), np.bincount(design.units)
         self._units = design.units
         self._sum_by_unit = sparse.csr_array(
@@ -58,8 +63,11 @@ class AdjustedOutcome:
         )
         inflation = 1 + (visits - 1) * WORKING_CORRELATION
         self._shrinkage = (WORKING_CORRELATION / inflation)[:, None]
+        self.sample_weights = 1 / visits[design.units]
+        shares = np.average(targets, axis=0, weights=self.sample_weights)
+        balance = 4 * shares * (1 - shares) if outcome.classes else np.ones(1)
         self.sizes = balance * (visits / inflation).sum()
-        self.loadings = (1 - targets.mean(axis=0)).astype(np.float32)
+        self.loadings = (1 - shares).astype(np.float32)
 
         basis = self._basis(design)
         weighted = self._decorrelated(basis)
@@ -135,14 +143,19 @@ class AdjustedOutcome:
         return np.hstack([np.full((n_samples, 1), n_samples**-0.5), terms])
 
 
-def _targets(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
-    """The outcome as columns, and each one's variance against that of two equal classes."""
+def _targets(outcome: Outcome) -> np.ndarray:
     if not outcome.classes:
-        quantiles = (stats.rankdata(outcome.values) - 0.5) / len(outcome.values)
-        return special.ndtri(quantiles)[:, None], np.ones(1)
+        return special.ndtri((stats.rankdata(outcome.values) - 0.5) / len(outcome.values))[:, None]
     n_classes = outcome.values.max() + 1
-    indicators = outcome.values[:, None] == np.arange(n_classes if n_classes > 2 else 1)
-    return indicators.astype(float), 4 * indicators.var(axis=0)
+    return (outcome.values[:, None] == np.arange(n_classes if n_classes > 2 else 1)).astype(float)
+
+
+def _class_signs(outcome: Outcome) -> np.ndarray:
+    if not outcome.classes:
+        return np.ones((1, 1))
+    seen = outcome.values[np.sort(np.unique(outcome.values, return_index=True)[1])]
+    signs = np.eye(len(outcome.classes))[:, seen]
+    return signs if len(seen) > 2 else signs[:, :1] - signs[:, 1:].sum(axis=1, keepdims=True)
 
 
 def _orthonormal(terms: np.ndarray) -> np.ndarray:

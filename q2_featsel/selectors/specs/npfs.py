@@ -8,10 +8,20 @@ from q2_featsel.selectors.spec import Cite, SelectorSpec
 from q2_featsel.selectors.specs import bootstraps, information
 from q2_featsel.wording import count
 
+TWO_PART = "two-part"
+# Fewer samples can never give evidence.
+MIN_PRESENT = 3
+
 
 @dataclass(eq=False, repr=False)
 class NPFSSettings(bootstraps.BootstrapSettings, information.InformationSettings):
-    criterion: str = parameter("mim", OneOf(information.FORMULAS), information.CRITERION_HELP)
+    criterion: str = parameter(
+        TWO_PART,
+        OneOf((TWO_PART, *information.FORMULAS)),
+        "'two-part' tests each feature's presence, and its rank where present, and gives p- and "
+        "q-values. The others are information criteria, to which `binning`, `bins`, `beta` and "
+        f"`gamma` belong. {information.CRITERION_HELP}",
+    )
     _: KW_ONLY
     alpha: float = parameter(
         0.01, POSITIVE_SHARE, "The size of the binomial test of each feature's count."
@@ -21,13 +31,63 @@ class NPFSSettings(bootstraps.BootstrapSettings, information.InformationSettings
     )
 
 
+def _display_name(settings: NPFSSettings) -> str:
+    if settings.criterion == TWO_PART:
+        return "NPFS with the two-part test"
+    return f"NPFS with {information.criterion_name(settings.criterion)}"
+
+
 def _methods_text(settings: NPFSSettings, run: SelectionRun, cite: Cite) -> str:
+    def picking(criterion: str) -> str:
+        return (
+            f"Neyman–Pearson feature selection {cite('ditzler2015bootstrap', 'ditzler2015fizzy')} "
+            f"made {count(run.resolved['picks'], 'pick')} in each of "
+            f"{count(settings.n_bootstraps, 'bootstrap')} by {criterion}."
+        )
+
+    threshold = bootstraps.threshold_text(run, settings.fdr, settings.alpha, settings.bias)
+    if settings.criterion != TWO_PART:
+        return (
+            picking(information.criterion_text(settings.criterion, settings, run, cite)) + threshold
+        )
+    statistic = _statistic_text(run)
+    if not run.tested:
+        return (
+            f"{statistic} The features with the largest were taken, and ordered by how often they "
+            f"were picked when {picking('that Bayes factor')}"
+        )
+    test = (
+        f"{statistic} P-values came from {count(settings.n_permutations, 'permutation')} of the "
+        f"outcome{'’s residuals' * bool(run.adjusted.covariates)} (for a feature that beat them "
+        "all, from the reciprocal of its Bayes factor if that was less), and q-values from the "
+        "permuted Bayes factors of all features pooled, with Storey’s estimate of the share of "
+        f"null features ({run.resolved['null_share']:.2f}). {picking('that Bayes factor')}"
+    )
+    if settings.fdr == 1:
+        return f"{test}{threshold} The q-values played no part in the selection."
+    times = count(run.resolved["least_count"], "time")
     return (
-        f"Neyman–Pearson feature selection {cite('ditzler2015bootstrap', 'ditzler2015fizzy')} made "
-        f"{count(run.resolved['picks'], 'pick')} in each of "
-        f"{count(settings.n_bootstraps, 'bootstrap')} by "
-        f"{information.criterion_text(settings.criterion, settings, run, cite)}."
-        + bootstraps.threshold_text(run, settings.fdr, settings.alpha, settings.bias)
+        f"{test} A feature was kept if its q-value was at most {settings.fdr:g} and it was picked "
+        f"at least {times}: enough to pass a binomial test (α = {settings.alpha:g}"
+        f"{f', bias {settings.bias:g}' * bool(settings.bias)}), or half of the time if less."
+    )
+
+
+def _statistic_text(run: SelectionRun) -> str:
+    references = run.resolved.get("size_factor_features")
+    scale = (
+        f"Each sample was divided by a size factor, the interquartile mean of the log ratios of "
+        f"{references:,} common features to their typical values. "
+        if references
+        else ""
+    )
+    outcome = "the outcome" if run.outcome.classes else "the normal scores of the outcome’s ranks"
+    return (
+        f"{scale}Each feature seen in at least {min(MIN_PRESENT, run.samples.used // 2)} samples "
+        "was given two scores: its presence and, where it was present, the normal score of its "
+        f"rank. Their score statistics for {outcome}"
+        + ", after regression on the covariates," * bool(run.adjusted.covariates)
+        + " were combined into one Bayes factor, averaged over a fixed grid of effects."
     )
 
 
@@ -37,15 +97,21 @@ SPEC = SelectorSpec(
     settings=NPFSSettings,
     title="Find the features that matter, and how many there are",
     description=(
-        "Neyman-Pearson feature selection: keep the features that a criterion picks in more "
-        "bootstraps than chance allows. A global permutation test comes first, so with no signal "
-        "nothing is selected in 19 runs out of 20."
+        "Test every feature's presence and abundance against permutations of the outcome, and "
+        "keep those within the false discovery rate that bootstraps pick consistently "
+        "(Neyman-Pearson feature selection). A global permutation test comes first, so with no "
+        "signal nothing is selected in 19 runs out of 20."
     ),
     citations=[*information.CITATIONS, "ditzler2015bootstrap"],
     presets={"npfs": {}} | {f"npfs-{name}": {"criterion": name} for name in information.FORMULAS},
-    display_name=lambda settings: f"NPFS with {information.criterion_name(settings.criterion)}",
+    display_name=_display_name,
     methods_text=_methods_text,
     score_label=lambda _: bootstraps.SCORE_LABEL,
     score_column="frequency",
-    column_notes=bootstraps.COLUMN_NOTES,
+    column_notes={
+        "log_bayes_factor": "is the natural logarithm of the evidence for an association",
+        "p_value": "tests the feature's association with the outcome, by permutation",
+        "q_value": "is the lowest false discovery rate at which that association is kept",
+        **bootstraps.COLUMN_NOTES,
+    },
 )

@@ -1,0 +1,142 @@
+"""NPFS with the two-part test: permutations decide which features count, bootstraps their order."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from q2_featsel.preprocessing.size_factors import SizeFactors
+from q2_featsel.runtime import map_threads, random_stream
+from q2_featsel.selectors.base import Problem, Selection
+from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
+from q2_featsel.selectors.record import Curves, FrequencyCurve, GlobalTest
+from q2_featsel.selectors.specs.npfs import NPFSSettings
+from q2_featsel.stats.association import Associations, TwoPartTest
+from q2_featsel.stats.resampling import bootstrap_weights
+from q2_featsel.study.tables import sample_totals, with_values
+
+# Only this many features, those with the most evidence, compete in the bootstraps; or four
+# for each pick, if that is more.
+_COMPETITORS = 20_000
+_BOOTSTRAPS_AT_ONCE = 128
+_CURVE_LENGTH = 200
+
+
+def global_test(result: Associations) -> GlobalTest:
+    """The record of the two-part test's global permutation test."""
+    observed, *permuted = np.round(result.global_statistics, 6).tolist()
+    statistic = "combined evidence of all features"
+    return GlobalTest(statistic, observed, permuted, result.global_p_value, result.passed)
+
+
+def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection:
+    """Rank `n_features`, or apply the published rule (`fdr` 1), or hold the `fdr`."""
+    test, resolved = _scaled_test(problem, settings)
+    n_eligible, n_bootstraps = len(problem.eligible), settings.n_bootstraps
+    curves, notes = Curves(), []
+    if settings.n_features is not None:
+        evidence, columns = test.log_bayes_factors(), {}
+        wanted = np.argsort(-evidence, kind="stable")[: settings.n_features]
+        picks = settings.picks or len(wanted)
+    else:
+        result = test.permute(settings.n_permutations, problem.seed)
+        evidence, resolved["null_share"] = result.log_bayes_factors, result.null_share
+        columns = {"p_value": result.p_values, "q_value": result.q_values}
+        if settings.fdr == 1:
+            wanted, picks = np.arange(n_eligible), published_picks(settings.picks, n_eligible)
+            notes.append(_UNCALIBRATED)
+        else:
+            wanted = np.flatnonzero((result.q_values <= settings.fdr) & result.passed)
+            picks = settings.picks or _enough_picks(len(wanted), n_eligible)
+            curves.global_test = global_test(result)
+            notes += _why_nothing(result, settings.fdr) if not len(wanted) else []
+
+    picks = resolved["picks"] = min(picks, n_eligible)
+    counts = _count_picks(problem, test, evidence, picks, n_bootstraps)
+    tail = binomial_tail(n_bootstraps, picks / n_eligible + settings.bias)
+    significant = least = int(np.count_nonzero(tail > settings.alpha))
+    tested = settings.n_features is None
+    if tested:
+        if settings.fdr < 1:
+            # Where most features are markers, none can be picked much more often than the rest.
+            least = resolved["least_count"] = min(significant, (n_bootstraps + 1) // 2)
+        wanted = wanted[counts[wanted] >= max(1, least)]
+        columns["frequency_p_value"] = tail[counts]
+        columns["frequency_q_value"] = stats.false_discovery_control(tail[counts])
+
+    picked = wanted[np.lexsort((-evidence[wanted], -counts[wanted]))]
+    frequency = counts / n_bootstraps
+    curves.frequency = FrequencyCurve(
+        n_bootstraps=n_bootstraps,
+        picks=picks,
+        threshold=least if tested and settings.fdr == 1 and least <= n_bootstraps else None,
+        published_threshold=significant - 1,
+        observed=(-np.sort(-counts[counts > 0]))[: max(_CURVE_LENGTH, 2 * len(picked))].tolist(),
+        permuted=[],
+    )
+    columns |= {"log_bayes_factor": evidence, "frequency": frequency}
+    # A ranked feature that no bootstrap picked still needs an importance above zero.
+    importance = np.maximum(frequency[picked], 0.5 / n_bootstraps)
+    return Selection(
+        picked, frequency[picked], importance, tested, columns, curves, resolved, notes
+    )
+
+
+_UNCALIBRATED = (
+    "With `fdr` 1 the q-values and the global test were not used. The published rule tests whether "
+    "a feature is picked consistently, and it also selects features from pure noise."
+)
+
+
+def _scaled_test(problem: Problem, settings: NPFSSettings) -> tuple[TwoPartTest, dict[str, Any]]:
+    study, values, divisor, resolved = problem.study, problem.values, None, {}
+    if problem.offset is not None:
+        values, divisor = with_values(values, np.exp(values.data)), np.exp(problem.offset)
+    elif settings.abundance == "auto" and not settings.takes_raw_values:
+        scale = SizeFactors.fit(study.table, study.feature_ids)
+        # The values are shares by now.
+        divisor = scale.factors(study.table, study.feature_ids) / sample_totals(study.table)
+        resolved["size_factor_features"] = len(scale.features)
+    return TwoPartTest(values, study.design, study.outcome, divisor, problem.n_jobs), resolved
+
+
+def _enough_picks(n_markers: int, n_eligible: int) -> int:
+    """With only as many picks as markers, the weaker ones would be picked under half the time."""
+    if not n_markers:
+        return first_picks(n_eligible)
+    return min(2 * n_markers, (n_markers + n_eligible + 1) // 2)
+
+
+def _why_nothing(result: Associations, fdr: float) -> list[str]:
+    if not result.passed:
+        return [
+            "The global permutation test found no association between the table and the outcome "
+            f"(p = {result.global_p_value:.2g}), so nothing was selected."
+        ]
+    return [
+        f"The table as a whole is associated with the outcome (p = {result.global_p_value:.2g}), "
+        f"but no single feature reaches an `fdr` of {fdr:g}: the lowest q-value is "
+        f"{result.q_values.min():.2g}."
+    ]
+
+
+def _count_picks(
+    problem: Problem, test: TwoPartTest, evidence: np.ndarray, picks: int, n_bootstraps: int
+) -> np.ndarray:
+    """How many bootstraps have each feature among the `picks` with the most evidence."""
+    competitors = np.arange(len(evidence))
+    if len(evidence) > (most := max(_COMPETITORS, 4 * picks)):
+        competitors = np.sort(np.argpartition(-evidence, most)[:most])
+
+    def count(first: int) -> np.ndarray:
+        rng = random_stream(problem.seed, "bootstrap", first)
+        size = min(_BOOTSTRAPS_AT_ONCE, n_bootstraps - first)
+        weights = np.column_stack([bootstrap_weights(problem.design, rng) for _ in range(size)])
+        logs = np.ascontiguousarray(test.resample(competitors, weights).T)
+        # Features that tie for the last pick all get it, so that their order does not matter.
+        return (logs >= np.partition(logs, -picks, axis=1)[:, -picks, None]).sum(axis=0)
+
+    firsts = range(0, n_bootstraps, _BOOTSTRAPS_AT_ONCE)
+    counts = np.zeros(len(evidence), np.int64)
+    counts[competitors] = sum(map_threads(count, firsts, problem.n_jobs, "Blocks of bootstraps"))
+    return counts
