@@ -66,4 +66,6 @@ def test_colorectal_cancer():
     )
     found = " ".join(crc.feature_ids[selector.selected_])
     assert all(name in found for name in ("nucleatum", "stomatis", "morbillorum", "Parvimonas"))
-    assert not any(name in found for name in ("Prevotella_copri", "Dasheen_mosaic", "Vicia_cryptic"))
+    assert not any(
+        name in found for name in ("Prevotella_copri", "Dasheen_mosaic", "Vicia_cryptic")
+    )

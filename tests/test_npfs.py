@@ -158,5 +158,5 @@ def test_a_series_is_matched_by_its_ids_even_when_they_are_numbers():
     frame = pd.DataFrame(data.table.toarray(), index=np.arange(1001, 1101))
     labels = pd.Series(data.labels, frame.index.astype(str)).sample(frac=1, random_state=0)
     assert set(MutualInfoSelector(n_features=3).fit(frame, labels).selected_) == set(data.markers)
-    with pytest.raises(InputError, match="missing from the metadata .*'1001'"):
+    with pytest.raises(InputError, match=r"missing from the metadata .*'1001'"):
         MutualInfoSelector().fit(frame, labels.drop("1001"))

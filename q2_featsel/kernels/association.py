@@ -33,9 +33,9 @@ class Layout(NamedTuple):
     units: np.ndarray
     # One over each unit's number of samples.
     inverse_sizes: np.ndarray
-    # An orthonormal basis of the intercept and the covariates, as samples by terms; and its
-    # means in each unit, as terms by units.
-    basis: np.ndarray
+    # Samples by terms: a score's products with these are its slopes on a basis of the intercept
+    # and the covariates. Terms by units: that basis's means.
+    projection: np.ndarray
     unit_basis: np.ndarray
     # Contrasts by units: each unit's share of the outcome's variance.
     weights: np.ndarray
@@ -87,21 +87,25 @@ def _unit_residuals(
         b[unit] += inverse_sizes[unit] * score
         bb += score * score
         for term in range(slopes.shape[1]):
-            slopes[0, term] += layout.basis[row, term]
-            slopes[1, term] += layout.basis[row, term] * score
+            slopes[0, term] += layout.projection[row, term]
+            slopes[1, term] += layout.projection[row, term] * score
+    repeated = len(a) < len(layout.units)
+    if repeated:
+        for unit in range(len(a)):
+            further = 1 / inverse_sizes[unit] - 1
+            aa -= further * a[unit] * a[unit]
+            ab -= further * a[unit] * b[unit]
+            bb -= further * b[unit] * b[unit]
     for term in range(slopes.shape[1]):
         slope_a, slope_b, values = slopes[0, term], slopes[1, term], layout.unit_basis[term]
         aa, ab, bb = aa - slope_a * slope_a, ab - slope_a * slope_b, bb - slope_b * slope_b
         for unit in range(len(a)):
             a[unit] -= slope_a * values[unit]
             b[unit] -= slope_b * values[unit]
-    if len(a) == len(layout.units):
+    if not repeated:
         return 0.0, 0.0, 0.0
     for unit in range(len(a)):
-        size = 1 / inverse_sizes[unit]
-        aa -= size * a[unit] * a[unit]
-        ab -= size * a[unit] * b[unit]
-        bb -= size * b[unit] * b[unit]
+        aa, ab, bb = aa - a[unit] * a[unit], ab - a[unit] * b[unit], bb - b[unit] * b[unit]
     return max(aa, 0.0), ab, max(bb, 0.0)
 
 
@@ -155,7 +159,7 @@ def z_statistics(
     A score's variance has a component between units and one within them, which counts for less
     in a unit with many samples.
     """
-    n_units, n_terms = len(layout.inverse_sizes), layout.basis.shape[1]
+    n_units, n_terms = len(layout.inverse_sizes), layout.projection.shape[1]
     slopes, means = np.empty((2, n_terms)), np.empty((2, n_units))
     spare = max(1, len(layout.units) - n_units)
     unbiased = n_units / max(n_units - n_terms, n_units / 2)

@@ -34,6 +34,7 @@ class NPFSSelector(NPFSSettings, Selector):
     """
 
     spec = SPEC
+    all_effects = True
 
     @property
     def min_present(self) -> int:  # type: ignore[override]

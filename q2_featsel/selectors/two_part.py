@@ -74,7 +74,7 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
         observed=(-np.sort(-counts[counts > 0]))[: max(_CURVE_LENGTH, 2 * len(picked))].tolist(),
         permuted=[],
     )
-    columns |= {"log_bayes_factor": evidence, "frequency": frequency}
+    columns = {"log_bayes_factor": evidence, "frequency": frequency} | columns
     # A ranked feature that no bootstrap picked still needs an importance above zero.
     importance = np.maximum(frequency[picked], 0.5 / n_bootstraps)
     return Selection(

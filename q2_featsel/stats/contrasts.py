@@ -1,8 +1,9 @@
 """The outcome's side of a score test: contrasts adjusted for the design, and their permutations.
 
-The product of a contrast with a feature's scores is the score statistic of a regression with an
-exchangeable working correlation within units. It compares the units' means where the outcome is
-constant within them, and each unit with itself where all have the same mix of outcomes.
+The product of a contrast with a feature's scores is the score statistic of a regression in which
+each unit's mean counts as one sample, beside the deviations from that mean. It compares the units'
+means where the outcome is constant within them, and each unit with itself where all have the same
+mix of outcomes.
 """
 
 from dataclasses import replace
@@ -17,7 +18,6 @@ from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.strata import propensity, stratify
 
-WORKING_CORRELATION = 0.5
 # The units' means of the covariates are adjusted for too, given this many units for each term.
 _UNITS_PER_TERM = 5
 _STRATUM_SIZE, _MOST_QUANTILES = 15, 5
@@ -61,19 +61,18 @@ class AdjustedOutcome:
         self._sum_by_unit = sparse.csr_array(
             (np.ones(n_samples), (design.units, np.arange(n_samples)))
         )
-        inflation = 1 + (visits - 1) * WORKING_CORRELATION
-        self._shrinkage = (WORKING_CORRELATION / inflation)[:, None]
         self.sample_weights = 1 / visits[design.units]
-        shares = np.average(targets, axis=0, weights=self.sample_weights)
-        balance = 4 * shares * (1 - shares) if outcome.classes else np.ones(1)
-        self.sizes = balance * (visits / inflation).sum()
-        self.loadings = (1 - shares).astype(np.float32)
+        self._shrinkage = ((visits - 1) / visits**2)[:, None]
 
-        basis = self._basis(design)
-        weighted = self._decorrelated(basis)
-        self._projection = weighted, np.linalg.solve(basis.T @ weighted, weighted.T)
-        self._residuals = targets - basis @ (self._projection[1] @ targets)
-        self._design = replace(design, strata=_strata(design, outcome, basis[:, 1:]))
+        columns = self._columns(design)
+        root = np.linalg.cholesky(columns.T @ self._weighted(columns))
+        self._basis = linalg.solve_triangular(root, columns.T, lower=True).T
+        self._projection = np.ascontiguousarray(self._weighted(self._basis))
+        self._residuals = targets - self._basis @ (self._projection.T @ targets)
+        information = (self._residuals * self._weighted(self._residuals)).sum(axis=0)
+        self.sizes = np.maximum(information, 0) * (4 if outcome.classes else 1)
+        self.loadings = 1 - np.average(targets, 0, self.sample_weights).astype(np.float32)
+        self._design = replace(design, strata=_strata(design, outcome, columns[:, 1:]))
         self._outcome = outcome
 
         self._expected = np.zeros((targets.shape[1], n_samples, 1))
@@ -88,8 +87,8 @@ class AdjustedOutcome:
         self.layout = Layout(
             design.units.astype(np.int64),
             1 / visits,
-            np.ascontiguousarray(basis),
-            np.ascontiguousarray((self._sum_by_unit @ basis).T / visits),
+            self._projection,
+            np.ascontiguousarray((self._sum_by_unit @ self._basis).T / visits),
             _variance_shares(totals, self._design.strata),
             (totals**3).sum(axis=1),
         )
@@ -102,9 +101,9 @@ class AdjustedOutcome:
     def resampled(self, weights: np.ndarray) -> Contrasts:
         """Contrasts that weigh each sample's contribution by a column of `weights`."""
         values, *squares = self.observed
-        basis, weighted = self.layout.basis, values * weights
+        drawn = values * weights
         return Contrasts(
-            np.ascontiguousarray(weighted - basis @ (basis.T @ weighted), np.float32),
+            np.ascontiguousarray(drawn - self._projection @ (self._basis.T @ drawn), np.float32),
             *(np.repeat(each, weights.shape[1], axis=1) for each in squares),
         )
 
@@ -112,13 +111,12 @@ class AdjustedOutcome:
         shape = self._residuals.shape[1], len(indices)
         values = np.empty((shape[0], len(self._units), shape[1]), np.float32)
         unit_squares, sample_squares = np.empty((2, *shape), np.float32)
-        weighted, slopes = self._projection
         step = max(16, _CELLS_AT_ONCE // len(self._units))
         for which, residuals in enumerate(np.ascontiguousarray(self._residuals.T)):
             for start in range(0, len(indices), step):
                 part = slice(start, start + step)
                 moved = residuals[np.ascontiguousarray(indices[part].T)]
-                contrast = self._decorrelated(moved) - weighted @ (slopes @ moved)
+                contrast = self._weighted(moved) - self._projection @ (self._projection.T @ moved)
                 contrast -= self._expected[which]
                 totals = self._sum_by_unit @ contrast
                 values[which, :, part] = contrast
@@ -126,13 +124,13 @@ class AdjustedOutcome:
                 sample_squares[which, part] = np.einsum("ij,ij->j", contrast, contrast)
         return Contrasts(values, unit_squares, sample_squares)
 
-    def _decorrelated(self, columns: np.ndarray) -> np.ndarray:
-        """Columns times the inverse of the working correlation matrix, up to a constant."""
+    def _weighted(self, columns: np.ndarray) -> np.ndarray:
+        """Columns times the regression's weights, which divide each unit's mean by its size."""
         if len(self._shrinkage) == len(columns):
             return columns
         return columns - (self._shrinkage * (self._sum_by_unit @ columns))[self._units]
 
-    def _basis(self, design: Design) -> np.ndarray:
+    def _columns(self, design: Design) -> np.ndarray:
         """The intercept, then an orthonormal basis of all that is adjusted for."""
         terms, n_samples = _orthonormal(design.covariates), len(design.units)
         if design.groups is not None:
