@@ -10,7 +10,10 @@ from papers.cohorts import CHINESE, EUROPEAN, SELECTOR_NAMES, Cohort, plan
 from papers.run import Run, described, ids_of, select
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.fold import Fold
-from q2_featsel.evaluation.splits import Split, hold_out, transfer
+from q2_featsel.evaluation.records import Task
+from q2_featsel.evaluation.scores import NESTED
+from q2_featsel.evaluation.splits import Split, hold_out
+from q2_featsel.evaluation.transfer import transfer
 from q2_featsel.study.study import Study
 from q2_featsel.visualizers.parts import Paragraph, Part, Table
 from q2_featsel.visualizers.text.performance import CLASSIFIER_NAMES
@@ -66,7 +69,7 @@ def between_cohorts(run: Run) -> list[Part]:
 def _signatures(run: Run, cohort: Cohort, study: Study) -> dict[str, Signature]:
     grid, signatures = plan(run, SELECTOR_NAMES, cohort.sizes.values()), {}
     for name, size in cohort.sizes.items():
-        selector = grid.selector(name, size).set_params(depth_correction=grid.depth_correction)
+        selector = grid.selector(name, size).build()
         ids = select(selector, study)
         signatures[name] = Signature(ids, set(ids_of(selector.eligible_, study)))
     return signatures
@@ -84,8 +87,8 @@ def _cross_cohort(
             (name, len(signature.ids)): np.flatnonzero(features.isin(signature.ids))
             for name, signature in signatures.items()
         }
-        predictions = Fold(split, grid).predict_grid(columns)
-        return pd.Series({(s, c): each.credit.score for (s, _, c), each in predictions.items()})
+        record = Fold(split, grid).score(Task(NESTED), columns)
+        return pd.Series(record.scores, [(c.selector, c.classifier) for c in record.candidates])
 
     folds = Experiment(target, grid).folds(0)
     refitted = pd.concat([aucs(hold_out(target, folds == k)) for k in np.unique(folds)], axis=1)
@@ -98,7 +101,7 @@ def _cross_cohort(
             "Classifier": CLASSIFIER_NAMES[classifier],
             "Published": theirs.get((selector, classifier)),
             "Refitted": auc,
-            "Carried over": carried_over[selector, classifier],
+            "Carried over": carried_over[[(selector, classifier)]].item(),
         }
         for (selector, classifier), auc in refitted.mean(axis=1).items()
     ]

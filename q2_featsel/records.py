@@ -1,7 +1,7 @@
 """Dataclasses as JSON's plain values, and back."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -11,20 +11,24 @@ import numpy as np
 Record = TypeVar("Record")
 
 
-def to_plain(value: Any) -> Any:
+def to_plain(value: Any, arrays: Callable[[np.ndarray], Any] = np.ndarray.tolist) -> Any:
     """Dicts, lists, text and numbers. An optional field that is unset is left out."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+    if isinstance(value, np.ndarray):
+        return arrays(value)
+    if isinstance(value, np.generic):
+        return value.item()
     if is_dataclass(value):
         return {
-            each.name: to_plain(item)
+            each.name: to_plain(item, arrays)
             for each in fields(value)
             if (item := getattr(value, each.name)) is not None or each.default is not None
         }
     if isinstance(value, Mapping):
-        return {key: to_plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [item if type(item) in (str, float, int) else to_plain(item) for item in value]
+        return {key: to_plain(item, arrays) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [
+            item if type(item) in (str, float, int) else to_plain(item, arrays) for item in value
+        ]
     return value
 
 

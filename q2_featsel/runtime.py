@@ -25,7 +25,18 @@ _halt = threading.Event()
 
 
 def progress(text: str) -> None:
-    LOGGER.info(text)
+    if not getattr(_worker, "quiet", False):
+        LOGGER.info(text)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """No progress from this thread: hundreds of selections would drown the count of folds."""
+    was_quiet, _worker.quiet = getattr(_worker, "quiet", False), True
+    try:
+        yield
+    finally:
+        _worker.quiet = was_quiet
 
 
 def checkpoint() -> None:

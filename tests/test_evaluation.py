@@ -18,9 +18,11 @@ from sklearn.svm import SVC
 
 from q2_featsel import InputError, ISISSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import simulate, simulate_dense
-from q2_featsel.evaluation import catalogue, classifiers, inputs
-from q2_featsel.evaluation.experiment import Experiment, Task
-from q2_featsel.evaluation.splits import hold_out, thinned_blindly
+from q2_featsel.evaluation import classifiers
+from q2_featsel.evaluation.experiment import Experiment
+from q2_featsel.evaluation.plan import PAPERS_CLASSIFIERS
+from q2_featsel.model import predictors
+from q2_featsel.selectors.catalogue import PRESETS
 from q2_featsel.selectors.greedy import CRITERIA
 from q2_featsel.study.tables import as_columns
 from tests import confounding
@@ -40,7 +42,7 @@ def study_of_fit(fit):
 
 
 def assert_same_scores(first, second):
-    for name in (field.name for field in fields(first) if field.name not in ("timings", "run")):
+    for name in (field.name for field in fields(first) if field.name not in ("timings", "record")):
         pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), check_exact=True)
 
 
@@ -110,22 +112,25 @@ def test_threads_and_the_order_of_the_files_change_nothing(planted):
     assert_same_scores(evaluate(study_of(planted), GRID), evaluate(mixed, GRID, n_jobs=2))
 
 
-def first_fold(fit):
-    """What the first of three fixed folds selects, chooses and predicts."""
-    experiment = Experiment(study_of_fit(fit), GRID, holdout=np.arange(len(fit["y"])) % 3)
-    (record,) = experiment.run([Task("nested")])
-    chosen = [row["chosen"] for row in record["scores"]]
-    values = np.hstack([model["values"] for model in record["models"].values()])
-    return (record["signatures"], chosen, record["thinned"]), values
+def first_fold(fit, n_folds=3):
+    """What the first of some fixed folds selects, chooses and predicts."""
+    plan = replace(GRID, classifiers=["svm", "weighted-ridge"])
+    scores = evaluate(study_of_fit(fit), plan, holdout=np.arange(len(fit["y"])) % n_folds)
+    first = "protocol == 'nested' and fold == 1"
+    learnt = scores.folds.query(first)[["chosen", "n_selected"]].to_numpy().tolist()
+    values = scores.predictions.query(first).filter(regex="evidence|probability").to_numpy()
+    return (learnt, scores.record.folds_thinned > 0), values
 
 
-def test_held_out_labels_reach_no_fitted_step(planted):
+@pytest.mark.parametrize("n_folds", [3, 5])
+def test_held_out_labels_reach_no_fitted_step(planted, n_folds):
     rng, y = np.random.default_rng(0), (planted.labels == "case").astype(int)
     fit = {"X": planted.table, "y": y, "covariates": rng.normal(size=120)}
     fit = confounding.thin_cases(fit, rng)
-    learnt, values = first_fold(fit)
-    relearnt, flipped = first_fold(fit | {"y": np.where(np.arange(120) % 3 == 0, 1 - y, y)})
-    assert learnt[2]
+    learnt, values = first_fold(fit, n_folds)
+    wrong = np.where(np.arange(120) % n_folds == 0, 1 - y, y)
+    relearnt, flipped = first_fold(fit | {"y": wrong}, n_folds)
+    assert learnt[1]
     assert learnt == relearnt
     np.testing.assert_array_equal(values, flipped)
 
@@ -136,7 +141,7 @@ def test_held_out_samples_do_not_affect_each_other(planted):
     changed = table.copy()
     changed[3::3] = changed[3::3, ::-1] * 1000 + 1
     (learnt, values), (relearnt, after) = first_fold(fit), first_fold(fit | {"X": changed})
-    assert learnt == relearnt
+    assert learnt[0] == relearnt[0]
     assert values[0] == pytest.approx(after[0])
     assert values[1] != pytest.approx(after[1])
 
@@ -194,14 +199,6 @@ def test_r2_counts_only_what_the_covariates_leave():
     assert evaluate(take_in(table, y), ONE).headline.score > 0.7
 
 
-def test_held_out_samples_are_thinned_to_the_training_depth():
-    rng = np.random.default_rng(0)
-    matched = as_columns(rng.multinomial(1000, np.full(50, 0.02), 30))
-    held_out = as_columns(rng.multinomial([400, 5000, 20_000], np.full(50, 0.02)))
-    depths = thinned_blindly(held_out, matched, rng).sum(axis=1)
-    assert depths == pytest.approx([400, 1000, 1000], rel=0.1)
-
-
 def test_depth_is_not_learnt():
     rng = np.random.default_rng(0)
     tables = [rng.poisson(rng.lognormal(-1, 1.5, 300), (100, 300)) for _ in range(5)]
@@ -225,7 +222,7 @@ def test_a_fold_that_selects_nothing_scores_as_chance(kind, metric, at_chance):
 @pytest.mark.parametrize(
     ("kind", "models", "least"),
     [
-        ({"n_classes": 3}, list(catalogue.CLASSIFIERS), 0.75),
+        ({"n_classes": 3}, list(PAPERS_CLASSIFIERS), 0.75),
         ({"numeric": True}, ["svr", "ridge"], 0.1),
     ],
 )
@@ -237,8 +234,8 @@ def test_every_model_learns_several_classes_and_numbers(kind, models, least):
 
 
 def test_every_selector_name_works(planted):
-    assert set(catalogue.CRITERIA) == set(CRITERIA)
-    names = [name for name in catalogue.SELECTORS if name[:5] != "npfs-" or name == "npfs-jmi"]
+    assert set(CRITERIA) < set(PRESETS)
+    names = [name for name in PRESETS if name[:5] != "npfs-" or name == "npfs-jmi"]
     options = {name: {"n_bootstraps": 10} for name in names if name[:4] in ("npfs", "stab", "lefs")}
     options["random-forest"] = {"n_estimators": 30}
     plan = Plan(names, [0, 4], ["lda"], folds=2, grid_only=True, options=options)
@@ -251,8 +248,8 @@ def test_every_selector_name_works(planted):
 
 @pytest.mark.parametrize(("kind", "density"), [("log", 0.1), ("clr", 0.1), ("clr", 0.6)])
 def test_the_components_of_a_wide_table_are_scikit_learns(kind, density):
-    study = study_of(simulate(40, 3000, density=density))
-    transformed = inputs.Transformed(hold_out(study, np.arange(40) < 10), kind)
+    table = study_of(simulate(40, 3000, density=density)).table
+    transformed = classifiers.Transformed(as_columns(table[10:]), as_columns(table[:10]), kind)
     train, test = (
         values.toarray()[:, transformed.varying] - (0 if offset is None else offset[:, None])
         for values, offset in transformed.sides
@@ -264,9 +261,9 @@ def test_the_components_of_a_wide_table_are_scikit_learns(kind, density):
 def test_large_studies_lose_little_to_the_shortcuts(monkeypatch):
     study, plan = study_of(simulate(300, 120, 10, effect=0.5)), replace(ONE, classifiers=["svm"])
     exact = evaluate(study, plan).estimates["score"]
-    monkeypatch.setattr(classifiers, "MOST_SVM_SAMPLES", 200)
-    monkeypatch.setattr(inputs, "MOST_DENSE_FEATURES", 50)
-    monkeypatch.setattr(inputs, "N_COMPONENTS", 60)
+    monkeypatch.setattr(predictors, "MOST_SVM_SAMPLES", 200)
+    monkeypatch.setattr(classifiers, "MOST_DENSE_FEATURES", 50)
+    monkeypatch.setattr(classifiers, "N_COMPONENTS", 60)
     quick = evaluate(study, plan).estimates["score"]
     assert list(quick[:2]) != list(exact[:2])
     assert list(quick[:2]) == pytest.approx(list(exact[:2]), abs=0.05)
@@ -295,7 +292,7 @@ def test_any_tiny_study_that_is_taken_in_is_scored(seed, n, selector):
 
 
 def test_each_study_is_left_out_in_turn(planted):
-    studies = pd.Series(["x", "Y", "y", None] * 30, name="study")
+    studies = pd.Series(["x", "Y", "y", None] * 30, planted.sample_ids, name="study")[::-1]
     scores = evaluate(study_of(planted), replace(ONE, repeats=3), holdout=studies)
     rows = scores.folds.query("protocol == 'nested' and selector == 'jmi'")
     assert rows[["held_out", "n_train", "n_test"]].values.tolist() == [["x", 60, 30], ["Y", 30, 60]]
@@ -336,7 +333,7 @@ def test_a_test_table_confounded_by_depth_is_flagged(planted):
     train = cohort(planted, slice(0, 80))
     for data in (planted, thinned):
         experiment = Experiment(train, ONE, test=cohort(data, slice(80, None)))
-        assert experiment.coverage["depth_suspect"] == (data is thinned)
+        assert experiment.coverage.depth_suspect == (data is thinned)
 
 
 @pytest.mark.parametrize(
@@ -372,7 +369,7 @@ def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
     # A shell's background jobs, as in CI, start with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    fits, original = [], classifiers._CLASSIFIERS["logistic"]
+    fits, original = [], predictors.Logistic._fit
 
     def interrupting(*arguments):
         fits.append(1)
@@ -381,7 +378,7 @@ def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
         time.sleep(0.02)
         return original(*arguments)
 
-    monkeypatch.setitem(classifiers._CLASSIFIERS, "logistic", interrupting)
+    monkeypatch.setattr(predictors.Logistic, "_fit", interrupting)
     before = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         evaluate(study_of(planted), replace(ONE, repeats=50), n_jobs=2)

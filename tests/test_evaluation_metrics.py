@@ -2,12 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special
 from sklearn import metrics as reference
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.naive_bayes import GaussianNB
 
-from q2_featsel.evaluation.classifiers import predict_classes
 from q2_featsel.stats import metrics
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
@@ -28,7 +24,7 @@ def test_auc_is_scikit_learns(seed, n_classes):
     labels, values = draw(seed, n_classes)
     codes = metrics.scored_classes(n_classes)
     expected = np.mean([reference.roc_auc_score(labels == c, v) for c, v in zip(codes, values.T)])  # noqa: B905
-    credit = metrics.auc_credit(labels, values, n_classes, np.zeros(len(labels), int))
+    credit = metrics.auc_contributions(labels, values, n_classes, np.zeros(len(labels), int))
     assert credit.score == pytest.approx(expected)
 
 
@@ -40,7 +36,7 @@ def test_stratified_auc_and_its_curve_count_only_pairs_within_a_stratum(seed):
     pairs = (labels[:, None] > labels) & (strata[:, None] == strata)
     weights = pairs / np.bincount(strata)[strata]
     expected = np.average((np.sign(values - values.T) + 1) / 2, weights=weights)
-    assert metrics.auc_credit(labels, values, 2, strata).score == pytest.approx(expected)
+    assert metrics.auc_contributions(labels, values, 2, strata).score == pytest.approx(expected)
     curve = metrics.roc_curve(labels == 1, values[:, 0], strata)
     assert reference.auc(*curve.round(9)) == pytest.approx(expected, abs=0.002)
 
@@ -52,12 +48,14 @@ def test_the_mean_curve_of_small_random_folds_is_the_diagonal():
 
 
 def test_one_class_has_no_auc():
-    assert np.isnan(metrics.auc_credit(np.ones(4), np.ones((4, 1)), 2, np.zeros(4, int)).score)
+    assert np.isnan(
+        metrics.auc_contributions(np.ones(4), np.ones((4, 1)), 2, np.zeros(4, int)).score
+    )
 
 
 def test_r2_is_scikit_learns_when_the_reference_is_the_mean():
     observed, predicted = np.random.default_rng(0).normal(size=(2, 30))
-    credit = metrics.r2_credit(observed, predicted, np.full(30, observed.mean()))
+    credit = metrics.r2_contributions(observed, predicted, np.full(30, observed.mean()))
     assert credit.score == pytest.approx(reference.r2_score(observed, predicted))
 
 
@@ -84,9 +82,9 @@ def test_intervals_cover_the_truth_with_repeated_samples_too(copies):
     labels, one = units % 2, np.zeros(len(units), int)
     for _ in range(300):
         signal, noise = rng.normal(size=(2, 60))[:, units]
-        credit = metrics.auc_credit(labels, (noise + labels)[:, None], 2, one)
+        credit = metrics.auc_contributions(labels, (noise + labels)[:, None], 2, one)
         auc = metrics.auc_interval(credit, units, labels, 1)
-        r2 = metrics.r2_interval(metrics.r2_credit(signal + noise, signal, one), units, 1)
+        r2 = metrics.r2_interval(metrics.r2_contributions(signal + noise, signal, one), units, 1)
         # Two unit normals one apart have an AUC of Phi(1 / sqrt 2).
         covered.append([auc[0] < 0.7602 < auc[1], r2[0] < 0.5 < r2[1]])
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.035)
@@ -94,26 +92,7 @@ def test_intervals_cover_the_truth_with_repeated_samples_too(copies):
 
 def test_a_perfect_score_on_few_samples_has_a_wide_interval():
     labels = np.arange(8) % 2
-    credit = metrics.auc_credit(labels, labels[:, None], 2, labels * 0)
+    credit = metrics.auc_contributions(labels, labels[:, None], 2, labels * 0)
     low, high = metrics.auc_interval(credit, np.arange(8), labels, 1)
     assert low < 0.7
     assert high == pytest.approx(1)
-
-
-@pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("n_features", [1, 7, 90])
-@pytest.mark.parametrize(
-    ("name", "peer"),
-    [
-        ("lda", LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.8)),
-        ("naive-bayes", GaussianNB(var_smoothing=1)),
-    ],
-)
-def test_the_closed_form_classifiers_are_scikit_learns(name, peer, n_features, n_classes):
-    rng = np.random.default_rng(0)
-    y = rng.choice(n_classes, 60, p=np.arange(1, n_classes + 1) / sum(range(n_classes + 1)))
-    train = rng.normal(size=(60, n_features)) * (1 + y[:, None]) + y[:, None] / 3
-    train, test = train - train.mean(axis=0), rng.normal(size=(20, n_features))
-    expected = special.logit(peer.fit(train, y).predict_proba(test))
-    found = predict_classes(name, train, y, test, n_classes)
-    assert found == pytest.approx(expected[:, -found.shape[1] :], abs=1e-6)

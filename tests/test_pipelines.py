@@ -52,13 +52,13 @@ def test_the_pipeline_gives_what_the_plain_loop_gives(serial, arguments):
     plain = evaluate(taken_in, Plan(**GRID))
     pd.testing.assert_frame_equal(serial.view(pd.DataFrame), plain.folds, check_exact=True)
     pd.testing.assert_frame_equal(serial.view(Scores).estimates, plain.estimates, check_exact=True)
-    assert serial.view(Scores).run == plain.run | {"format_version": 1}
+    assert serial.view(Scores).run == plain.run
     serial.validate()
 
 
 def test_scores_of_a_later_format_are_refused(serial, tmp_path):
     serial.export_data(str(tmp_path))
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(qiime2.plugin.ValidationError, match="Upgrade"):
         qiime2.Artifact.import_data("SelectionScores", str(tmp_path))
 
@@ -74,7 +74,7 @@ def test_parsl_workers_give_the_serial_result(actions, arguments, serial, tmp_pa
         scores = actions["evaluate"].parallel(**arguments, **GRID)._result().scores
     assert_same_scores(scores.view(Scores), serial.view(Scores))
     steps = [path.read_text() for path in scores._archiver.provenance_dir.rglob("action.yaml")]
-    assert sum("action: _score_folds" in s and "HighThroughputExecutor" in s for s in steps) == 7
+    assert sum("action: _score_folds" in s and "HighThroughputExecutor" in s for s in steps) == 16
 
 
 def catch_parsl_asking(processes):

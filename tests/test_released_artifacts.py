@@ -58,8 +58,11 @@ def test_scores(release):
     assert opened(path).view(pd.DataFrame)["auc"].equals(stored(path, "folds.tsv")["auc"])
     assert featsel.visualizers.performance(opened(path)).visualization.get_index_paths()
 
-    (gathered,) = featsel.methods._collate_scores([opened(release / "fold-scores.qza")])
-    assert gathered.view(Scores).headline.score == pytest.approx(scores.headline.score)
+
+@each_release
+def test_fold_scores(release):
+    path = release / "fold-scores.qza"
+    assert opened(path).view(dict) == stored(path, "records.json")
 
 
 @each_release

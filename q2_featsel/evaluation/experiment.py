@@ -1,37 +1,50 @@
 """Nested cross-validation, as independent tasks that can run in any order and any place."""
 
-import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
-from q2_featsel.errors import check_choice
-from q2_featsel.evaluation import records
-from q2_featsel.evaluation.classifiers import model_names
-from q2_featsel.evaluation.fold import INNER_FOLDS, Fold, for_selector
-from q2_featsel.evaluation.inputs import DEFAULT_ABUNDANCE
-from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, Plan
-from q2_featsel.evaluation.records import Record
-from q2_featsel.evaluation.scores import EXTERNAL, NESTED, SELECT_FIRST, SHUFFLED, Scores
-from q2_featsel.evaluation.splits import hold_out, read_holdout, transfer
-from q2_featsel.evaluation.summary import LEARNING_CURVE, TIMING, summarise
+from q2_featsel.evaluation.classifiers import DEFAULT_ABUNDANCE
+from q2_featsel.evaluation.fold import Fold, for_selector
+from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, WEIGHTED_RIDGE, Plan
+from q2_featsel.evaluation.records import (
+    INNER,
+    LEARNING_CURVE,
+    ONE_COHORT,
+    TIMING,
+    FoldRecord,
+    Task,
+)
+from q2_featsel.evaluation.scores import (
+    EXTERNAL,
+    NESTED,
+    SELECT_FIRST,
+    SHUFFLED,
+    EvaluationRun,
+    Scores,
+)
+from q2_featsel.evaluation.splits import (
+    blocks_of,
+    folds_by_value,
+    hold_out,
+    inner_splits,
+    read_holdout,
+)
+from q2_featsel.evaluation.summary import summarise
+from q2_featsel.evaluation.transfer import transfer
 from q2_featsel.limits import check_size
-from q2_featsel.preprocessing.depth import match_depth
-from q2_featsel.records import to_plain
-from q2_featsel.runtime import LOGGER, map_threads, random_stream
-from q2_featsel.stats.permutations import permuted_outcomes
+from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.preprocessing.preparation import choose_rows, prepare
+from q2_featsel.runtime import map_threads, quietly, random_stream
+from q2_featsel.stats.permutations import permutation_indices
 from q2_featsel.stats.resampling import assign_folds
 from q2_featsel.study.study import Study
 
 LEARNING_STEPS = 5
-
-# Hundreds of selections would drown the count of folds in their own progress lines.
-_thread = threading.local()
-LOGGER.addFilter(lambda record: not getattr(_thread, "in_task", False))
 
 
 def evaluate(
@@ -47,15 +60,25 @@ def evaluate(
     Parameters
     ----------
     study : Study
-        From `take_in`.
+        From `take_in`. If it has cohorts, each is held out in turn.
     plan : Plan, optional
         The selectors, sizes, classifiers and protocols.
     holdout : array-like, optional
-        A value, such as the cohort, for each row of the table. Each is one fold.
+        A value for each sample, matched as in `take_in`. Each value is one fold.
     test : Study, optional
-        A second cohort, to be predicted from all of `study`. Features are matched by id.
-    n_jobs : int
+        Other samples, to be predicted from all of `study`. Features are matched by id.
+    n_jobs : int, default=1
         Threads; 0 or -1 for every core. The result does not depend on it.
+
+    Returns
+    -------
+    Scores
+        Its `headline` is the nested cross-validation estimate, the number to quote.
+
+    References
+    ----------
+    Ambroise and McLachlan (2002). Selection bias in gene extraction on the basis of microarray
+    gene-expression data. doi:10.1073/pnas.102102699
 
     Examples
     --------
@@ -70,155 +93,187 @@ def evaluate(
     return summarise(experiment.describe(), experiment.run(experiment.tasks(), n_jobs))
 
 
-@dataclass(frozen=True)
-class Task:
-    protocol: str
-    repeat: int = 0
-    fold: int = 0
-
-
 class Experiment:
     """A task's records depend on the study, the plan and the task alone."""
 
     def __init__(
         self, study: Study, plan: Plan, holdout: Any = None, test: Study | None = None
     ) -> None:
-        self.plan, self.fixed_folds, self.fold_names = plan, None, None
-        self.holdout_name = None if holdout is None else getattr(holdout, "name", None) or "holdout"
+        study = choose_rows(study, plan)[0]
+        column = study.design.cohorts
         if holdout is not None:
-            study, self.fixed_folds, self.fold_names = read_holdout(study, holdout)
+            study, column = read_holdout(study, holdout)
+        self.study, self.plan, self.holdout = study, plan, column.name if column else None
+        self.repeats = 1 if column else plan.repeats
+        self.names: list[str] = []
+        self._folds: dict[int, np.ndarray] = {}
+        if column:
+            self._folds[0], self.names = folds_by_value(study, column)
             remedy = "Hold out studies or cohorts; a column of subjects belongs in `groups`."
-            check_size("values to hold out", len(self.fold_names), MAX_FOLDS, remedy)
-        self.study = study
-        self.repeats = plan.repeats if holdout is None else 1
+            check_size("values to hold out", len(self.names), MAX_FOLDS, remedy)
         self.external, self.coverage = None, None
         if test is not None:
-            self.external, self.coverage = transfer(study, test)
+            self.external, self.coverage = transfer(study, choose_rows(test, plan)[0])
 
-    def folds(self, repeat: int, study: Study | None = None) -> np.ndarray:
+        self.classifiers = plan.models(for_number=not study.outcome.classes)
+        self.has_choice = len(plan.selectors) * len(plan.sizes) * len(self.classifiers) > 1
+        adjusts = any(each.name != self.holdout for each in study.design.sources)
+        self.combining = adjusts and not plan.grid_only
+
+    def folds(self, repeat: int) -> np.ndarray:
         """Each sample's fold, numbered from 0."""
-        if self.fixed_folds is not None:
-            return self.fixed_folds
-        study, rng = study or self.study, random_stream(self.plan.random_state, "folds", repeat)
+        if repeat not in self._folds:
+            self._folds[repeat] = self._draw_folds(self.study, repeat)
+        return self._folds[repeat]
+
+    def _draw_folds(self, study: Study, repeat: int) -> np.ndarray:
+        rng = random_stream(self.plan.random_state, "folds", repeat)
         folds = assign_folds(study.design, study.outcome, self.plan.folds, rng)
         return np.unique(folds, return_inverse=True)[1]
 
+    def _inner_splits(self, repeat: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """They serve to choose a combination, and to calibrate a classifier that cannot itself."""
+        calibrates = self.study.outcome.classes and self.classifiers != [WEIGHTED_RIDGE]
+        if self.plan.grid_only or not (self.has_choice or calibrates):
+            return []
+        rng = random_stream(self.plan.random_state, "inner folds", repeat)
+        return inner_splits(self.study, self.folds(repeat), rng)
+
     def tasks(self) -> list[Task]:
-        plan = self.plan
-        folds = [(r, f) for r in range(self.repeats) for f in range(self.folds(r).max() + 1)]
+        plan, repeats = self.plan, range(self.repeats)
+        folds = [(r, f) for r in repeats for f in range(self.folds(r).max() + 1)]
         tasks = [Task(NESTED, *fold) for fold in folds]
+        tasks += [Task(INNER, r, i) for r in repeats for i in range(len(self._inner_splits(r)))]
         if self.external:
             tasks.append(Task(EXTERNAL))
         if not plan.grid_only:
-            # Each has a shuffle of its own, so one repeat's worth says enough.
-            tasks += [Task(SHUFFLED, *fold) for fold in folds if fold[0] == 0]
+            # Each has a permutation of its own, so one for each block says enough.
+            tasks += [Task(SHUFFLED, 0, b) for b in range(blocks_of(self.folds(0)).max() + 1)]
+            if (cohorts := self.study.design.cohorts) and cohorts.name == self.holdout:
+                tasks += [Task(ONE_COHORT, *fold) for fold in folds]
+            if len(set(plan.sizes) - {OWN_SIZE}) > 1:
+                tasks.append(Task(TIMING))
         if plan.learning_curve:
             tasks += [Task(LEARNING_CURVE, *fold) for fold in folds]
         if plan.select_first:
-            tasks += [Task(SELECT_FIRST, repeat) for repeat in range(self.repeats)]
-        if not plan.grid_only and len(set(plan.sizes) - {OWN_SIZE}) > 1:
-            tasks.append(Task(TIMING))
+            tasks += [Task(SELECT_FIRST, repeat) for repeat in repeats]
         return tasks
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> EvaluationRun:
         """The record of the run. Settings that no fold could use are refused here."""
         study, plan = self.study, self.plan
-        check_choice("depth_correction", plan.depth_correction, ("auto", "none"))
-        depth = None
-        if plan.corrects_depth:
-            depth = match_depth(study, plan.random_state)[1]
-        for name in plan.selectors:
-            plan.selector(name, max(plan.sizes))._problem(for_selector(study, name), 0)
-        classifiers = model_names(plan.classifiers, not study.outcome.classes)
-        n_candidates = len(plan.selectors) * len(plan.sizes) * len(classifiers)
-        return {
-            "metric": "auc" if study.outcome.classes else "r2",
-            "plan": asdict(plan),
-            "classifiers": classifiers,
-            "abundance": DEFAULT_ABUNDANCE if plan.abundance == "auto" else plan.abundance,
-            "folds": int(self.folds(0).max()) + 1,
-            "repeats": self.repeats,
-            "inner_folds": INNER_FOLDS if n_candidates > 1 and not plan.grid_only else 0,
-            "holdout": self.holdout_name,
-            "test": self.coverage,
-            "outcome": to_plain(study.outcome.describe()),
-            "samples": {"used": len(study.rows), "left_out": study.left_out},
-            "n_units": study.design.n_units,
-            "n_features": int(np.count_nonzero(np.diff(study.table.indptr))),
-            "adjusted": to_plain(study.describe(depth).adjusted),
-            "notes": list(study.notes),
-        }
+        prepared = prepare(study, plan, plan.random_state)
+        for name in set(plan.selectors) - {OWN_CHOICE}:
+            selector = plan.selector(name, max(plan.sizes))
+            selector.build().check_study(for_selector(prepared, selector.spec.takes_design).matched)
+        record = study.describe(prepared.depth.record)
+        samples = replace(record.samples, ids=None, groups=None, times=None, cohorts=None)
+        inner = self._inner_splits(0) if self.has_choice else []
+        return EvaluationRun(
+            **vars(record) | {"samples": samples},
+            metric="auc" if study.outcome.classes else "r2",
+            plan=plan,
+            classifiers=self.classifiers,
+            abundance=DEFAULT_ABUNDANCE if plan.abundance == "auto" else plan.abundance,
+            folds=int(self.folds(0).max()) + 1,
+            repeats=self.repeats,
+            inner_folds=sum(bool((serves == 0).any()) for _, serves in inner),
+            holdout=self.holdout,
+            test=self.coverage,
+            n_units=study.design.n_units,
+            n_features=int(np.count_nonzero(np.diff(study.table.indptr))),
+        )
 
-    def run(self, tasks: Sequence[Task], n_jobs: int = 1) -> list[Record]:
+    def run(self, tasks: Sequence[Task], n_jobs: int = 1) -> list[FoldRecord]:
         # Matrix products on several threads would round differently from machine to machine.
         with threadpool_limits(1):
-            done = map_threads(self._run_quietly, tasks, n_jobs, "Folds")
+            done = map_threads(self._run_task, tasks, n_jobs, "Folds")
         return [record for each in done for record in each]
 
-    def _run_quietly(self, task: Task) -> list[Record]:
+    def _run_task(self, task: Task) -> list[FoldRecord]:
         protocols = {
             NESTED: self._nested,
+            INNER: self._inner,
             SHUFFLED: self._shuffled,
             EXTERNAL: self._external,
+            ONE_COHORT: self._one_cohort,
             LEARNING_CURVE: self._learning_curve,
             SELECT_FIRST: self._select_first,
             TIMING: self._timing,
         }
-        _thread.in_task = True
-        try:
-            # The study is checked already, and checks would outlast thousands of small fits.
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                done = [asdict(task) | record for record in protocols[task.protocol](task)]
-        finally:
-            _thread.in_task = False
-        if self.fold_names and task.protocol != EXTERNAL:
-            return [record | {"held_out": self.fold_names[record["fold"]]} for record in done]
-        return done
+        # The study is checked already, and checks would outlast thousands of small fits.
+        with quietly(), config_context(assume_finite=True, skip_parameter_validation=True):
+            records = protocols[task.protocol](task)
+        only_scores = self.plan.grid_only and self.has_choice
+        if only_scores or task.protocol in (LEARNING_CURVE, SELECT_FIRST):
+            records = [replace(r, held_out=None, predictions=None, reference=None) for r in records]
+        if task.protocol not in (NESTED, EXTERNAL):
+            records = [replace(record, signatures=[]) for record in records]
+        return records
 
-    def _fold(self, task: Task) -> Fold:
-        return Fold(hold_out(self.study, self.folds(task.repeat) == task.fold), self.plan)
+    def _named(self, record: FoldRecord) -> FoldRecord:
+        return replace(record, name=self.names[record.task.fold]) if self.names else record
 
-    def _nested(self, task: Task) -> list[Record]:
-        return [records.whole_procedure(self._fold(task), baselines=True)]
+    def _outer(self, task: Task, combining: bool = False) -> Fold:
+        return Fold(
+            hold_out(self.study, self.folds(task.repeat) == task.fold), self.plan, combining
+        )
 
-    def _external(self, task: Task) -> list[Record]:
-        assert self.external
-        return [records.whole_procedure(Fold(self.external, self.plan), baselines=True)]
+    def _nested(self, task: Task) -> list[FoldRecord]:
+        fold = self._outer(task, self.combining)
+        record = fold.score(task, fold.select(), baselines=not self.plan.grid_only)
+        return [replace(self._named(record), block=int(blocks_of(np.array(task.fold))))]
 
-    def _shuffled(self, task: Task) -> list[Record]:
+    def _inner(self, task: Task) -> list[FoldRecord]:
+        train, serves = self._inner_splits(task.repeat)[task.fold]
+        fold = Fold(hold_out(self.study, serves >= 0, train, serves), self.plan, self.combining)
+        return [fold.score(task, fold.select())]
+
+    def _external(self, task: Task) -> list[FoldRecord]:
+        assert self.external is not None
+        fold = Fold(self.external, self.plan)
+        record = fold.score(task, fold.select(), baselines=not self.plan.grid_only)
+        return [replace(record, name="test table")]
+
+    def _shuffled(self, task: Task) -> list[FoldRecord]:
         study, rng = self.study, random_stream(self.plan.random_state, "shuffle", task.fold)
-        source = permuted_outcomes(study.design, study.outcome, rng)[0]
-        study = replace(study, outcome=study.outcome.subset(source))
-        folds = self.folds(task.repeat, study)
-        fold = Fold(hold_out(study, folds == task.fold % (folds.max() + 1)), self.plan)
-        return [records.whole_procedure(fold, baselines=False)]
+        (indices,) = permutation_indices(study.design, study.outcome, 1, rng)
+        study = replace(study, outcome=study.outcome.subset(indices))
+        blocks = blocks_of(self.folds(0) if self.names else self._draw_folds(study, 0))
+        fold = Fold(hold_out(study, blocks == task.fold % (blocks.max() + 1)), self.plan)
+        return [fold.score(task, fold.select())]
 
-    def _learning_curve(self, task: Task) -> list[Record]:
+    def _one_cohort(self, task: Task) -> list[FoldRecord]:
+        cohorts = self.folds(0)
+        fold = Fold(hold_out(self.study, cohorts != task.fold, serves=cohorts), self.plan)
+        return [self._named(fold.score(task, fold.select()))]
+
+    def _learning_curve(self, task: Task) -> list[FoldRecord]:
         held_out = self.folds(task.repeat) == task.fold
         train = self.study.subset(~held_out)
         rng = random_stream(self.plan.random_state, "learning curve", task.repeat, task.fold)
         parts = np.full(len(held_out), LEARNING_STEPS)
         parts[~held_out] = assign_folds(train.design, train.outcome, LEARNING_STEPS, rng)
-        steps = []
+        records = []
         for step in np.unique(parts[~held_out])[:-1]:
             fold = Fold(hold_out(self.study, held_out, parts <= step), self.plan)
-            steps.append(records.grid_alone(fold, fold.select()) | {"step": int(step)})
-        return steps
+            records.append(replace(self._named(fold.score(task, fold.select())), step=int(step)))
+        return records
 
-    def _select_first(self, task: Task) -> list[Record]:
+    def _select_first(self, task: Task) -> list[FoldRecord]:
         everyone = np.ones(len(self.study.rows), bool)
         leaked = Fold(hold_out(self.study, everyone, everyone), self.plan).select()
-        return [
-            records.grid_alone(self._fold(replace(task, fold=fold)), leaked) | {"fold": fold}
-            for fold in range(self.folds(task.repeat).max() + 1)
-        ]
+        tasks = [replace(task, fold=fold) for fold in range(self.folds(task.repeat).max() + 1)]
+        return [self._named(self._outer(each).score(each, leaked)) for each in tasks]
 
-    def _timing(self, task: Task) -> list[Record]:
+    def _timing(self, task: Task) -> list[FoldRecord]:
         """The nested folds time the largest size; this times the others on the first of them."""
-        fold = self._fold(task)
+        fold = self._outer(task)
         sizes = [size for size in self.plan.sizes if size != OWN_SIZE][:-1]
         for name in self.plan.selectors:
             # The first call in a process also loads the compiled code.
             for size in [sizes[0], *sizes]:
                 fold.select_with(name, [size])
-        return [{"timings": list({(t["selector"], t["size"]): t for t in fold.timings}.values())}]
+        return [
+            FoldRecord(task, timings=list({(t.selector, t.size): t for t in fold.timings}.values()))
+        ]

@@ -4,70 +4,78 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from q2_featsel.errors import InputError
-from q2_featsel.evaluation.catalogue import SELECTORS
-from q2_featsel.evaluation.classifiers import model_names, predict_classes, predict_number
-from q2_featsel.evaluation.inputs import Inputs, Transformed
-from q2_featsel.evaluation.plan import OWN_SIZE, Plan
-from q2_featsel.evaluation.splits import Split, hold_out, thinned_blindly
-from q2_featsel.preprocessing.depth import match_depth
-from q2_featsel.runtime import checkpoint, random_stream
-from q2_featsel.stats import metrics
-from q2_featsel.stats.resampling import assign_folds
+from q2_featsel.evaluation.classifiers import AdjustedPredictor, Inputs, Transformed
+from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
+from q2_featsel.evaluation.records import FoldRecord, Predictions, Signature, Task, Timing
+from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, Candidate
+from q2_featsel.evaluation.scoring import contributions
+from q2_featsel.evaluation.splits import Split
+from q2_featsel.model.fitting import fit_signature
+from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.model.signature import SignatureModel
+from q2_featsel.preprocessing.covariates import CovariateEncoder
+from q2_featsel.preprocessing.depth import DepthMatcher
+from q2_featsel.preprocessing.preparation import Prepared, prepare
+from q2_featsel.preprocessing.scaling import Residualiser
+from q2_featsel.runtime import checkpoint
+from q2_featsel.selectors.base import NoEligibleFeatureError
 from q2_featsel.study.design import Design
-from q2_featsel.study.study import Study
-
-INNER_FOLDS = 3
 
 # For each selector and size, positions in the study's table, best first.
 Signatures = dict[tuple[str, int], np.ndarray]
-# A selector, a size and a classifier.
-Candidate = tuple[str, int, str]
 
 
 @dataclass(frozen=True)
-class Prediction:
-    # Held-out samples by scored classes; one column for a number.
-    values: np.ndarray
-    # What the score is measured against: each sample's stratum, or a number's reference value.
-    against: np.ndarray
-    credit: metrics.Credit
+class _Output:
+    """One model's row of `Predictions`."""
+
+    n_features: int
+    evidence: np.ndarray
+    combined: np.ndarray | None = None
+    probabilities: np.ndarray | None = None
+    threshold: float | None = None
 
 
 class Fold:
-    def __init__(self, split: Split, plan: Plan, match: bool = True) -> None:
-        self.plan, self.split = plan, split
-        self.classifiers = model_names(plan.classifiers, not split.train.outcome.classes)
-        self.timings: list[dict[str, object]] = []
+    """With `combining`, it also predicts from features and covariates together."""
+
+    def __init__(self, split: Split, plan: Plan, combining: bool = False) -> None:
+        self.plan, self.split, self.outcome = plan, split, split.train.outcome
+        self.classifiers = plan.models(for_number=not self.outcome.classes)
+        self._classic = [name for name in self.classifiers if name != WEIGHTED_RIDGE]
+        self.combining, self.seed = combining, plan.random_state
+        self.timings: list[Timing] = []
         self.notes: list[str] = []
-        self.thinned, self.usable = False, True
-        if np.ptp(split.train.outcome.values) == 0:
+        self._own_choices: dict[int, SignatureModel] = {}
+        self.prepared, self.usable = Prepared(split.train, split.train, DepthMatcher()), True
+        if np.ptp(self.outcome.values) == 0:
             self._give_up("the training samples all had the same outcome")
-        elif match and plan.corrects_depth:
-            self._match_depth()
-        self.terms = Inputs(split.train_terms, split.terms).standardised()
+        else:
+            try:
+                self.prepared = prepare(split.train, plan, self.seed)
+            except InputError:
+                self._give_up("sequencing depth differed too much to be matched")
+        sides = [
+            (split.train.design.sources, len(split.train.rows)),
+            (split.covariates, len(split.held_out.ids)),
+        ]
+        encoder = CovariateEncoder.fit(*sides[0])
+        self.terms = Inputs(*(encoder.transform(*side) for side in sides))
 
     def _give_up(self, reason: str) -> None:
         self.usable = False
-        self.notes.append(f"{reason}, so every model scored as chance")
-
-    def _match_depth(self) -> None:
-        try:
-            train, report = match_depth(self.split.train, self.plan.random_state)
-        except InputError:
-            self._give_up("sequencing depth differed too much to be matched")
-            return
-        if report.corrected:
-            rng = random_stream(self.plan.random_state, "held-out depth")
-            table = thinned_blindly(self.split.table, train.table, rng)
-            self.split, self.thinned = replace(self.split, train=train, table=table), True
+        self.notes.append(f"{reason}, so no model was scored")
 
     @cached_property
     def transformed(self) -> Transformed:
-        return Transformed(self.split, self.plan.abundance)
+        held_out = self.prepared.depth.transform(self.split.table)
+        return Transformed(self.prepared.matched.table, held_out, self.plan.abundance)
 
     def select(self) -> Signatures:
         """One ranking serves all fixed sizes."""
@@ -84,76 +92,163 @@ class Fold:
         nothing = {(name, size): np.empty(0, np.int64) for size in sizes}
         if not self.usable:
             return nothing
+        if name == OWN_CHOICE:
+            ids = pd.Index(self.split.train.feature_ids)
+            return {(name, size): ids.get_indexer(self._own(size).feature_ids) for size in sizes}
         checkpoint()
-        study = for_selector(self.split.train, name)
-        selector, started = self.plan.selector(name, max(sizes)), time.thread_time()
+        configured, started = self.plan.selector(name, max(sizes)), time.thread_time()
+        selector = configured.build()
         try:
-            selector.fit_study(study)
-        except InputError:
-            if hasattr(selector, "eligible_"):
-                raise
+            prepared = for_selector(self.prepared, configured.spec.takes_design)
+            selector.fit_prepared(prepared, int(selector.random_state))
+        except NoEligibleFeatureError:
             # The settings were checked on the whole study, so this part of it is too poor.
             self.notes.append(f"no feature was eligible for {name}, which scored as chance")
             return nothing
         if not selector.selection_.converged:
             self.notes.append(f"a fit of {name} did not converge, so its selection may be inexact")
-        seconds = time.thread_time() - started
-        self.timings.append({"selector": name, "size": max(sizes), "seconds": seconds})
+        self.timings.append(Timing(name, max(sizes), time.thread_time() - started))
         if max(sizes) == OWN_SIZE:
-            return {(name, size): selector.selected_[: size or None] for size in sizes}
+            return {(name, OWN_SIZE): selector.selected_}
         return {(name, size): selector.signature(size) for size in sizes}
 
-    def predict_grid(self, signatures: Signatures) -> dict[Candidate, Prediction]:
-        grid: dict[Candidate, Prediction] = {}
+    def score(self, task: Task, signatures: Signatures, baselines: bool = False) -> FoldRecord:
+        """Fit every classifier to every signature, and predict the held-out samples."""
+        outputs: dict[Candidate, _Output] = {}
         for (name, size), features in signatures.items():
+            outputs |= self._with_signature(name, size, features)
+        if baselines:
+            outputs |= self._baselines()
+
+        held_out, ids = self.split.held_out, self.split.train.feature_ids
+        record = FoldRecord(
+            task,
+            n_train=len(self.split.train.rows),
+            n_test=len(held_out.ids),
+            candidates=list(outputs),
+            n_selected=[output.n_features for output in outputs.values()],
+            held_out=held_out,
+            predictions=_stacked(list(outputs.values())),
+            base=self._base(),
+            reference=self._reference(),
+            signatures=[Signature(*key, ids[picks].tolist()) for key, picks in signatures.items()],
+            timings=self.timings,
+            thinned=self.prepared.depth.record.corrected,
+            usable=self.usable,
+            notes=self.notes,
+        )
+        parts = [
+            contributions(record, output.evidence, adjusted=candidate.selector != COVARIATES)
+            for candidate, output in outputs.items()
+        ]
+        return replace(record, scores=[p.score for p in parts], weights=[p.weight for p in parts])
+
+    def _with_signature(
+        self, name: str, size: int, features: np.ndarray
+    ) -> dict[Candidate, _Output]:
+        outputs, plain = {}, baseline_classifier(self.classifiers)
+        if WEIGHTED_RIDGE in self.classifiers:
+            own = self._own_choices.get(size) if name == OWN_CHOICE else None
+            outputs[WEIGHTED_RIDGE] = self._output(own or self._fit(features, size))
+        if self._classic:
             inputs = self.transformed.columns(features)
-            grid |= {(name, size, each): self.predict(each, inputs) for each in self.classifiers}
-        return grid
+            outputs |= {c: _Output(len(features), self._predict(c, inputs)) for c in self._classic}
+        combined = outputs[plain].combined
+        if self.combining and combined is None:
+            combined = self._predict(plain, inputs.beside(self.terms), adjusted=False)
+        return {
+            Candidate(name, size, each): replace(outputs[each], combined=combined)
+            for each in self.classifiers
+        }
 
-    def predict(self, classifier: str, inputs: Inputs, adjusted: bool = True) -> Prediction:
-        """An adjusted model neither learns from the covariates nor is credited with them."""
+    def _baselines(self) -> dict[Candidate, _Output]:
+        everything, alone = {}, {}
+        if WEIGHTED_RIDGE in self.classifiers:
+            everything[WEIGHTED_RIDGE] = self._output(model := self._own(OWN_SIZE))
+            if self.combining:
+                alone[WEIGHTED_RIDGE] = _Output(0, self._predictions(model).covariates.evidence)
+        if self._classic:
+            inputs, width = self.transformed.everything(self.seed), len(self.transformed.varying)
+            everything |= {c: _Output(width, self._predict(c, inputs)) for c in self._classic}
+        for classifier in self._classic if self.combining else ():
+            alone[classifier] = _Output(0, self._predict(classifier, self.terms, adjusted=False))
+        return {
+            Candidate(name, 0, classifier): output
+            for name, outputs in [(ALL_FEATURES, everything), (COVARIATES, alone)]
+            for classifier, output in outputs.items()
+        }
+
+    def _own(self, size: int) -> SignatureModel:
+        """The weighted ridge with the features that it chooses itself."""
+        if size not in self._own_choices:
+            self._own_choices[size] = self._fit(None, size)
+        return self._own_choices[size]
+
+    def _fit(self, features: np.ndarray | None, size: int) -> SignatureModel:
         checkpoint()
-        split, outcome = self.split, self.split.train.outcome
-        terms = self.terms if adjusted else Inputs(self.terms.train[:, :0], self.terms.test[:, :0])
-        inputs = inputs.less(terms)
-        train = inputs.train * self.usable
-        if outcome.classes:
-            n_classes, strata = len(outcome.classes), split.strata * adjusted
-            values = predict_classes(classifier, train, outcome.values, inputs.test, n_classes)
-            credit = metrics.auc_credit(split.observed, values, n_classes, strata)
-            return Prediction(values, strata, credit)
-        rest = Inputs(outcome.values, np.zeros(len(split.observed))).less(terms)
-        reference = -rest.test
-        values = reference + predict_number(classifier, train, rest.train, inputs.test)
-        credit = metrics.r2_credit(split.observed, values, reference)
-        return Prediction(values[:, None], reference, credit)
+        if not self.usable:
+            features, size = np.empty(0, np.int64), OWN_SIZE
+        return fit_signature(self.prepared, self.plan, self.seed, features, n_features=size or None)
 
-    def choose(self, candidates: Sequence[Candidate]) -> Candidate:
-        """The best by a cross-validation of the training samples, with selection repeated in it.
+    def _predictions(self, model: SignatureModel) -> Any:
+        return model.predict(self.split.table, self.split.feature_ids, self.split.covariates)
 
-        They are already matched in depth, so the choice cannot learn depth either.
-        """
-        train = self.split.train
-        if len(candidates) == 1 or not self.usable or train.design.n_units < 2:
-            return candidates[0]
-        rng = random_stream(self.plan.random_state, "inner folds")
-        folds = assign_folds(train.design, train.outcome, INNER_FOLDS, rng)
-        earned = dict.fromkeys(candidates, 0.0)
-        for index in np.unique(folds):
-            if (folds != index).any():
-                inner = Fold(hold_out(train, folds == index), self.plan, match=False)
-                for candidate, prediction in inner.predict_grid(inner.select()).items():
-                    earned[candidate] += prediction.credit.earned.sum()
-        # Of equals, the smallest signature. Rounding keeps a sum's last bits from deciding.
-        return min(candidates, key=lambda c: (-float(f"{earned[c]:.9g}"), c[1]))
+    def _output(self, model: SignatureModel) -> _Output:
+        predictions = self._predictions(model)
+        both, evidence = predictions.both, predictions.features
+        if (reference := self._reference()) is not None:
+            evidence = reference[:, None] + evidence if self.terms.train.size else both.evidence
+        combined = both.evidence if self.combining else None
+        return _Output(len(model.features), evidence, combined, both.probabilities, model.threshold)
+
+    def _predict(self, classifier: str, inputs: Inputs, adjusted: bool = True) -> np.ndarray:
+        checkpoint()
+        terms = self.terms if adjusted else self.terms.without_columns()
+        inputs = inputs if self.usable else inputs.without_columns()
+        model = AdjustedPredictor.fit(classifier, inputs.train, terms.train, self.outcome)
+        return model.predict(inputs.test, terms.test)
+
+    def _base(self) -> list[float]:
+        if self.outcome.classes:
+            return [size / len(self.outcome.values) for size in self.outcome.class_sizes()]
+        return [float(self.outcome.values.mean())]
+
+    def _reference(self) -> np.ndarray | None:
+        if self.outcome.classes:
+            return None
+        fit = Residualiser.fit(self.outcome.values[:, None], self.terms.train)
+        return fit.predict(self.terms.test)[:, 0]
 
 
-def for_selector(study: Study, name: str) -> Study:
-    """The study with columns numbered as they stand, and only the classes that it holds."""
-    outcome, design = study.outcome, study.design
+def baseline_classifier(classifiers: Sequence[str]) -> str:
+    """The one that stands for a baseline beside the estimate. It is fixed, never the best."""
+    plain = (WEIGHTED_RIDGE, "logistic", "ridge")
+    return next((name for name in plain if name in classifiers), classifiers[0])
+
+
+def _stacked(outputs: Sequence[_Output]) -> Predictions:
+    def stack(rows: list[np.ndarray | None]) -> np.ndarray | None:
+        shape = next((row.shape for row in rows if row is not None), None)
+        if shape is None:
+            return None
+        return np.array([np.full(shape, np.nan) if row is None else row for row in rows])
+
+    return Predictions(
+        np.array([each.evidence for each in outputs]),
+        stack([each.combined for each in outputs]),
+        stack([each.probabilities for each in outputs]),
+        np.array([each.threshold for each in outputs], dtype=float),
+    )
+
+
+def for_selector(prepared: Prepared, takes_design: bool) -> Prepared:
+    """With columns numbered as they stand, and only the classes that the samples hold."""
+    study = prepared.matched
+    outcome, width = study.outcome, study.table.shape[1]
     if outcome.classes and 0 in outcome.class_sizes():
         present, codes = np.unique(outcome.values, return_inverse=True)
         outcome = replace(outcome, values=codes, classes=tuple(outcome.classes[c] for c in present))
-    if not SELECTORS[name].takes_design:
-        design = Design.build(outcome)
-    return replace(study, outcome=outcome, design=design, columns=np.arange(study.table.shape[1]))
+    design = study.design if takes_design else Design.build(outcome)
+    changes = {"outcome": outcome, "design": design, "n_input_columns": width}
+    study = replace(study, columns=np.arange(width), **changes)
+    return replace(prepared, given=replace(study, table=prepared.given.table), matched=study)

@@ -1,13 +1,16 @@
 """What an evaluation tries."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from q2_featsel.errors import InputError, check_choice
-from q2_featsel.evaluation.catalogue import CLASSIFIERS, SELECTORS
 from q2_featsel.limits import check_range
-from q2_featsel.selectors.catalogue import ConfiguredSelector
+from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.parameters import Flag, Number, document_parameters, parameter
+from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.selectors.catalogue import PRESETS, ConfiguredSelector
+from q2_featsel.selectors.spec import FDR, N_PERMUTATIONS
 
 # The size that stands for "as many as the selector gives when `n_features` is left alone".
 OWN_SIZE = 0
@@ -15,46 +18,60 @@ MAX_FOLDS = 100
 MAX_REPEATS = 1_000
 MAX_SIZE = 1_000
 
+# The model that `train` ships.
+WEIGHTED_RIDGE = "weighted-ridge"
+PAPERS_CLASSIFIERS = ("svm", "logistic", "lda", "naive-bayes")
+CLASSIFIERS = (WEIGHTED_RIDGE, *PAPERS_CLASSIFIERS)
+
 
 @dataclass
-class Plan:
+class Plan(PreparationSettings):
     """The grid of selectors, sizes and classifiers, and the protocols to run it under.
 
     Parameters
     ----------
-    selectors, classifiers : sequence of str
-        Names from `catalogue.SELECTORS` and `catalogue.CLASSIFIERS`.
-    sizes : sequence of int
+    selectors : sequence of str, default=("jmi", "lasso")
+        The names that the action `evaluate` takes. "auto" leaves the features to the
+        weighted ridge, as `train` does.
+    sizes : sequence of int, default=(5, 10, 20, 50)
         Signature sizes. 0 leaves the size to the selector.
-    folds, repeats : int
-        There are fewer folds where a class has too few samples, or groups, for that many.
-    learning_curve : bool
-        Also train on parts of each training fold.
-    select_first : bool
-        Also select on all samples and cross-validate only the classifier, which overstates.
-    grid_only : bool
-        Score the grid alone: no choice of the best, no baselines, no run times by size.
-    options : mapping
+    classifiers : sequence of str, default=("svm", "logistic", "lda", "naive-bayes")
+        Any of these, and "weighted-ridge", the model that `train` ships.
+    options : mapping, optional
         For a selector's name, more parameters of its class, as in ``{"jmi": {"bins": 5}}``.
+    {parameters}
 
-    The other parameters are those that all selectors share.
+    Examples
+    --------
+    >>> Plan(["npfs"], [0], fdr=0.05).selector("npfs").settings["fdr"]
+    0.05
     """
 
     selectors: Sequence[str] = ("jmi", "lasso")
     sizes: Sequence[int] = (5, 10, 20, 50)
-    classifiers: Sequence[str] = CLASSIFIERS
-    folds: int = 10
-    repeats: int = 1
-    learning_curve: bool = False
-    select_first: bool = False
-    grid_only: bool = False
+    classifiers: Sequence[str] = PAPERS_CLASSIFIERS
+    folds: int = parameter(
+        10,
+        Number(2, MAX_FOLDS, whole=True),
+        "Folds of the cross-validation; fewer where a class has too few samples or groups.",
+    )
+    repeats: int = parameter(
+        1,
+        Number(1, MAX_REPEATS, whole=True),
+        "How often to repeat it with other folds. Repeats steady the score.",
+    )
+    learning_curve: bool = parameter(
+        False, Flag(), "Also score against the number of training samples."
+    )
+    select_first: bool = parameter(
+        False, Flag(), "Also show how much selecting on all samples first would overstate."
+    )
+    grid_only: bool = parameter(
+        False, Flag(), "Score the grid alone, without the choice of the best and the baselines."
+    )
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    level: str = "auto"
-    abundance: str = "auto"
-    min_prevalence: float = 0.0
-    min_abundance: float = 0.0
-    depth_correction: str = "auto"
-    random_state: int = 0
+    fdr: float = FDR.field()
+    n_permutations: int = N_PERMUTATIONS.field()
 
     def __post_init__(self) -> None:
         for name in ("selectors", "sizes", "classifiers"):
@@ -63,32 +80,53 @@ class Plan:
                     f"`{name}` is {getattr(self, name)!r}. Give a list of one or more."
                 )
         for name in self.selectors:
-            check_choice("selector", name, SELECTORS)
+            check_choice("selector", name, [*PRESETS, OWN_CHOICE])
         for name in self.options:
             check_choice("selector in `options`", name, self.selectors)
         for name in self.classifiers:
             check_choice("classifier", name, CLASSIFIERS)
         for size in self.sizes:
             check_range("sizes", size, OWN_SIZE, MAX_SIZE, whole=True)
-        check_range("folds", self.folds, 2, MAX_FOLDS, whole=True)
-        check_range("repeats", self.repeats, 1, MAX_REPEATS, whole=True)
         check_range("random_state", self.random_state, 0, whole=True)
+        self.check_settings()
         self.selectors = list(dict.fromkeys(self.selectors))
         self.classifiers = list(dict.fromkeys(self.classifiers))
         self.sizes = sorted(set(map(int, self.sizes)))
 
-    @property
-    def corrects_depth(self) -> bool:
-        return self.depth_correction == "auto" and self.abundance != "raw"
+    def models(self, for_number: bool) -> list[str]:
+        """The classifiers as they run.
 
-    def selector(self, name: str, size: int) -> Any:
-        """An unfitted selector. It leaves depth alone, which each fold matches once for all."""
-        settings = {
-            "abundance": self.abundance,
-            "min_prevalence": self.min_prevalence,
-            "min_abundance": self.min_abundance,
-            "random_state": self.random_state,
-            **self.options.get(name, {}),
-            **({} if size == OWN_SIZE else {"n_features": size}),
-        }
-        return ConfiguredSelector.named(name).having(**settings, depth_correction="none").build()
+        Parameters
+        ----------
+        for_number : bool
+            A number gets support vector regression for the SVM, and ridge regression for the
+            paper's other three.
+
+        Returns
+        -------
+        list of str
+        """
+        if not for_number:
+            return list(self.classifiers)
+        regressors = {WEIGHTED_RIDGE: WEIGHTED_RIDGE, "svm": "svr"}
+        return list(dict.fromkeys(regressors.get(name, "ridge") for name in self.classifiers))
+
+    def selector(self, name: str, size: int = OWN_SIZE) -> ConfiguredSelector:
+        """One of `selectors`, as each fold runs it.
+
+        Parameters
+        ----------
+        name : str
+        size : int, default=0
+
+        Returns
+        -------
+        ConfiguredSelector
+        """
+        shared = [*(each.name for each in fields(PreparationSettings)), "fdr", "n_permutations"]
+        selector = ConfiguredSelector.named(name, {key: getattr(self, key) for key in shared})
+        sized = {} if size == OWN_SIZE else {"n_features": size}
+        return selector.having(**{**self.options.get(name, {}), **sized})
+
+
+document_parameters(Plan)

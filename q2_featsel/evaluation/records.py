@@ -1,86 +1,96 @@
-"""What a fold hands back: plain values, which pass through JSON unchanged."""
+"""What a task hands back. Parts of a run pass between processes as these."""
 
-from typing import Any
+from dataclasses import dataclass, field
 
-from q2_featsel.evaluation.fold import Candidate, Fold, Prediction, Signatures
-from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, SIGNATURE, WITH_COVARIATES
+import numpy as np
 
-Record = dict[str, Any]
+from q2_featsel.evaluation.scores import Candidate, EvaluationRun
 
-
-def grid_alone(fold: Fold, signatures: Signatures) -> Record:
-    return _record(fold, signatures, fold.predict_grid(signatures), None)
+# Protocols that serve others, and have no rows in the table of folds.
+INNER, ONE_COHORT, LEARNING_CURVE, TIMING = "inner", "one-cohort", "learning-curve", "timing"
 
 
-def whole_procedure(fold: Fold, baselines: bool) -> Record:
-    """Select, score the grid, choose its best without the held-out samples, and predict them."""
-    signatures = fold.select()
-    grid = fold.predict_grid(signatures)
-    chosen = None if fold.plan.grid_only and len(grid) > 1 else fold.choose(list(grid))
-    record = _record(fold, signatures, grid, chosen)
-    models = {SIGNATURE: grid[chosen]} if chosen else {}
-    if baselines and chosen and not fold.plan.grid_only:
-        models |= _baselines(fold, record, signatures, chosen)
-
-    split = fold.split
-    return record | {
-        "signatures": [
-            {"selector": name, "size": size, "features": split.train.feature_ids[picks].tolist()}
-            for (name, size), picks in signatures.items()
-        ],
-        "samples": split.sample_ids.tolist(),
-        "units": split.units.tolist(),
-        "observed": split.observed.tolist(),
-        "models": {
-            model: {"values": prediction.values.tolist(), "against": prediction.against.tolist()}
-            for model, prediction in models.items()
-        },
-        "timings": fold.timings,
-    }
+@dataclass(frozen=True)
+class Task:
+    protocol: str
+    repeat: int = 0
+    fold: int = 0
 
 
-def baseline_classifier(classifiers: list[str]) -> str:
-    """The one that stands for a baseline beside the headline. It is fixed, never the best."""
-    return next((name for name in classifiers if name in ("logistic", "ridge")), classifiers[0])
+@dataclass(frozen=True)
+class HeldOut:
+    """The samples that were predicted. No model sees any of this."""
+
+    ids: np.ndarray
+    units: np.ndarray
+    observed: np.ndarray
+    # An AUC compares only samples of one stratum.
+    strata: np.ndarray
+    # The block of outer folds that each sample's prediction serves; for one cohort, its cohort.
+    serves: np.ndarray
 
 
-def _baselines(
-    fold: Fold, record: Record, signatures: Signatures, chosen: Candidate
-) -> dict[str, Prediction]:
-    transformed, plain = fold.transformed, baseline_classifier(fold.classifiers)
-    baselines = {ALL_FEATURES: (transformed.everything(fold.plan.random_state), True)}
-    models = {}
-    if fold.terms.train.size:
-        baselines[COVARIATES] = fold.terms, False
-        both = transformed.columns(signatures[chosen[:2]]).beside(fold.terms)
-        models[WITH_COVARIATES] = fold.predict(plain, both, adjusted=False)
-    for name, (inputs, adjusted) in baselines.items():
-        n_features = len(transformed.varying) if name == ALL_FEATURES else 0
-        predictions = {each: fold.predict(each, inputs, adjusted) for each in fold.classifiers}
-        record["scores"] += [_row((name, 0, c), n_features, p) for c, p in predictions.items()]
-        models[name] = predictions[plain]
-    return models
+@dataclass(frozen=True)
+class Predictions:
+    """Of several candidates: the first axis. The others are samples and scored classes."""
+
+    # From the features, beyond the covariates. For a number, the covariates' part is added.
+    evidence: np.ndarray
+    # From features and covariates together, where there are covariates.
+    combined: np.ndarray | None = None
+    # Of all classes, from the models that calibrate themselves; NaN for the others.
+    probabilities: np.ndarray | None = None
+    # For two classes, the probability above which a call is 90% specific.
+    thresholds: np.ndarray | None = None
 
 
-def _record(
-    fold: Fold, signatures: Signatures, grid: dict[Candidate, Prediction], chosen: Candidate | None
-) -> Record:
-    return {
-        "n_train": len(fold.split.train.rows),
-        "n_test": len(fold.split.observed),
-        "thinned": fold.thinned,
-        "notes": fold.notes,
-        "scores": [_row(c, len(signatures[c[:2]]), p, c == chosen) for c, p in grid.items()],
-    }
+@dataclass(frozen=True)
+class Signature:
+    selector: str
+    size: int
+    features: list[str]
 
 
-def _row(
-    candidate: Candidate, n_features: int, prediction: Prediction, chosen: bool = False
-) -> Record:
-    credit = prediction.credit
-    return dict(zip(("selector", "size", "classifier"), candidate, strict=True)) | {
-        "score": credit.score if credit.weight else None,
-        "weight": credit.weight,
-        "n_selected": n_features,
-        "chosen": "yes" if chosen else "no",
-    }
+@dataclass(frozen=True)
+class Timing:
+    selector: str
+    size: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class FoldRecord:
+    task: Task
+    n_train: int = 0
+    n_test: int = 0
+    # The grid in order, then the baselines; and for each, the following.
+    candidates: list[Candidate] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    weights: list[float] = field(default_factory=list)
+    n_selected: list[int] = field(default_factory=list)
+    held_out: HeldOut | None = None
+    predictions: Predictions | None = None
+    # What the training samples predict without features: class shares, or a number's mean, and a
+    # number's linear fit on the covariates.
+    base: list[float] = field(default_factory=list)
+    reference: np.ndarray | None = None
+    # The inner predictions that this fold may choose and calibrate by are those that serve it.
+    block: int = 0
+    name: str | None = None
+    step: int | None = None
+    signatures: list[Signature] = field(default_factory=list)
+    timings: list[Timing] = field(default_factory=list)
+    thinned: bool = False
+    # False where the training samples allowed no model. Such a fold has no score.
+    usable: bool = True
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of an evaluation's tasks. The first part also describes the run."""
+
+    number: int
+    n_parts: int
+    run: EvaluationRun | None
+    records: list[FoldRecord]

@@ -2,83 +2,93 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 
+from q2_featsel.evaluation.choice import ChosenFold, choose_in_folds, overall_choice, pool_grid
+from q2_featsel.evaluation.held_out import cohort_table, held_out_tables, includes
+from q2_featsel.evaluation.records import INNER, LEARNING_CURVE, ONE_COHORT, TIMING, FoldRecord
 from q2_featsel.evaluation.scores import (
-    ALL_FEATURES,
-    COVARIATES,
     EXTERNAL,
     NESTED,
     SELECT_FIRST,
     SHUFFLED,
-    SIGNATURE,
-    WITH_COVARIATES,
+    EvaluationRun,
     Scores,
+    TransferRecord,
 )
+from q2_featsel.evaluation.scoring import Pooled
 from q2_featsel.stats import metrics
 
-Record = dict[str, Any]
-
-LEARNING_CURVE, TIMING = "learning-curve", "timing"
-_PROTOCOLS = (NESTED, EXTERNAL, SHUFFLED, SELECT_FIRST, LEARNING_CURVE, TIMING)
-_MODELS = (SIGNATURE, ALL_FEATURES, COVARIATES, WITH_COVARIATES)
+_LISTED = (NESTED, EXTERNAL, SHUFFLED, SELECT_FIRST, LEARNING_CURVE)
+_PROTOCOLS = (*_LISTED, INNER, ONE_COHORT, TIMING)
 _CANDIDATE = ["selector", "size", "classifier"]
 
 
-def summarise(run: dict[str, Any], records: Sequence[Record]) -> Scores:
+def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
     """`run` is the experiment's description. The records may come in any order."""
     records = sorted(
-        records, key=lambda r: (_PROTOCOLS.index(r["protocol"]), r["repeat"], r["fold"])
+        records, key=lambda r: (_PROTOCOLS.index(r.task.protocol), r.task.repeat, r.task.fold)
     )
-    nested = [record for record in records if record["protocol"] == NESTED]
-    rows, metric = _score_rows(run, records), run["metric"]
-    folds = rows[rows["protocol"] != LEARNING_CURVE].drop(columns="step").reset_index(drop=True)
-    curve = rows[rows["protocol"].isin([LEARNING_CURVE, NESTED] * run["plan"]["learning_curve"])]
-    curve = _means(curve[curve["selector"].isin(run["plan"]["selectors"])], ["step"], metric)
-    run = run | {
-        "folds_thinned": sum(record["thinned"] for record in nested),
-        "fold_notes": _notes(run, nested),
-    }
-    if run["test"]:
-        run["test"] = _with_signature_coverage(run["test"], records)
-    return Scores(
-        folds,
-        _means(folds, ["protocol", "includes"], metric),
-        *_held_out_tables(run, records),
-        *_selection_tables(nested, run["n_features"]),
-        curve.sort_values("step", kind="stable", ignore_index=True).drop(columns="step"),
-        _timings(records),
+    nested = [record for record in records if record.task.protocol == NESTED]
+    pooled = [] if run.plan.grid_only else pool_grid(run, nested)
+    run = replace(
         run,
+        choice=overall_choice(run, nested, pooled),
+        folds_thinned=sum(record.thinned for record in nested),
+        fold_notes=_notes(run, nested),
+    )
+    chosen = choose_in_folds(run, records)
+    if run.test:
+        run = replace(run, test=_with_signature(run.test, chosen))
+
+    rows = _score_rows(run, records, chosen)
+    folds = rows[rows["protocol"] != LEARNING_CURVE].drop(columns="step").reset_index(drop=True)
+    curve = rows[rows["protocol"].isin([LEARNING_CURVE, NESTED] * run.plan.learning_curve)]
+    curve = _means(curve[curve["selector"].isin(run.plan.selectors)], ["step"], run.metric)
+    curve = curve.sort_values("step", kind="stable", ignore_index=True).drop(columns="step")
+    stability, frequencies = _selection_tables(nested, run.n_features)
+    return Scores(
+        run,
+        folds=folds,
+        grid=_with_intervals(_means(folds, ["protocol", "includes"], run.metric), pooled),
+        stability=stability,
+        frequencies=frequencies,
+        learning_curve=curve,
+        timings=_timings(records),
+        cohorts=cohort_table(
+            [fold for fold in chosen if fold.record.task.protocol == NESTED],
+            [record for record in records if record.task.protocol == ONE_COHORT],
+        ),
+        **held_out_tables(run, chosen),
     )
 
 
-def _includes(run: dict[str, Any], model: str, protocol: str) -> str:
-    """What a score may be credited to."""
-    if model in (COVARIATES, WITH_COVARIATES):
-        return "covariates" if model == COVARIATES else "features and covariates"
-    adjusted = run["adjusted"]["covariates"] and protocol != EXTERNAL
-    return "features beyond covariates" if adjusted else "features"
-
-
-def _score_rows(run: dict[str, Any], records: Sequence[Record]) -> pd.DataFrame:
+def _score_rows(
+    run: EvaluationRun, records: Sequence[FoldRecord], chosen: Sequence[ChosenFold]
+) -> pd.DataFrame:
+    choices = {fold.record.task: fold.chosen for fold in chosen}
     rows = [
         {
-            **{key: score[key] for key in _CANDIDATE},
-            "protocol": record["protocol"],
-            "repeat": record["repeat"] + 1,
-            "fold": record["fold"] + 1,
-            run["metric"]: np.nan if score["score"] is None else score["score"],
-            "includes": _includes(run, score["selector"], record["protocol"]),
-            **{key: score[key] for key in ("chosen", "n_selected", "weight")},
-            **{key: record[key] for key in ("n_train", "n_test")},
-            **({"held_out": record.get("held_out", "test table")} if run["holdout"] else {}),
-            "step": record.get("step", np.inf),
+            **vars(candidate),
+            "protocol": record.task.protocol,
+            "repeat": record.task.repeat + 1,
+            "fold": record.task.fold + 1,
+            run.metric: record.scores[index],
+            "includes": includes(run, candidate.selector, record.task.protocol),
+            "chosen": "yes" if choices.get(record.task) == index else "no",
+            "n_selected": record.n_selected[index],
+            "weight": record.weights[index],
+            "n_train": record.n_train,
+            "n_test": record.n_test,
+            **({"held_out": record.name} if run.holdout else {}),
+            "step": np.inf if record.step is None else record.step,
         }
         for record in records
-        for score in record.get("scores", ())
+        if record.task.protocol in _LISTED
+        for index, candidate in enumerate(record.candidates)
     ]
     return pd.DataFrame(rows)
 
@@ -98,87 +108,20 @@ def _means(rows: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index()
 
 
-def _held_out_tables(
-    run: dict[str, Any], records: Sequence[Record]
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """The estimates, the predictions behind them, and their ROC curves."""
-    classes = run["outcome"]["classes"]
-    estimates, predictions, curves = [], [], []
-    for protocol in (NESTED, SHUFFLED, EXTERNAL):
-        for model in _MODELS:
-            folds = [r for r in records if r["protocol"] == protocol and model in r["models"]]
-            names = {"protocol": protocol, "model": model}
-            if folds and (estimate := _estimate(folds, model, len(classes))):
-                estimates.append(names | estimate | {"includes": _includes(run, model, protocol)})
-                curves += [names | point for point in _roc(folds, model, classes)]
-            if model == SIGNATURE and protocol != SHUFFLED:
-                predictions += [_predictions(fold, classes) for fold in folds]
-    return (
-        pd.DataFrame(estimates, columns=["protocol", "model", "score", "low", "high", "includes"]),
-        pd.concat(predictions or [pd.DataFrame(columns=["id", "protocol"])], ignore_index=True),
-        pd.DataFrame(curves, columns=["protocol", "model", "class", "fpr", "tpr"]),
-    )
-
-
-def _arrays(fold: Record, model: str) -> tuple[np.ndarray, ...]:
-    own = fold["models"][model]
-    return np.array(fold["observed"]), np.array(own["values"]), np.array(own["against"])
-
-
-def _estimate(folds: Sequence[Record], model: str, n_classes: int) -> dict[str, float] | None:
-    """Predictions of different folds are never compared: their models have different scales."""
-    credits = [
-        metrics.auc_credit(observed, values, n_classes, against)
-        if n_classes
-        else metrics.r2_credit(observed, values[:, 0], against)
-        for observed, values, against in (_arrays(fold, model) for fold in folds)
-    ]
-    credit = metrics.Credit(*np.hstack([[each.earned, each.possible] for each in credits]))
-    if not credit.weight:
-        return None
-    units, observed = (np.concatenate([f[key] for f in folds]) for key in ("units", "observed"))
-    # A test table trains nothing, and each shuffled fold has labels of its own.
-    nested = folds[0]["protocol"] == NESTED
-    inflation = metrics.SHARED_TRAINING["auc" if n_classes else "r2"] if nested else 1.0
-    if n_classes:
-        scored = credit.possible > 0
-        credit = metrics.Credit(credit.earned[scored], credit.possible[scored])
-        low, high = metrics.auc_interval(credit, units[scored], observed[scored], inflation)
-    else:
-        low, high = metrics.r2_interval(credit, units, inflation)
-    return {"score": credit.score, "low": low, "high": high}
-
-
-def _roc(folds: Sequence[Record], model: str, classes: Sequence[str]) -> list[Record]:
-    points: list[Record] = []
-    arrays = [_arrays(fold, model) for fold in folds]
-    for column, code in enumerate(metrics.scored_classes(len(classes))):
-        curves = [metrics.roc_curve(y == code, x[:, column], strata) for y, x, strata in arrays]
-        if drawn := [curve for curve in curves if curve is not None]:
-            rates = np.mean(drawn, axis=0).round(6).T
-            points += [{"class": classes[code], "fpr": x, "tpr": y} for x, y in rates]
-    return points
-
-
-def _predictions(fold: Record, classes: Sequence[str]) -> pd.DataFrame:
-    observed, values, against = _arrays(fold, SIGNATURE)
-    columns = {"id": fold["samples"], "protocol": fold["protocol"]}
-    columns |= {"repeat": fold["repeat"] + 1, "fold": fold["fold"] + 1}
-    if not classes:
-        numbers = {"observed": observed, "predicted": values[:, 0], "reference": against}
-        return pd.DataFrame(columns | numbers)
-    names = [f"evidence:{classes[code]}" for code in metrics.scored_classes(len(classes))]
-    columns |= {"observed": [classes[code] for code in observed], "stratum": against}
-    return pd.DataFrame(columns | dict(zip(names, values.T, strict=True)))
+def _with_intervals(grid: pd.DataFrame, pooled: Sequence[Pooled]) -> pd.DataFrame:
+    """The nested candidates are the grid's first rows, in order."""
+    estimates = {row: asdict(e) for row, each in enumerate(pooled) if (e := each.estimate())}
+    ends = pd.DataFrame(estimates, dtype=float).T.reindex(columns=["low", "high"])
+    return grid.join(ends)
 
 
 def _selection_tables(
-    nested: Sequence[Record], n_features: int
+    nested: Sequence[FoldRecord], n_features: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     selections = defaultdict(list)
     for record in nested:
-        for signature in record["signatures"]:
-            selections[signature["selector"], signature["size"]].append(signature["features"])
+        for signature in record.signatures:
+            selections[signature.selector, signature.size].append(signature.features)
     stability, frequencies = [], []
     for key, chosen in selections.items():
         counts = Counter(feature for features in chosen for feature in features)
@@ -193,37 +136,43 @@ def _selection_tables(
     )
 
 
-def _timings(records: Sequence[Record]) -> pd.DataFrame:
-    rows = [row for r in records if r["protocol"] in (NESTED, TIMING) for row in r["timings"]]
+def _timings(records: Sequence[FoldRecord]) -> pd.DataFrame:
+    timed = [record for record in records if record.task.protocol in (NESTED, TIMING)]
+    rows = [vars(timing) for record in timed for timing in record.timings]
     frame = pd.DataFrame(rows, columns=["selector", "size", "seconds"])
     return frame.groupby(["selector", "size"], as_index=False)["seconds"].median()
 
 
-def _with_signature_coverage(test: Record, records: Sequence[Record]) -> Record:
-    """Of the features that the test table lacks, keep those that the chosen signature needs."""
-    external = next(record for record in records if record["protocol"] == EXTERNAL)
-    chosen: Record = next((row for row in external["scores"] if row["chosen"] == "yes"), {})
-    key = chosen.get("selector"), chosen.get("size")
-    signatures = {(s["selector"], s["size"]): s["features"] for s in external["signatures"]}
-    features, unmatched = signatures.get(key, []), set(test["unmatched"])
-    return test | {"signature": features, "unmatched": [f for f in features if f in unmatched]}
+def _with_signature(test: TransferRecord, chosen: Sequence[ChosenFold]) -> TransferRecord:
+    """Of the features that the test table lacks, keep those that the scored signature needs."""
+    fold = next((each for each in chosen if each.record.task.protocol == EXTERNAL), None)
+    if fold is None:
+        return replace(test, unmatched=[])
+    scored, unmatched = fold.record.candidates[fold.chosen], set(test.unmatched)
+    (features,) = (
+        each.features
+        for each in fold.record.signatures
+        if (each.selector, each.size) == (scored.selector, scored.size)
+    )
+    lacking = [feature for feature in features if feature in unmatched]
+    return replace(test, signature=features, unmatched=lacking, scored=scored)
 
 
-def _notes(run: dict[str, Any], nested: Sequence[Record]) -> list[str]:
+def _notes(run: EvaluationRun, nested: Sequence[FoldRecord]) -> list[str]:
     notes = []
-    if not run["holdout"] and run["folds"] < run["plan"]["folds"]:
-        unit = "groups" if run["adjusted"]["groups"] else "samples"
+    if not run.holdout and run.folds < run.plan.folds:
+        unit = "groups" if run.adjusted.groups else "samples"
         notes.append(
-            f"There are {run['folds']} folds, not {run['plan']['folds']}: the study, or its "
-            f"smallest class, has too few {unit} for more."
+            f"There are {run.folds} folds, not {run.plan.folds}: the study, or its smallest class, "
+            f"has too few {unit} for more."
         )
-    if run["repeats"] < run["plan"]["repeats"]:
+    if run.repeats < run.plan.repeats:
         notes.append("The held-out column fixes the folds, so they were not repeated.")
-    if unscored := sum(record["scores"][0]["score"] is None for record in nested):
-        alike = " with like covariates" if run["adjusted"]["covariates"] else ""
+    if unscored := sum(record.usable and not record.weights[0] for record in nested):
+        alike = " with like covariates" if run.adjusted_for else ""
         notes.append(
             f"{unscored:,} of {len(nested):,} folds have no score: they hold no two samples"
             f"{alike} whose outcomes differ."
         )
-    troubles = Counter(note for record in nested for note in dict.fromkeys(record["notes"]))
+    troubles = Counter(note for record in nested for note in dict.fromkeys(record.notes))
     return notes + [f"In {n:,} of {len(nested):,} folds {what}." for what, n in troubles.items()]

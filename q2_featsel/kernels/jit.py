@@ -8,7 +8,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from q2_featsel.runtime import progress
+from q2_featsel.runtime import LOGGER
 
 # For a kernel that allocates nothing. Counting references to the search's many arrays makes JMI
 # up to four times slower. numba's switch for that is private, so it is used only if it exists.
@@ -56,7 +56,7 @@ def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 @cache
 def _say_compiling() -> None:
-    progress("Compiling for this computer. That takes up to half a minute, on first use only.")
+    LOGGER.info("Compiling for this computer. That takes up to half a minute, on first use only.")
 
 
 class _CompilationNotice(event.Listener):

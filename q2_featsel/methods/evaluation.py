@@ -1,154 +1,106 @@
-"""`evaluate`, the two steps that it fans out to and gathers from, and its page."""
+"""The pipelines: each scores its folds in parts, gathers them, and draws a page."""
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import biom
 import pandas as pd
-import qiime2
-from qiime2 import Metadata, MetadataColumn
 
 from q2_featsel.errors import InputError
-from q2_featsel.evaluation.plan import Plan
+from q2_featsel.evaluation.plan import OWN_SIZE, Plan
+from q2_featsel.evaluation.records import Part
 from q2_featsel.evaluation.scores import Scores
-from q2_featsel.methods.intake import STUDY, Request, read_study
+from q2_featsel.methods.console import announce
+from q2_featsel.methods.intake import DESIGN, STUDY, Request, as_series, read_study
 from q2_featsel.methods.interrupts import is_parallel
-from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.records import from_plain, to_plain
 from q2_featsel.runtime import progress, thread_count
-from q2_featsel.selectors.spec import SelectorSettings
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 
 if TYPE_CHECKING:
     from q2_featsel.evaluation.experiment import Experiment
     from q2_featsel.study.study import Study
 
+_TEST = ("test_table", "test_metadata", "test_groups")
 # In a serial run each part reads the table again, and is what an interrupted run can reuse.
-TASKS_PER_THREAD_AND_PART = 12
+_MOST_SERIAL_PARTS = 20
 
 
-def evaluate(
-    ctx,
-    table,
-    metadata,
-    test_table=None,
-    taxonomy=None,
-    selectors=None,
-    sizes=None,
-    classifiers=None,
-    folds=10,
-    repeats=1,
-    learning_curve=False,
-    select_first=False,
-    grid_only=False,
-    holdout=None,
-    test_metadata=None,
-    test_groups=None,
-    partitions=None,
-    outcome="auto",
-    classes=None,
-    groups=None,
-    time=None,
-    covariates=None,
-    covariate_columns=None,
-    cohorts=None,
-    missing_samples="error",
-    level="auto",
-    abundance="auto",
-    min_prevalence=0.0,
-    min_abundance=0.0,
-    depth_correction="auto",
-    random_state=0,
-    n_jobs=1,
-):
-    request = Request(locals())
-    lists = {"selectors": selectors, "sizes": sizes, "classifiers": classifiers}
-    plan = {name: list(values) for name, values in lists.items() if values}
-    scores = fan_out(
-        ctx,
-        request,
-        {**plan, "folds": folds, "repeats": repeats, "grid_only": grid_only}
-        | {"learning_curve": learning_curve, "select_first": select_first},
-        partitions,
-        holdout=holdout,
-        test_table=test_table,
-        test_metadata=test_metadata,
-        test_groups=test_groups,
+def evaluate(ctx: Any, request: Request) -> tuple[Any, ...]:
+    settings = {name: value for name, value in request.settings_for(Plan).items() if value != []}
+    scores = fan_out(ctx, request, Plan(**settings), announcing=True)
+    (page,) = ctx.get_action("featsel", "performance")(scores, **request.given("taxonomy"))
+    return scores, page
+
+
+def discover(ctx: Any, request: Request) -> tuple[Any, ...]:
+    arguments = request.arguments
+    name, size, table = arguments["selector"], arguments["n_features"], arguments["table"]
+    selector = ConfiguredSelector.named(name)
+    if not selector.spec.takes_design and request.given(*DESIGN):
+        raise InputError(
+            f"The selector {name} takes no groups or covariates, and would take their effects for "
+            "markers. Choose another, such as npfs; `evaluate` can still score this one."
+        )
+    plan = Plan([name], [size or OWN_SIZE], [arguments["classifier"]], **request.settings_for(Plan))
+    settings = plan.selector(name, size or OWN_SIZE).settings
+    importance, details = ctx.get_action("featsel", selector.spec.function_name)(
+        **settings | request.given("table", "metadata", *STUDY, "n_jobs")
     )
-    (visualization,) = ctx.get_action("featsel", "performance")(scores, taxonomy=taxonomy)
-    return scores, visualization
+    (filtered_table,) = ctx.get_action("featsel", "filter_table")(table, importance)
+    scores = fan_out(ctx, request, plan)
+    (report,) = ctx.get_action("featsel", "report")(
+        table, importance, details, scores=scores, **request.given("metadata", "taxonomy")
+    )
+    return importance, details, filtered_table, scores, report
 
 
-def fan_out(
-    ctx: Any, request: Request, plan: dict[str, Any], partitions: int | None = None, **cohorts: Any
-) -> Any:
+def fan_out(ctx: Any, request: Request, plan: Plan, announcing: bool = False) -> Any:
     """Score the folds in parts, which Parsl can run side by side, and gather them."""
-    experiment = _experiment(request, plan, **cohorts)
-    experiment.describe()
-    if partitions is None:
-        threads = thread_count(request.given("n_jobs")["n_jobs"])
-        per_part = threads * (1 if is_parallel(ctx) else TASKS_PER_THREAD_AND_PART)
-        partitions = -(-len(experiment.tasks()) // per_part)
-    n_parts = min(partitions, len(experiment.tasks()))
+    n_parts, threads = request.arguments.get("partitions"), thread_count(request.n_jobs)
+    if n_parts or is_parallel(ctx):
+        experiment = _experiment(request, plan)
+        experiment.describe()
+        n_tasks = len(experiment.tasks())
+        n_parts = min(n_parts or -(-n_tasks // threads), n_tasks)
+    else:
+        n_parts = min(-(-plan.repeats // threads), _MOST_SERIAL_PARTS)
 
-    arguments = {
-        **request.given("table", "metadata", *STUDY),
-        **request.settings_for(SelectorSettings),
-        **cohorts,
-        "plan": json.dumps(plan),
-        "n_parts": n_parts,
-    }
+    arguments = request.given("table", "metadata", *STUDY, "holdout", *_TEST, "n_jobs")
+    arguments |= {"plan": json.dumps(to_plain(plan)), "n_parts": n_parts}
     # One context for each call: Parsl's workers run them at the same time.
     parts = [
         ctx.get_action("featsel", "_score_folds")(part=part + 1, **arguments).fold_scores
         for part in range(n_parts)
     ]
-    return ctx.get_action("featsel", "_collate_scores")(parts).scores
+    scores = ctx.get_action("featsel", "_collate_scores")(parts).scores
+    if announcing and not is_parallel(ctx):
+        record = scores.view(Scores).record
+        announce(replace(record, notes=record.notes + record.fold_notes))
+    return scores
 
 
-def _score_folds(
-    table: biom.Table,
-    test_table: biom.Table = None,
-    metadata: MetadataColumn = None,
-    plan: str = "{}",
-    part: int = 1,
-    n_parts: int = 1,
-    holdout: qiime2.MetadataColumn = None,
-    test_metadata: qiime2.MetadataColumn = None,
-    test_groups: qiime2.MetadataColumn = None,
-    outcome: str = "auto",
-    classes: list | None = None,
-    groups: MetadataColumn = None,
-    time: MetadataColumn = None,
-    covariates: Metadata = None,
-    covariate_columns: list | None = None,
-    cohorts: MetadataColumn = None,
-    missing_samples: str = "error",
-    level: str = "auto",
-    abundance: str = "auto",
-    min_prevalence: float = 0.0,
-    min_abundance: float = 0.0,
-    depth_correction: str = "auto",
-    random_state: int = 0,
-    n_jobs: int = 1,
-) -> dict:
-    request = Request(locals())
-    cohorts = holdout, test_table, test_metadata, test_groups
-    experiment = _experiment(request, json.loads(plan), *cohorts)
-    tasks = experiment.tasks()[part - 1 :: n_parts]
-    progress(f"Part {part:,} of {n_parts:,}: {len(tasks):,} fold(s)")
-    return {
-        "part": [part, n_parts],
-        "run": experiment.describe() if part == 1 else None,
-        "records": experiment.run(tasks, request.given("n_jobs")["n_jobs"]),
-    }
+def score_folds(request: Request) -> Part:
+    arguments = request.arguments
+    plan = from_plain(Plan, json.loads(arguments["plan"]))
+    number, n_parts = arguments["part"], arguments["n_parts"]
+    experiment = _experiment(Request({**arguments, "abundance": plan.abundance}), plan)
+    run = experiment.describe() if number == 1 else None
+    tasks = experiment.tasks()[number - 1 :: n_parts]
+    progress(f"Part {number:,} of {n_parts:,}: {len(tasks):,} fold(s)")
+    return Part(number, n_parts, run, experiment.run(tasks, request.n_jobs))
 
 
-def _collate_scores(parts: dict) -> Scores:
+def _collate_scores(parts: Part) -> Scores:
     from q2_featsel.evaluation.summary import summarise
 
-    ordered = sorted(parts, key=lambda each: each["part"])
-    if [each["part"] for each in ordered] != [[i + 1, len(parts)] for i in range(len(parts))]:
+    # The framework names a list's view by that of its members.
+    ordered: list[Part] = sorted(parts, key=lambda each: each.number)  # type: ignore[call-overload]
+    places = [(each.number, each.n_parts) for each in ordered]
+    if places != [(i + 1, len(ordered)) for i in range(len(ordered))] or ordered[0].run is None:
         raise InputError("These are not all the parts of one evaluation. Run `evaluate`.")
-    return summarise(ordered[0]["run"], [record for each in ordered for record in each["records"]])
+    return summarise(ordered[0].run, [record for each in ordered for record in each.records])
 
 
 def performance(output_dir: str, scores: Scores, taxonomy: pd.Series = None) -> None:
@@ -157,54 +109,36 @@ def performance(output_dir: str, scores: Scores, taxonomy: pd.Series = None) -> 
     write_performance(output_dir, scores, taxonomy)
 
 
-def _experiment(
-    request: Request,
-    plan: dict[str, Any],
-    holdout: qiime2.MetadataColumn = None,
-    test_table: Any = None,
-    test_metadata: qiime2.MetadataColumn = None,
-    test_groups: qiime2.MetadataColumn = None,
-) -> "Experiment":
+def _experiment(request: Request, plan: Plan) -> "Experiment":
     from q2_featsel.evaluation.experiment import Experiment
 
-    shared = request.settings_for(PreparationSettings)
-    checked, study = Plan(**plan, **shared), request.study
-    test = None
-    if any(given is not None for given in (test_table, test_metadata, test_groups)):
-        test = _read_test(request, test_table, test_metadata, test_groups)
-    return Experiment(
-        study, checked, None if holdout is None else _by_input_row(request, holdout), test
-    )
+    holdout = request.arguments.get("holdout")
+    test = _read_test(request) if request.given(*_TEST) else None
+    return Experiment(request.study, plan, holdout and as_series(holdout), test)
 
 
-def _by_input_row(request: Request, holdout: qiime2.MetadataColumn) -> pd.Series:
-    study = request.study
-    absent = set(study.sample_ids).difference(holdout.ids)
-    if absent and request.arguments["missing_samples"] == "error":
-        raise InputError(
-            f"{len(absent):,} sample(s), such as {min(absent)!r}, are missing from the metadata of "
-            "`holdout`. Add them, or set `missing_samples` to 'ignore' to leave them out."
-        )
-    values = holdout.to_series().reindex(study.sample_ids).set_axis(study.rows)
-    return values.reindex(range(study.rows.max() + 1))
+def _read_test(request: Request) -> "Study":
+    from q2_featsel.evaluation.transfer import check_groups_apart
 
-
-def _read_test(
-    request: Request, table: Any, metadata: qiime2.MetadataColumn, groups: qiime2.MetadataColumn
-) -> "Study":
+    table, metadata, groups = (request.arguments[name] for name in _TEST)
     if table is None or metadata is None:
         raise InputError(
             "A second cohort needs both `test_table` and its outcome, `test_metadata`. Give both."
         )
     try:
-        return read_study(
+        test = read_study(
             table if isinstance(table, biom.Table) else table.view(biom.Table),
             metadata,
             groups=groups,
-            outcome="classes" if request.study.outcome.classes else "number",
+            outcome=request.study.outcome.describe().kind,
             missing_samples=request.arguments["missing_samples"],
             real_valued=request.arguments["abundance"] == "raw",
             min_class_size=1,
         )
     except InputError as error:
         raise InputError(f"In the test cohort: {error}") from None
+    if (subjects := request.arguments["groups"]) is not None:
+        # One metadata file often describes both tables, whether or not `test_groups` is given.
+        known = as_series(subjects).reindex(test.sample_ids).dropna()
+        check_groups_apart(request.study, known.to_numpy())
+    return test

@@ -35,6 +35,10 @@ class Request:
             **self.given(*STUDY),
         )
 
+    @property
+    def n_jobs(self) -> int:
+        return self.given("n_jobs")["n_jobs"]
+
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these arguments that the action has, and that are set."""
         given = {name: self.arguments.get(name) for name in names}

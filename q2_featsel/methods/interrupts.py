@@ -4,10 +4,12 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from q2_featsel.runtime import halted
+from q2_featsel.runtime import LOGGER, halted
 
 _SECONDS_FOR_POLLER = 0.5
 _SECONDS_UNTIL_REPEAT = 0.01
@@ -43,38 +45,67 @@ def is_parallel(ctx: Any) -> bool:
 
 def interruptibly(ctx: Any, dispatch: Callable[[], Sequence[Any]]) -> Sequence[Any]:
     """A pipeline's outputs. The framework would wait for them where Ctrl-C cannot be caught."""
-    # Within another pipeline, waiting would keep its other steps from starting.
-    if not is_parallel(ctx) or ctx._parent is not None:
+    # Within another pipeline, waiting would keep its other steps from starting. Those run in
+    # Parsl's threads, which no Ctrl-C reaches.
+    if not is_parallel(ctx) or threading.current_thread() is not threading.main_thread():
         return dispatch()
     try:
-        return tuple(output.result() for output in dispatch())
+        return tuple(_awaited(output) for output in dispatch())
     except KeyboardInterrupt:
-        _stop_workers()
+        import parsl
+
+        stop_workers(parsl.dfk())
         raise
 
 
-def _stop_workers() -> None:
+def _awaited(output: Any) -> Any:
+    return output.result() if hasattr(output, "result") else output
+
+
+def stop_workers(flow: Any) -> None:
     """Ctrl-C also ends the process through which Parsl reaches its workers.
 
     Parsl's own clean-up would wait for that process for ever, and leave the workers, or a
     cluster's jobs, running. It passes over an executor that is marked as broken.
-    """
-    import parsl
 
-    flow: Any = parsl.dfk()
-    remote = [executor for executor in flow.executors.values() if hasattr(executor, "provider")]
-    for executor in remote:
-        executor.set_bad_state_and_fail_all(InterruptedError("Stopped by Ctrl-C."))
+    This is the one place that reaches into Parsl. A step that does not fit the installed version
+    is skipped, which leaves that part to Parsl's own clean-up and a second Ctrl-C.
+    """
+    executors = list(flow.executors.values())
+    remote = [each for each in executors if hasattr(each, "job_ids_to_block")]
+    steps = [
+        *(partial(_mark_broken, executor) for executor in remote),
+        partial(_stop_poller, flow, remote),
+        *(partial(_cancel_jobs, executor) for executor in remote),
+        *(partial(_stop_threads, executor) for executor in executors),
+    ]
+    for step in steps:
+        try:
+            step()
+        except Exception as error:
+            LOGGER.debug("Parsl is left to clean up by itself: %r", error)
+
+
+def _mark_broken(executor: Any) -> None:
+    """It is marked first, and may then raise where a result arrives while its tasks are failed."""
+    executor.set_bad_state_and_fail_all(InterruptedError("Stopped by Ctrl-C."))
+
+
+def _stop_poller(flow: Any, remote: Sequence[Any]) -> None:
     flow.job_status_poller.close(_SECONDS_FOR_POLLER)  # Or it could start further workers.
     if flow.job_status_poller._thread.is_alive():
         # It was just asking that process, and hangs. So would closing it, or its socket, again.
         sockets = [each.command_client for each in remote if hasattr(each, "command_client")]
         for stuck in (flow.job_status_poller, *sockets):
             stuck.close = lambda: None
-    for executor in remote:
-        if jobs := list(executor.job_ids_to_block):
-            executor.provider.cancel(jobs)
-    with halted():
-        for executor in flow.executors.values():
-            if isinstance(executor, parsl.ThreadPoolExecutor):
-                executor.executor.shutdown(cancel_futures=True)
+
+
+def _cancel_jobs(executor: Any) -> None:
+    if jobs := list(executor.job_ids_to_block):
+        executor.provider.cancel(jobs)
+
+
+def _stop_threads(executor: Any) -> None:
+    if isinstance(pool := getattr(executor, "executor", None), ThreadPoolExecutor):
+        with halted():
+            pool.shutdown(cancel_futures=True)

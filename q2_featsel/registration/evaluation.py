@@ -1,30 +1,36 @@
-"""`evaluate`, its hidden steps, and `performance`."""
+"""`discover`, `evaluate`, their hidden steps, and `performance`."""
 
 from typing import Any
 
-from qiime2.plugin import Bool, Choices, Int, List, Range, Str, Visualization
+from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
+from qiime2.plugin import Choices, Int, List, Range, Str, TypeMatch, Visualization
 
-from q2_featsel.evaluation.catalogue import CLASSIFIERS, SELECTORS
-from q2_featsel.evaluation.plan import MAX_FOLDS, MAX_REPEATS, MAX_SIZE
-from q2_featsel.methods import evaluation
+from q2_featsel.evaluation.plan import CLASSIFIERS, MAX_SIZE, Plan
+from q2_featsel.methods import evaluation, pipelines
+from q2_featsel.methods.intake import STUDY
 from q2_featsel.registration import examples
-from q2_featsel.registration.parameters import COLUMN, COUNT, SHARED, TABLE, Specs, register
+from q2_featsel.registration.parameters import (
+    COLUMN,
+    COUNT,
+    SELECTOR_OUTPUTS,
+    SHARED,
+    TABLE,
+    Specs,
+    declared,
+    register,
+)
 from q2_featsel.registration.plugin import plugin
 from q2_featsel.registration.views import TAXONOMY
-from q2_featsel.types.scores import FoldScores, SelectionScores
+from q2_featsel.selectors.catalogue import PRESETS
+from q2_featsel.types.fold_scores import FoldScores
+from q2_featsel.types.scores import SelectionScores
 
-SELECTOR = Str % Choices(list(SELECTORS))
+_SAME_KIND = TypeMatch([Frequency, RelativeFrequency])
+# The plain names first.
+_SELECTORS = sorted(PRESETS, key=lambda name: (name not in ("npfs", "lasso"), "-" in name))
 CLASSIFIER = Str % Choices(list(CLASSIFIERS))
-FOLDS: Specs = {
-    "folds": (
-        Int % Range(2, MAX_FOLDS, inclusive_end=True),
-        "Folds of the cross-validation; fewer where a class has too few samples or groups.",
-    ),
-    "repeats": (
-        Int % Range(1, MAX_REPEATS, inclusive_end=True),
-        "How often to repeat it with other folds. Repeats steady the score, and add no samples.",
-    ),
-}
+SIZE = Int % Range(1, MAX_SIZE, inclusive_end=True)
+CROSS_VALIDATED: Specs = {**SHARED, **declared(Plan, "folds", "repeats", "fdr", "n_permutations")}
 SCORES: Specs = {
     "scores": (SelectionScores, "The held-out AUC, or R² for a number, of every model and fold.")
 }
@@ -59,44 +65,81 @@ def _performance_example(use: Any) -> None:
     page.assert_output_type("Visualization")
 
 
+def _discover_example(use: Any) -> None:
+    outputs = {name: name for name in ("importance", "details", "scores")}
+    outputs |= {"filtered_table": "markers", "visualization": "report"}
+    study, taxonomy = examples.mouse_study(use), examples.mouse_taxonomy(use)
+    results = examples.run(use, "discover", outputs, **study, taxonomy=taxonomy, folds=3)
+    results.filtered_table.assert_output_type("FeatureTable[Frequency]")
+    results.details.assert_has_line_matching("features.tsv", r".*\t1\tyes\t.*")
+
+
 def _unexplained(specs: Specs) -> Specs:
     return {name: (spec[0], "As in `evaluate`.") for name, spec in specs.items()}
 
 
 register(
     plugin.pipelines,
-    evaluation.evaluate,
+    pipelines.discover,
+    name="Select features, test how well they predict, and report",
+    description=(
+        "Start here. Finds the features that tell your groups apart, cross-validates them, and "
+        "writes one report. Give the table and the outcome; add `groups` if a subject has several "
+        "samples, and `covariates` or `cohorts` to adjust for. The rest suits most studies."
+    ),
+    inputs={"table": (FeatureTable[_SAME_KIND], TABLE["table"][1]), **TAXONOMY},
+    parameters={
+        **CROSS_VALIDATED,
+        "selector": (
+            Str,
+            "npfs finds every marker; lasso and isis find a small set that predicts; jmi ranks 15. "
+            "`evaluate` lists all the names.",
+        ),
+        "n_features": (SIZE, "Rank this many features and test none."),
+        "classifier": (CLASSIFIER, "The model that predicts from the selected features."),
+    },
+    outputs={
+        **SELECTOR_OUTPUTS,
+        "filtered_table": (FeatureTable[_SAME_KIND], "The selected features in every sample."),
+        **SCORES,
+        "visualization": (Visualization, "The report."),
+    },
+    citations=["ditzler2015fizzy", "cai2015type"],
+    examples={"mouse_diet": _discover_example},
+)
+
+register(
+    plugin.pipelines,
+    pipelines.evaluate,
     name="Measure how well signatures predict",
     description=(
         "Nested cross-validation of selectors, signature sizes and classifiers. Selection, and "
         "the choice of the best combination, are repeated inside every training fold. Beside the "
-        "result stand all features, the covariates alone and shuffled labels. With --parallel "
+        "result stand all features, the covariates alone and permuted labels. With --parallel "
         "the folds run side by side, on one machine or a cluster."
     ),
     inputs={**_TABLES, **TAXONOMY},
     parameters={
-        **SHARED,
-        "selectors": (List[SELECTOR], "The selectors to compare. Default: jmi and lasso."),
+        **CROSS_VALIDATED,
+        "selectors": (
+            List[Str % Choices(_SELECTORS)],
+            "The selectors to compare. Default: jmi and lasso.",
+        ),
         "sizes": (
             List[Int % Range(0, MAX_SIZE, inclusive_end=True)],
             "Numbers of features; 0 leaves it to the selector. Default: 5, 10, 20 and 50.",
         ),
         "classifiers": (
             List[CLASSIFIER],
-            "Default: all. A number gets support vector regression for svm, else ridge.",
+            "Default: all but weighted-ridge, which is the model of `train`. A number gets "
+            "support vector regression for svm, and ridge regression for the last three.",
         ),
-        **FOLDS,
-        "learning_curve": (Bool, "Also score against the number of training samples."),
-        "select_first": (
-            Bool,
-            "Also show how much selecting on all samples first would overstate.",
-        ),
-        "grid_only": (Bool, "Skip the choice of the best and the baselines, and so the headline."),
+        **declared(Plan, "learning_curve", "select_first", "grid_only"),
         **_COHORTS,
         "partitions": (
             COUNT,
             "The number of jobs that share the folds. A resumed run reuses the finished ones. "
-            "Default: one for each fold and thread under --parallel, otherwise a few.",
+            "Default: one for each fold and thread under --parallel, else one for each repeat.",
         ),
     },
     outputs={**SCORES, "visualization": (Visualization, "The scores as tables and figures.")},
@@ -106,12 +149,14 @@ register(
 
 register(
     plugin.methods,
-    evaluation._score_folds,
+    pipelines._score_folds,
     name="Internal step of evaluate: score some folds",
     description="Not for direct use. Run `evaluate`.",
     inputs=_unexplained(_TABLES),
     parameters={
-        **_unexplained({**SHARED, **_COHORTS}),
+        **_unexplained(
+            {name: SHARED[name] for name in ("metadata", *STUDY, "n_jobs")} | dict(_COHORTS)
+        ),
         "plan": (Str, "The grid and the protocols, as JSON."),
         "part": (COUNT, "Which part of the folds to score."),
         "n_parts": (COUNT, "How many parts there are."),
@@ -135,7 +180,7 @@ register(
     name="Show the scores of an evaluation",
     description=(
         "The page that `evaluate` makes, from the scores of `evaluate` or `discover`: the "
-        "headline and its baselines, ROC curves, the whole grid, stability and run times."
+        "estimate and its baselines, ROC curves, the whole grid, stability and run times."
     ),
     inputs={**SCORES, **TAXONOMY},
     parameters={},

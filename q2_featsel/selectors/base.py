@@ -168,6 +168,16 @@ class Selector(SelectorMixin, StudyEstimator):
         )
         return self
 
+    def check_study(self, study: Study) -> None:
+        """Refuse, without selecting, settings that are wrong or that leave no feature eligible.
+
+        Parameters
+        ----------
+        study : Study
+        """
+        self.check_settings()
+        self._problem(study, 0)
+
     def signature(self, size: int) -> np.ndarray:
         """A smaller selection from the same fit.
 

@@ -12,15 +12,26 @@ LEVEL = 0.95
 # Each sample helps to predict those that help to predict it, which can double an AUC's variance.
 # R² also feels the predictions' scale, so a sample can sway it as much in training as in testing.
 SHARED_TRAINING = {"auc": 2.0, "r2": 4.0}
+# Each of a pair's two samples is credited with half of it, which hides this much of the variance.
+PAIRS = 4.0
+_NORMAL = float(special.ndtri((1 + LEVEL) / 2))
 _RATE_SUMS = np.linspace(0, 2, 101)
 
 
 @dataclass(frozen=True)
-class Credit:
+class Contributions:
     """Each held-out sample's part in a score, which is `earned.sum() / possible.sum()`."""
 
     earned: np.ndarray
     possible: np.ndarray
+
+    @classmethod
+    def joined(cls, folds: Sequence["Contributions"]) -> "Contributions":
+        return cls(*np.hstack([[each.earned, each.possible] for each in folds]))
+
+    def __sub__(self, other: "Contributions") -> "Contributions":
+        """The paired difference from another model's score on the same samples."""
+        return Contributions(self.earned - other.earned, self.possible)
 
     @property
     def weight(self) -> float:
@@ -51,16 +62,16 @@ def _beaten(values: np.ndarray, rivals: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.searchsorted(rivals, values, "left"), np.searchsorted(rivals, values, "right")
 
 
-def auc_credit(
+def auc_contributions(
     observed: np.ndarray, predicted: np.ndarray, n_classes: int, strata: np.ndarray
-) -> Credit:
+) -> Contributions:
     """The mean AUC of each class against the rest, from pairs within a stratum only.
 
     A pair weighs one over its stratum's size (van Elteren), shared between its two samples.
     """
-    credits = []
+    by_class = []
     for code, values in zip(scored_classes(n_classes), predicted.T, strict=True):
-        earned, possible = credit = np.zeros((2, len(observed)))
+        earned, possible = parts = np.zeros((2, len(observed)))
         for cases, others in _contrasts(observed == code, strata):
             size = len(cases) + len(others)
             for rows, rivals, sign in [(cases, others, 1), (others, cases, -1)]:
@@ -68,14 +79,16 @@ def auc_credit(
                 earned[rows] /= size
                 possible[rows] = len(rivals) / size
         if possible.any():
-            credits.append(credit / possible.sum())
-    return Credit(*(np.mean(credits, axis=0) if credits else np.zeros((2, len(observed)))))
+            by_class.append(parts / possible.sum())
+    return Contributions(*(np.mean(by_class, axis=0) if by_class else np.zeros((2, len(observed)))))
 
 
-def r2_credit(observed: np.ndarray, predicted: np.ndarray, reference: np.ndarray) -> Credit:
+def r2_contributions(
+    observed: np.ndarray, predicted: np.ndarray, reference: np.ndarray
+) -> Contributions:
     """The share of a reference prediction's squared error that is removed, so chance is 0."""
     possible = (observed - reference) ** 2
-    return Credit(possible - (observed - predicted) ** 2, possible)
+    return Contributions(possible - (observed - predicted) ** 2, possible)
 
 
 def roc_curve(is_case: np.ndarray, values: np.ndarray, strata: np.ndarray) -> np.ndarray | None:
@@ -93,37 +106,56 @@ def roc_curve(is_case: np.ndarray, values: np.ndarray, strata: np.ndarray) -> np
     return np.average(curves, axis=0, weights=weights) if curves else None
 
 
-def _variance(credit: Credit, units: np.ndarray) -> tuple[float, float]:
+def _variance(parts: Contributions, units: np.ndarray) -> tuple[float, float]:
     """The score's variance between draws of whole units, and Student's t for an interval.
 
     A unit's samples count together, and so do a sample's predictions in all repeats.
     """
     units = np.unique(units, return_inverse=True)[1]
-    pulls = np.bincount(units, credit.earned - credit.score * credit.possible) / credit.weight
-    freedom = max(1, len(pulls) - 1)
-    return float(pulls @ pulls) * len(pulls) / freedom, special.stdtrit(freedom, (1 + LEVEL) / 2)
+    influence = np.bincount(units, parts.earned - parts.score * parts.possible) / parts.weight
+    freedom = max(1, len(influence) - 1)
+    return float(influence @ influence) * len(influence) / freedom, special.stdtrit(
+        freedom, (1 + LEVEL) / 2
+    )
 
 
 def auc_interval(
-    credit: Credit, units: np.ndarray, observed: np.ndarray, inflation: float
+    parts: Contributions, units: np.ndarray, observed: np.ndarray, inflation: float
 ) -> tuple[float, float]:
     """Wilson's interval, for as many trials as would give the AUC its variance."""
-    score, (variance, t) = credit.score, _variance(credit, units)
-    variance *= 4  # Each of a pair's two samples was credited with half of it.
+    score, (variance, t) = parts.score, _variance(parts, units)
+    variance *= PAIRS
     # With every pair right, or tied, the variance is zero. No AUC is worth more trials than this.
     sizes = np.array([len(np.unique(units[rows])) for rows in members(observed)])
     trials = 2 * len(sizes) / (1 / sizes).sum()
     if variance > 1e-15:
         trials = min(trials, score * (1 - score) / variance)
-    pull = inflation * t**2 / trials
-    reach = np.sqrt(max(0, pull * score * (1 - score)) + pull**2 / 4)
-    low, high = (score + pull / 2 + np.array([-reach, reach])) / (1 + pull)
+    return wilson_interval(score, trials / inflation, t)
+
+
+def wilson_interval(share: float, trials: float, t: float = _NORMAL) -> tuple[float, float]:
+    shrinkage = t**2 / trials
+    reach = np.sqrt(max(0, shrinkage * share * (1 - share)) + shrinkage**2 / 4)
+    low, high = (share + shrinkage / 2 + np.array([-reach, reach])) / (1 + shrinkage)
     return max(0.0, float(low)), min(1.0, float(high))
 
 
-def r2_interval(credit: Credit, units: np.ndarray, inflation: float) -> tuple[float, float]:
+def mean_interval(
+    parts: Contributions, units: np.ndarray, inflation: float = 1.0
+) -> tuple[float, float]:
+    """Symmetric about the score, which may be a paired difference."""
+    variance, t = _variance(parts, units)
+    reach = t * np.sqrt(inflation * variance)
+    return float(parts.score - reach), float(parts.score + reach)
+
+
+def standard_error(parts: Contributions, units: np.ndarray, inflation: float = 1.0) -> float:
+    return float(np.sqrt(inflation * _variance(parts, units)[0]))
+
+
+def r2_interval(parts: Contributions, units: np.ndarray, inflation: float) -> tuple[float, float]:
     """Symmetric in the logarithm of the error that is left, so it never passes 1."""
-    left, (variance, t) = max(1 - credit.score, 1e-12), _variance(credit, units)
+    left, (variance, t) = max(1 - parts.score, 1e-12), _variance(parts, units)
     factor = np.exp(t * np.sqrt(inflation * variance) / left)
     return float(1 - left * factor), float(1 - left / factor)
 

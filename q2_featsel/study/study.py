@@ -87,6 +87,10 @@ class Study:
             feature_ids=self.feature_ids[columns],
         )
 
+    def without_covariates(self) -> "Study":
+        design = replace(self.design, sources=()).subset(np.arange(len(self.rows)), self.outcome)
+        return replace(self, design=design)
+
     def describe(self, depth: DepthRecord | None = None) -> StudyRecord:
         design, cohorts = self.design, self.design.cohorts
         samples = SampleRecord(

@@ -36,3 +36,21 @@ def migrate_details(features: pd.DataFrame, run: Plain) -> tuple[pd.DataFrame, P
 def _observed_and_permuted(curve: Plain) -> Plain:
     names = {"real": "observed", "replicas": "permuted"}
     return {names.get(key, key): value for key, value in curve.items()}
+
+
+def migrate_scores(
+    tables: dict[str, pd.DataFrame], run: Plain
+) -> tuple[dict[str, pd.DataFrame], Plain]:
+    if run["format_version"] > 1:
+        return tables, run
+    # The name npfs stood for the criterion mim.
+    plan, selectors = run["plan"], run["plan"]["selectors"]
+    names = {} if "npfs-mim" in selectors else {"npfs": "npfs-mim"}
+    options = {names.get(name, name): own for name, own in plan["options"].items()}
+    if "npfs" in selectors and not names:
+        options["npfs"] = {"criterion": "mim"} | options.get("npfs", {})
+    plan = plan | {"selectors": [names.get(name, name) for name in selectors], "options": options}
+    plan["n_permutations"] = _PERMUTATIONS_IN_FORMAT_1
+    tables = {name: table.replace({"selector": names}) for name, table in tables.items()}
+    tables["grid"] = tables["grid"].assign(low=float("nan"), high=float("nan"))
+    return tables, run | {"plan": plan}

@@ -1,20 +1,20 @@
-"""SelectionScores: a TSV for each table and a JSON for the run. FoldScores: some folds, as JSON."""
+"""SelectionScores: a TSV for each table and a JSON for the run."""
 
-import json
 from dataclasses import fields
 
 import pandas as pd
 from qiime2.plugin import SemanticType, ValidationError, model
 
-from q2_featsel.evaluation.scores import Scores
-from q2_featsel.types.records import check_record, write_record
+from q2_featsel.evaluation.scores import EvaluationRun, Scores
+from q2_featsel.records import from_plain
+from q2_featsel.types.migrations import migrate_scores
+from q2_featsel.types.records import check_record, read_record, write_record
 
-FORMAT_VERSION = 1
-_TABLES = [field.name for field in fields(Scores) if field.name != "run"]
-_USERS_TEXT = ("id", "class", "held_out")
+FORMAT_VERSION = 2
+_TABLES = [field.name for field in fields(Scores) if field.name != "record"]
+_USERS_TEXT = ("id", "class", "predicted_class", "held_out", "trained_on")
 
 SelectionScores = SemanticType("SelectionScores")
-FoldScores = SemanticType("FoldScores")
 
 
 class ScoresRecordFormat(model.TextFileFormat):
@@ -34,6 +34,11 @@ def _table_file(name: str) -> model.File:
     return model.File(f"{name}.tsv", format=ScoresTableFormat)
 
 
+def _later_table_file(name: str) -> model.File:
+    """Format 1 lacks it."""
+    return model.File(f"{name}.tsv", format=ScoresTableFormat, optional=True)
+
+
 class SelectionScoresDirectoryFormat(model.DirectoryFormat):
     folds = _table_file("folds")
     grid = _table_file("grid")
@@ -44,11 +49,12 @@ class SelectionScoresDirectoryFormat(model.DirectoryFormat):
     frequencies = _table_file("frequencies")
     learning_curve = _table_file("learning_curve")
     timings = _table_file("timings")
+    measures = _later_table_file("measures")
+    precision_recall = _later_table_file("precision_recall")
+    calibration = _later_table_file("calibration")
+    confusion = _later_table_file("confusion")
+    cohorts = _later_table_file("cohorts")
     run = model.File("run.json", format=ScoresRecordFormat)
-
-
-class FoldScoresDirectoryFormat(model.DirectoryFormat):
-    records = model.File("records.json", format=ScoresRecordFormat)
 
 
 def write_scores(scores: Scores) -> SelectionScoresDirectoryFormat:
@@ -60,33 +66,23 @@ def write_scores(scores: Scores) -> SelectionScoresDirectoryFormat:
 
 
 def read_scores(folder: SelectionScoresDirectoryFormat) -> Scores:
-    run = json.loads((folder.path / "run.json").read_bytes())
+    run = read_record(folder.path / "run.json")
     text = (*_USERS_TEXT, *["observed"] * (run["metric"] == "auc"))
-    return Scores(**{name: _read_table(folder, name, text) for name in _TABLES}, run=run)
+    tables = {
+        name: pd.read_csv(
+            path,
+            sep="\t",
+            dtype=dict.fromkeys(text, object),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+        )
+        for name in _TABLES
+        if (path := folder.path / f"{name}.tsv").exists()
+    }
+    tables, run = migrate_scores(tables, run)
+    return Scores(from_plain(EvaluationRun, run), **tables)
 
 
 def read_folds(folder: SelectionScoresDirectoryFormat) -> pd.DataFrame:
-    return _read_table(folder, "folds", _USERS_TEXT)
-
-
-def _read_table(
-    folder: SelectionScoresDirectoryFormat, name: str, text: tuple[str, ...]
-) -> pd.DataFrame:
-    return pd.read_csv(
-        folder.path / f"{name}.tsv",
-        sep="\t",
-        dtype=dict.fromkeys(text, object),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
-
-
-def write_part(part: dict) -> FoldScoresDirectoryFormat:
-    folder = FoldScoresDirectoryFormat()
-    write_record(folder.path / "records.json", part, FORMAT_VERSION)
-    return folder
-
-
-def read_part(folder: FoldScoresDirectoryFormat) -> dict:
-    return json.loads((folder.path / "records.json").read_bytes())
+    return read_scores(folder).folds

@@ -2,7 +2,13 @@
 
 import pandas as pd
 
-from q2_featsel.evaluation.scores import COVARIATES, EXTERNAL, NESTED, SHUFFLED, Scores
+from q2_featsel.evaluation.scores import (
+    ALL_FEATURES,
+    COVARIATES,
+    SHUFFLED,
+    WITH_COVARIATES,
+    Scores,
+)
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREEN,
@@ -15,9 +21,12 @@ from q2_featsel.visualizers.figures.charts import (
     layer,
     quantity,
 )
-from q2_featsel.visualizers.parts import Figure, Notes, Paragraph, Part, Section, Spec, Table
+from q2_featsel.visualizers.figures.clinical import clinical_parts
+from q2_featsel.visualizers.figures.transfer import cohort_parts
+from q2_featsel.visualizers.parts import Figure, Notes, Paragraph, Part, Section, Spec
 from q2_featsel.visualizers.text.performance import (
     PROTOCOL_LABELS,
+    added_value_sentence,
     cautions,
     chance,
     headline_sentence,
@@ -33,26 +42,32 @@ _COLOURS = {
     "All features": BLUE,
     "Covariates alone": GREEN,
     "Signature + covariates": PALETTE[3],
-    "Shuffled labels": GREY,
+    "Permuted labels": GREY,
     "Signature, test table": PALETTE[8],
     "All features, test table": PALETTE[5],
 }
 
 
-def signature_section(scores: Scores) -> Section:
-    """For the report, which evaluates one selector at one size."""
+def signature_section(scores: Scores, has_signature: bool = True) -> Section:
+    """For a page about one selector at one size, which may have selected nothing."""
     parts: list[Part] = [Paragraph(text, "caution") for text in cautions(scores)]
-    parts += [Paragraph(f"{headline_sentence(scores)} {_stability_sentence(scores)}".strip())]
-    return Section(
-        "Performance", [*parts, *headline_parts(scores), Notes(scores.run["fold_notes"])]
-    )
+    sentences = [headline_sentence(scores), added_value_sentence(scores)]
+    if not has_signature:
+        sentences = ["There is no signature to score."]
+    parts += [Paragraph(" ".join(filter(None, [*sentences, _stability_sentence(scores)])))]
+    parts += estimate_parts(scores, has_signature)
+    return Section("Performance", [*parts, Notes(scores.record.fold_notes)])
 
 
-def headline_parts(scores: Scores) -> list[Part]:
+def estimate_parts(scores: Scores, has_signature: bool = True) -> list[Part]:
     if scores.headline is None:
         return []
-    fit = _roc_figure(scores) if scores.run["metric"] == "auc" else _predictions_figure(scores)
-    return [_estimates_figure(scores), fit, *_held_out_table(scores)]
+    if not (has_signature and scores.selected_anything):
+        baselines = scores.estimates[scores.estimates["model"].isin([ALL_FEATURES, COVARIATES])]
+        return [_estimates_figure(scores, baselines, "The baselines")] if len(baselines) else []
+    estimates = _estimates_figure(scores, scores.estimates, "The signature beside its baselines")
+    fit = _roc_figure(scores) if scores.record.metric == "auc" else _predictions_figure(scores)
+    return [estimates, *cohort_parts(scores), fit, *clinical_parts(scores)]
 
 
 def _stability_sentence(scores: Scores) -> str:
@@ -76,8 +91,8 @@ def _labelled(rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec]:
     return rows.assign(model=labels).drop(columns="protocol"), colour
 
 
-def _estimates_figure(scores: Scores) -> Figure:
-    rows, colour = _labelled(scores.estimates)
+def _estimates_figure(scores: Scores, estimates: pd.DataFrame, heading: str) -> Figure:
+    rows, colour = _labelled(estimates)
     metric, y, colour = metric_name(scores), category("model"), colour | {"legend": None}
     title = f"Held-out {metric}"
     lowest = min(rows["low"].min(), chance(scores) - 0.1)
@@ -92,14 +107,14 @@ def _estimates_figure(scores: Scores) -> Figure:
         layer({"type": "text", "dy": -13}, x=x, y=y, text=quantity("score", format=".2f")),
     ]
     caption = f"Bars are 95% intervals, and the dashed line is chance. {scoring_sentence(scores)}"
-    if scores.estimate(COVARIATES) is not None:
+    if WITH_COVARIATES in set(estimates["model"]):
         plain = "compare all samples" if metric == "AUC" else "are measured against the mean"
         caption += f" The two models that include covariates {plain}: compare them with each other."
-    if scores.estimate(protocol=SHUFFLED) is not None:
-        caption += " Shuffled labels go through the whole procedure, shuffled anew for each fold."
+    if SHUFFLED in set(estimates["protocol"]):
+        caption += " Permuted labels go through selection and fitting, permuted anew for each fold."
     return Figure(
         "performance-estimates",
-        "The signature beside its baselines",
+        heading,
         {"height": {"step": 40}, "layer": layers},
         rows,
         caption,
@@ -112,7 +127,7 @@ def _estimates_figure(scores: Scores) -> Figure:
 def _roc_figure(scores: Scores) -> Figure:
     rows, colour = _labelled(scores.roc.rename(columns={"class": "positive"}))
     rows["point"] = rows.groupby(["model", "positive"]).cumcount()
-    classes, rate = scores.run["outcome"]["classes"], {"scale": {"domain": [0, 1]}}
+    classes, rate = scores.record.outcome.classes, {"scale": {"domain": [0, 1]}}
     x, y = (
         quantity("fpr", "False positive rate", **rate),
         quantity("tpr", "True positive rate", **rate),
@@ -140,7 +155,7 @@ def _predictions_figure(scores: Scores) -> Figure:
     rows = first[["id", "observed", "predicted"]].assign(
         samples=first["protocol"].map(PROTOCOL_LABELS)
     )
-    values, name = rows[["observed", "predicted"]].to_numpy(), scores.run["outcome"]["name"]
+    values, name = rows[["observed", "predicted"]].to_numpy(), scores.record.outcome.name
     low, high = float(values.min()), float(values.max())
     scale, names = {"domain": [low, high], "zero": False, "nice": True}, rows["samples"].unique()
     points = layer(
@@ -151,9 +166,7 @@ def _predictions_figure(scores: Scores) -> Figure:
             "samples", names, [ORANGE, BLUE], **({} if len(names) > 1 else {"legend": None})
         ),
     )
-    with_covariates = ", from the signature and the covariates" * bool(
-        scores.run["adjusted"]["covariates"]
-    )
+    with_covariates = ", from the signature and the covariates" * bool(scores.record.adjusted_for)
     return Figure(
         "performance-predictions",
         "Held-out predictions",
@@ -162,18 +175,3 @@ def _predictions_figure(scores: Scores) -> Figure:
         f"Each sample as predicted when its fold was held out{with_covariates}.",
         hover={"id": "Sample", "observed": "Observed", "predicted": "Predicted"},
     )
-
-
-def _held_out_table(scores: Scores) -> list[Part]:
-    run, metric, folds = scores.run, metric_name(scores), scores.folds
-    if not run["holdout"]:
-        return []
-    chosen = folds[(folds["chosen"] == "yes") & folds["protocol"].isin([NESTED, EXTERNAL])]
-    columns = {"held_out": "Held out", "n_test": "Samples", run["metric"]: metric}
-    columns |= {"selector": "Selector", "n_selected": "Features", "classifier": "Classifier"}
-    caption = (
-        f"Each {quoted(run['holdout'])} as predicted from the others. The headline’s interval is "
-        "for these; a new one may differ as much as they differ here."
-    )
-    table = chosen[list(columns)].rename(columns=columns)
-    return [Table("performance-held-out", "Left out in turn", table, caption, {metric: ".3f"})]

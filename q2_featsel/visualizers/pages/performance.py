@@ -1,6 +1,7 @@
-"""The page of `evaluate`: the headline, then the whole grid."""
+"""The page of `evaluate`: its choice, the estimate, then the whole grid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -8,12 +9,11 @@ from q2_featsel.evaluation.plan import OWN_SIZE
 from q2_featsel.evaluation.scores import COVARIATES, NESTED, SELECT_FIRST, Scores
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.figures.charts import category, colours, guide, layer, quantity
-from q2_featsel.visualizers.figures.performance import headline_parts
+from q2_featsel.visualizers.figures.performance import estimate_parts
+from q2_featsel.visualizers.figures.transfer import external_parts
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import (
-    Facts,
     Figure,
-    Notes,
     Paragraph,
     Part,
     Section,
@@ -31,20 +31,24 @@ _MOST_FOLD_ROWS = 20_000
 
 
 def write_performance(output_dir: str, scores: Scores, taxonomy: pd.Series | None = None) -> None:
-    run, references = scores.run, References()
-    answer = f"{text.headline_sentence(scores)} {text.transfer_sentence(scores)}".strip()
-    methods = Paragraph(text.methods_sentences(scores, references.cite))
+    run, references = scores.record, References()
+    sentences = text.choice_sentence, text.headline_sentence, text.added_value_sentence
+    answer = " ".join(filter(None, (each(scores) for each in (*sentences, text.transfer_sentence))))
+    methods = text.methods_sentences(scores, references.cite)
+    grid, tables = _grid_parts(scores)
     sections = [
         opening_section(answer, [*text.cautions(scores), *depth_cautions(run)]),
-        Section("Against the baselines", [*headline_parts(scores), *_coverage(scores)]),
-        Section("Every combination", _grid_parts(scores)),
+        Section("The choice", grid),
+        Section("Against the baselines", estimate_parts(scores)),
+        Section("The test table", external_parts(scores, taxonomy)),
+        Section("Every combination", tables),
         Section("Selecting first", _select_first_parts(scores)),
         Section("Sample size", _learning_parts(scores)),
         Section("Stability", _stability_parts(scores, taxonomy)),
         Section("Run time", _timing_parts(scores)),
         Section("Every fold", _fold_parts(scores)),
-        conditions_section(run | {"notes": run["notes"] + run["fold_notes"]}),
-        Section("Methods", [methods, Notes(references.cited(), numbered=True)]),
+        conditions_section(replace(run, notes=run.notes + run.fold_notes)),
+        references.section(methods),
     ]
     write_page(output_dir, "How well the signatures predict", sections, subject(run))
 
@@ -55,13 +59,13 @@ def _size_name(size: int) -> str:
 
 def _named(scores: Scores, rows: pd.DataFrame) -> pd.DataFrame:
     """With the score under one name, and the classifiers under theirs."""
-    rows = rows.rename(columns={scores.run["metric"]: "score"})
+    rows = rows.rename(columns={scores.record.metric: "score"})
     return rows.assign(classifier=rows["classifier"].map(text.CLASSIFIER_NAMES))
 
 
 def _signature_rows(scores: Scores, protocol: str) -> pd.DataFrame:
     grid = scores.grid
-    own = (grid["protocol"] == protocol) & grid["selector"].isin(scores.run["plan"]["selectors"])
+    own = (grid["protocol"] == protocol) & grid["selector"].isin(scores.record.plan.selectors)
     return _named(scores, grid[own])
 
 
@@ -72,11 +76,18 @@ def _lines(selectors: Sequence[str], x: Spec, y: Spec, **more: Spec) -> list[Spe
     return [layer("line", **shared, **more), layer("point", **shared)]
 
 
-def _score_panels(scores: Scores, x: Spec, **more: Spec) -> Spec:
+def _score_panels(scores: Scores, x: Spec, banded: bool = False, **more: Spec) -> Spec:
     """A panel for each classifier."""
     y = quantity("score", text.metric_name(scores), scale={"zero": False})
-    layers = [*_lines(scores.run["plan"]["selectors"], x, y, **more), guide(y=text.chance(scores))]
-    width = 170 if len(scores.run["classifiers"]) > 2 else 280
+    layers = [*_lines(scores.record.plan.selectors, x, y, **more), guide(y=text.chance(scores))]
+    if banded:
+        colour = colours("selector", scores.record.plan.selectors)
+        ends = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "color": colour}
+        mark = "area" if len(scores.record.plan.sizes) > 1 else "rule"
+        layers.insert(
+            0, layer({"type": mark, "opacity": 0.15 if mark == "area" else 1}, x=x, **ends)
+        )
+    width = 170 if len(scores.record.classifiers) > 2 else 280
     return {
         "facet": category("classifier"),
         "spec": {"width": width, "height": 200, "layer": layers},
@@ -88,36 +99,41 @@ def _hover(scores: Scores, **more: str) -> dict[str, str]:
     return names | more | {"score": text.metric_name(scores)}
 
 
-def _grid_parts(scores: Scores) -> list[Part]:
+def _grid_parts(scores: Scores) -> tuple[list[Part], list[Part]]:
+    """The figure, and the tables."""
+    if not scores.selected_anything or scores.grid[scores.record.metric].isna().all():
+        return [], []
     metric, rows = text.metric_name(scores), _signature_rows(scores, NESTED)
+    banded = bool(rows["low"].notna().any())
     caption = "Each is an honest estimate, but the best of many is partly luck."
-    caption += " Quote the headline." * (scores.headline is not None)
+    if scores.headline is not None:
+        caption += " Quote the estimate for a combination chosen in training."
+    caption += " Bands are 95% intervals." * banded
+    if scores.record.choice:
+        caption += " Within noise means within one standard error of the paired difference."
     figure = Figure(
         "grid",
         f"{metric} by the size of the signature",
-        _score_panels(scores, quantity("n_selected", "Features")),
-        rows[["selector", "size", "classifier", "n_selected", "score", "sd"]],
-        caption if len(rows) > 1 else "",
-        hover=_hover(scores),
-        formats={"score": ".3f"},
+        _score_panels(scores, quantity("n_selected", "Features"), banded),
+        rows[["selector", "size", "classifier", "n_selected", "score", "low", "high", "sd"]],
+        caption,
+        hover=_hover(scores) | {"low": "From", "high": "To"},
+        formats=dict.fromkeys(("score", "low", "high"), ".3f"),
     )
-    parts: list[Part] = [*map(Paragraph, text.choice_sentences(scores)), figure]
-    for protocol in scores.grid["protocol"].unique():
-        if protocol != SELECT_FIRST:
-            parts.append(_grid_table(scores, protocol))
-    return parts
+    protocols = [each for each in scores.grid["protocol"].unique() if each != SELECT_FIRST]
+    return [figure] * (len(rows) > 1), [_grid_table(scores, each) for each in protocols]
 
 
 def _grid_table(scores: Scores, protocol: str) -> Table:
     """The T2D paper's layout: classifiers and selectors down, sizes across."""
     rows = _named(scores, scores.grid[scores.grid["protocol"] == protocol])
-    own = rows["selector"].isin(scores.run["plan"]["selectors"])
+    own = rows["selector"].isin(scores.record.plan.selectors)
     baselines = rows[~own]
     table = rows[own].assign(size=rows["size"].map(_size_name))
     table = table.set_index(["classifier", "selector", "size"])["score"]
-    sizes = list(map(_size_name, scores.run["plan"]["sizes"]))
-    classifiers = [text.CLASSIFIER_NAMES[name] for name in scores.run["classifiers"]]
-    order = pd.MultiIndex.from_product([classifiers, scores.run["plan"]["selectors"]])
+    sizes = list(map(_size_name, scores.record.plan.sizes))
+    classifiers = [text.CLASSIFIER_NAMES[name] for name in scores.record.classifiers]
+    order = pd.MultiIndex.from_product([classifiers, scores.record.plan.selectors])
     wide = table.unstack().reindex(index=order, columns=sizes)
     wide.columns = [name.removesuffix(" features").removesuffix(" feature") for name in sizes]
     for model, baseline in baselines.groupby("selector"):
@@ -132,24 +148,6 @@ def _grid_table(scores: Scores, protocol: str) -> Table:
         formats=dict.fromkeys(wide.columns, ".2f"),
         folded_rows=16,
     )
-
-
-def _coverage(scores: Scores) -> list[Part]:
-    if not (test := scores.run["test"]):
-        return []
-    left_out = [f"{why}: {count(len(ids), 'sample')}." for why, ids in test["left_out"].items()]
-    facts = {
-        "Test samples": " ".join([f"{test['samples']:,} used.", *left_out]),
-        "Features matched": (
-            f"{test['features_matched']:,} of the training table’s {test['features']:,}, holding "
-            f"{test['abundance_matched']:.0%} of the test table’s abundance."
-        ),
-    }
-    if size := len(test["signature"]):
-        facts["Signature matched"] = (
-            f"{size - len(test['unmatched']):,} of {count(size, 'feature')}."
-        )
-    return [Facts(facts)]
 
 
 def _select_first_parts(scores: Scores) -> list[Part]:
@@ -256,7 +254,7 @@ def run_time_figure(rows: pd.DataFrame, caption: str) -> Figure:
 
 
 def _fold_parts(scores: Scores) -> list[Part]:
-    folds, metric = scores.folds, scores.run["metric"]
+    folds, metric = scores.folds, scores.record.metric
     caption = "“Chosen” marks the combination that the fold’s own training samples favoured."
     if len(folds) > _MOST_FOLD_ROWS:
         folds = folds[folds["repeat"] == 1]

@@ -1,0 +1,144 @@
+"""What each fold chooses from its grid, and how it calibrates that, without its own samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_featsel.evaluation.fold import baseline_classifier
+from q2_featsel.evaluation.records import INNER, FoldRecord
+from q2_featsel.evaluation.scores import (
+    ALL_FEATURES,
+    COVARIATES,
+    EXTERNAL,
+    NESTED,
+    SHUFFLED,
+    SIGNATURE,
+    WITH_COVARIATES,
+    Candidate,
+    Choice,
+    EvaluationRun,
+)
+from q2_featsel.evaluation.scoring import Pooled, contributions, held_out_of, predictions_of
+from q2_featsel.model.calibration import Calibration, specific_threshold
+from q2_featsel.model.signature import Estimate
+from q2_featsel.runtime import random_stream
+from q2_featsel.study.outcome import Outcome
+
+# A record, and those of its held-out samples that may be learnt from.
+Validation = tuple[FoldRecord, np.ndarray]
+
+
+@dataclass(frozen=True)
+class ChosenFold:
+    record: FoldRecord
+    # A position among the record's candidates.
+    chosen: int
+    # By model: the chosen signature, and the baselines.
+    evidence: dict[str, np.ndarray]
+    probabilities: np.ndarray | None = None
+    # NaN for several classes.
+    threshold: float = np.nan
+
+
+def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[ChosenFold]:
+    """`run.choice` is known. Where a grid alone was asked for, nothing is chosen."""
+    n_candidates = len(run.grid)
+    if run.plan.grid_only and n_candidates > 1:
+        return []
+    by_block: dict[tuple[int, int], list[Validation]] = {}
+    for record in records:
+        for block in np.unique(held_out_of(record).serves) if record.task.protocol == INNER else ():
+            rows = held_out_of(record).serves == block
+            by_block.setdefault((record.task.repeat, int(block)), []).append((record, rows))
+    best = {key: _best(run.grid, validations) for key, validations in by_block.items()}
+
+    folds = []
+    for record in records:
+        protocol, key = record.task.protocol, (record.task.repeat, record.block)
+        if protocol == NESTED:
+            folds.append(_chosen(run, record, best.get(key, 0), by_block.get(key, [])))
+        elif protocol == EXTERNAL:
+            chosen = run.grid.index(run.choice.best) if run.choice else 0
+            nested = [r for r in records if r.task.protocol == NESTED and not run.plan.grid_only]
+            validations = [(r, np.ones(r.n_test, bool)) for r in nested]
+            folds.append(_chosen(run, record, chosen, validations))
+        elif protocol == SHUFFLED:
+            # Without signal every combination has the same expected score, so any will do.
+            rng = random_stream(run.plan.random_state, "shuffled choice", record.task.fold)
+            folds.append(_chosen(run, record, int(rng.integers(n_candidates)), []))
+    return folds
+
+
+def _best(grid: Sequence[Candidate], validations: Sequence[Validation]) -> int:
+    earned = [
+        sum(
+            contributions(record, predictions_of(record).evidence[index], rows=rows).earned.sum()
+            for record, rows in validations
+        )
+        for index in range(len(grid))
+    ]
+    return _first_of_best(grid, earned)[0]
+
+
+def _first_of_best(grid: Sequence[Candidate], scores: Sequence[float]) -> list[int]:
+    """The best, the smallest signature first. Rounding keeps a sum's last bits from deciding."""
+    rounded = [float(f"{score:.9g}") for score in scores]
+    best = [index for index, score in enumerate(rounded) if score == max(rounded)]
+    return sorted(best, key=lambda index: grid[index].size)
+
+
+def _chosen(
+    run: EvaluationRun, record: FoldRecord, chosen: int, validations: Sequence[Validation]
+) -> ChosenFold:
+    predictions, plain = predictions_of(record), baseline_classifier(run.classifiers)
+    evidence = {SIGNATURE: predictions.evidence[chosen]}
+    for index, candidate in enumerate(record.candidates):
+        if candidate.selector in (ALL_FEATURES, COVARIATES) and candidate.classifier == plain:
+            evidence[candidate.selector] = predictions.evidence[index]
+    if predictions.combined is not None:
+        evidence[WITH_COVARIATES] = predictions.combined[chosen]
+
+    own, thresholds = predictions.probabilities, predictions.thresholds
+    if own is not None and thresholds is not None and not np.isnan(own[chosen]).any():
+        return ChosenFold(record, chosen, evidence, own[chosen], thresholds[chosen])
+    if not validations or not run.outcome.classes:
+        return ChosenFold(record, chosen, evidence)
+
+    def whole(of: FoldRecord) -> np.ndarray:
+        both = predictions_of(of).combined if predictions.combined is not None else None
+        return (predictions_of(of).evidence if both is None else both)[chosen]
+
+    learnt = np.concatenate([whole(each)[rows] for each, rows in validations])
+    observed = np.concatenate([held_out_of(each).observed[rows] for each, rows in validations])
+    classes, weights = tuple(run.outcome.classes), np.ones(len(observed))
+    calibration = Calibration.fit(Outcome(observed, classes), weights, learnt[:, :0], learnt)
+    decisions = calibration.decisions(whole(record)[:, :0], whole(record))
+    threshold, controls = np.nan, learnt[observed == 0]
+    if len(classes) == 2 and len(controls):
+        of_controls = calibration.decisions(controls[:, :0], controls)[:, 0]
+        threshold = specific_threshold(of_controls, np.ones(len(controls)))
+    probabilities = Estimate.of(decisions, len(classes)).probabilities
+    return ChosenFold(record, chosen, evidence, probabilities, threshold)
+
+
+def pool_grid(run: EvaluationRun, nested: Sequence[FoldRecord]) -> list[Pooled]:
+    return [
+        Pooled.of(nested, [predictions_of(record).evidence[index] for record in nested])
+        for index in range(len(run.grid))
+    ]
+
+
+def overall_choice(
+    run: EvaluationRun, nested: Sequence[FoldRecord], pooled: Sequence[Pooled]
+) -> Choice | None:
+    """None where there is nothing to choose, or nothing to go by."""
+    if len(pooled) < 2 or not pooled[0].parts.weight:
+        return None
+    best, *tied = _first_of_best(run.grid, [each.parts.score for each in pooled])
+    sizes = np.mean([record.n_selected[: len(pooled)] for record in nested], axis=0)
+    near = [
+        i for i, each in enumerate(pooled) if sizes[i] and each.is_within_noise_of(pooled[best])
+    ]
+    smallest = min(near, key=lambda i: (sizes[i], i != best, -pooled[i].parts.score), default=best)
+    return Choice(run.grid[best], [run.grid[index] for index in tied], run.grid[smallest])

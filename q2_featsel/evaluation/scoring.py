@@ -1,0 +1,103 @@
+"""Scores and intervals from the folds' held-out predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_featsel.evaluation.records import FoldRecord, HeldOut, Predictions
+from q2_featsel.evaluation.scores import NESTED
+from q2_featsel.stats import metrics
+from q2_featsel.stats.clinical import Estimate
+
+
+def held_out_of(record: FoldRecord) -> HeldOut:
+    assert record.held_out is not None  # Only records that are scored by themselves lack it.
+    return record.held_out
+
+
+def predictions_of(record: FoldRecord) -> Predictions:
+    assert record.predictions is not None
+    return record.predictions
+
+
+def against(record: FoldRecord, adjusted: bool = True) -> np.ndarray:
+    """What a score is measured against: each sample's stratum, or a number's reference value."""
+    strata = held_out_of(record).strata
+    if record.reference is None:
+        return strata * adjusted
+    return record.reference if adjusted else np.full(len(strata), record.base[0])
+
+
+def contributions(
+    record: FoldRecord,
+    evidence: np.ndarray,
+    adjusted: bool = True,
+    rows: np.ndarray | slice = slice(None),
+) -> metrics.Contributions:
+    """An adjusted score gives no credit for what the covariates explain."""
+    observed, reference = held_out_of(record).observed[rows], against(record, adjusted)[rows]
+    if not record.usable:
+        return metrics.Contributions(*np.zeros((2, len(observed))))
+    if record.reference is None:
+        return metrics.auc_contributions(observed, evidence[rows], len(record.base), reference)
+    return metrics.r2_contributions(observed, evidence[rows, 0], reference)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """One model in several folds. Their predictions, on different scales, are never compared."""
+
+    parts: metrics.Contributions
+    units: np.ndarray
+    observed: np.ndarray
+    is_auc: bool
+    # Of the variance, because folds share training samples.
+    inflation: float
+
+    @classmethod
+    def of(
+        cls,
+        records: Sequence[FoldRecord],
+        evidence: Sequence[np.ndarray],
+        adjusted: bool = True,
+        rows: np.ndarray | slice = slice(None),
+    ) -> "Pooled":
+        pairs = zip(records, evidence, strict=True)
+        parts = [contributions(record, values, adjusted, rows) for record, values in pairs]
+        is_auc = records[0].reference is None
+        # A test table trains nothing, and each shuffled fold has labels of its own.
+        shares_training = records[0].task.protocol == NESTED and len(records) > 1
+        return cls(
+            metrics.Contributions.joined(parts),
+            np.concatenate([held_out_of(record).units[rows] for record in records]),
+            np.concatenate([held_out_of(record).observed[rows] for record in records]),
+            is_auc,
+            metrics.SHARED_TRAINING["auc" if is_auc else "r2"] if shares_training else 1.0,
+        )
+
+    def estimate(self) -> Estimate | None:
+        """None where no two samples could be compared."""
+        parts = self.parts
+        if not parts.weight:
+            return None
+        if not self.is_auc:
+            return Estimate(parts.score, *metrics.r2_interval(parts, self.units, self.inflation))
+        scored = parts.possible > 0
+        parts = metrics.Contributions(parts.earned[scored], parts.possible[scored])
+        units, observed = self.units[scored], self.observed[scored]
+        return Estimate(parts.score, *metrics.auc_interval(parts, units, observed, self.inflation))
+
+    def gain_over(self, other: "Pooled") -> Estimate:
+        """The paired difference from another model of the same folds."""
+        gain = self.parts - other.parts
+        return Estimate(gain.score, *metrics.mean_interval(gain, self.units, self._paired))
+
+    def is_within_noise_of(self, best: "Pooled") -> bool:
+        """The one-standard-error rule, on the paired difference."""
+        loss = best.parts - self.parts
+        return loss.score <= metrics.standard_error(loss, self.units, self._paired) + 1e-12
+
+    @property
+    def _paired(self) -> float:
+        return self.inflation * (metrics.PAIRS if self.is_auc else 1)
