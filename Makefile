@@ -15,7 +15,7 @@ demo: install
 	scripts/demo demo-output
 
 test: install-test
-	-@scripts/get-chromium
+	-@scripts/get-browsers
 	$(PYTHON) -m pytest $(ARGS)
 
 lint: install-lint

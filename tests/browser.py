@@ -1,23 +1,20 @@
-"""Opens pages from file:// in headless Chromium, and fails on any error or outside request."""
+"""Opens pages in a headless browser, and fails on any error or outside request.
+
+Tests run in Chromium, and those marked `in_both_browsers` in Firefox too.
+"""
 
 import csv
 import os
 import shutil
 import tempfile
 from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 import pytest
 
-QUIET_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-LOCAL = ("file:", "blob:", "data:")
+from tests.drivers import start_chromium, start_firefox
+
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+
 COLLECT_MARKS = """([name, type]) => {
   const found = [];
   const visit = (mark) => mark.items.forEach((item) => {
@@ -41,98 +38,120 @@ FIND_FLAWS = """async () => {
 
 
 class OpenPage:
-    """A page as a reader sees it. `tab` is the Playwright page."""
+    """A page as a reader sees it, in one of the browsers of `tests.drivers`."""
 
-    def __init__(self, tab):
-        self.tab = tab
+    def __init__(self, browser, folder):
+        self.browser, self.folder = browser, folder
+
+    @property
+    def tab(self):
+        """Playwright's page, for tests that run in Chromium alone."""
+        return self.browser.tab
+
+    def each(self, selector, read="node.textContent"):
+        script = f"at => [...document.querySelectorAll(at)].map(node => {read})"
+        return self.browser.evaluate(script, selector)
 
     @property
     def text(self):
-        return self.tab.inner_text("body")
+        return self.each("body", "node.innerText")[0]
+
+    @property
+    def answer(self):
+        return self.each(".answer")[0]
 
     @property
     def figures(self):
-        return self.tab.eval_on_selector_all("figure.chart", "all => all.map(node => node.id)")
+        return self.each("figure.chart", "node.id")
 
     def marks(self, figure, mark_type):
         """The row behind each rect, rule, symbol, line, area or text, its pixels under `drawn`."""
-        return self.tab.evaluate(COLLECT_MARKS, [figure, mark_type])
+        return self.browser.evaluate(COLLECT_MARKS, [figure, mark_type])
 
     def value_at(self, figure, scale, pixel):
         """What a reader reads off an axis at this position."""
         script = "([id, scale, at]) => document.getElementById(id).view.scale(scale).invert(at)"
-        return self.tab.evaluate(script, [figure, scale, pixel])
+        return self.browser.evaluate(script, [figure, scale, pixel])
 
     def labels(self, figure):
-        return self.tab.locator(f"#{figure} svg text").all_text_contents()
+        return self.each(f"#{figure} svg text")
 
     def rows(self, table):
         """The rows on show, as dictionaries of heading to text."""
-        script = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-        headings, *rows = self.tab.eval_on_selector_all(f"#{table} tr", script)
+        headings, *rows = self.each(f"#{table} tr", "[...node.cells].map(cell => cell.textContent)")
         return [dict(zip(headings, row, strict=True)) for row in rows]
 
-    def pick(self, figure, choice):
-        self.tab.select_option(f"#{figure} select", choice)
-        self.tab.evaluate("id => document.getElementById(id).view.runAsync().then(() => 0)", figure)
+    def pick(self, part, choice):
+        script = """async ([id, choice]) => {
+          const node = document.getElementById(id), menu = node.querySelector("select");
+          menu.value = choice;
+          menu.dispatchEvent(new Event("change"));
+          await new Promise((done) => setTimeout(done));
+          return menu.value;
+        }"""
+        assert self.browser.evaluate(script, [part, choice]) == choice
+
+    def save(self, part, kind):
+        """The name and the bytes of the file that a click on SVG, PNG, TSV or JSON saves."""
+        place = self.each(f"#{part} .downloads > *").index(kind) + 1
+        return self.browser.download(f"#{part} .downloads > :nth-child({place})")
 
     def download(self, part, kind):
-        with self.tab.expect_download() as started:
-            self.tab.locator(f"#{part} .downloads").get_by_text(kind).click()
-        return Path(started.value.path()).read_bytes()
+        return self.save(part, kind)[1]
 
     def tsv(self, part):
-        """The rows of the file behind a part's TSV link."""
-        link = self.tab.evaluate("id => document.querySelector(`#${id} a[download]`).href", part)
-        with Path(unquote(urlparse(link).path)).open(encoding="utf-8", newline="") as file:
+        """The rows of a part's file in the folder data/."""
+        with (self.folder / "data" / f"{part}.tsv").open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file, delimiter="\t"))
 
     def assert_drawn(self):
         """Once the page is ready, every figure has marks and nothing scrolls sideways."""
-        empty, too_wide = self.tab.evaluate(FIND_FLAWS)
+        empty, too_wide = self.browser.evaluate(FIND_FLAWS)
+        assert not self.browser.faults
         assert not empty
         assert not too_wide
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+def started(start, names, tmp_path_factory):
+    program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
-    from playwright.sync_api import sync_playwright
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {names[0]} on PATH")
+    with start(program, tmp_path_factory.mktemp(names[0])) as driver:
+        yield driver
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
-        # One tab serves every test: a new one costs as much as drawing a page.
-        tab, faults = browser.new_context(offline=True).new_page(), []
-        tab.set_default_timeout(20_000)
-        tab.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
-        tab.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        tab.on("pageerror", lambda error: faults.append(str(error)))
-        yield tab, faults
-        browser.close()
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    yield from started(start_chromium, ["chromium", "chromium-browser"], tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    yield from started(start_firefox, ["firefox", "firefox-esr"], tmp_path_factory)
 
 
 @pytest.fixture
-def open_page(chromium, tmp_path):
-    """`open_page(folder or Visualization)` draws its index.html and returns an `OpenPage`."""
-    tab, faults = chromium
-    faults.clear()
+def browser(request):
+    driver = request.getfixturevalue(getattr(request, "param", "chromium"))
+    driver.faults.clear()
+    yield driver
+    assert not driver.faults
 
-    def open_(source, width=1100):
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """`open_page(folder or Visualization)` draws its index.html and returns an `OpenPage`."""
+
+    def open_(source, width=1100, address=None):
         if hasattr(source, "export_data"):
             visualization, source = source, tmp_path / str(source.uuid)
             visualization.export_data(str(source))
-        tab.set_viewport_size({"width": width, "height": 900})
-        tab.goto((Path(source) / "index.html").as_uri())
-        page = OpenPage(tab)
+        browser.goto(address or (Path(source) / "index.html").as_uri(), width)
+        page = OpenPage(browser, Path(source))
         page.assert_drawn()
-        assert not faults
         return page
 
-    open_.faults = faults
-    yield open_
-    assert not faults
+    return open_
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-from tests.browser import chromium, open_page, view  # noqa: F401
+from tests.browser import browser, chromium, firefox, open_page, view  # noqa: F401

@@ -1,5 +1,7 @@
 """What `abundance-differences` draws, against values worked out here from the table."""
 
+from hashlib import md5
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,10 @@ from q2_featsel.methods.views import abundance_differences
 from q2_featsel.stats.intervals import interval, resampled_correlations, resampled_means
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
+from tests.browser import in_both_browsers
 from tests.page_inputs import Inputs, importance_of, study
+
+CORNER = {"x": 2, "y": 2}  # of a bar, clear of its interval
 
 
 def show(view, inputs, selected=None, **options):
@@ -70,6 +75,25 @@ def test_each_pair_of_classes_has_its_own_top_features(view):
         other, reference = pair.split(" versus ")
         assert_largest(bar_lengths(page), means.loc[other] - means.loc[reference], 5)
         assert f"Higher in {other} →" in page.labels("differences")
+        page.tab.locator("#differences .mark-rect.role-mark path").first.hover(position=CORNER)
+        assert {f"Mean in {other}", f"Mean in {reference}"} <= set(page.each("#hover span"))
+
+
+@in_both_browsers
+@pytest.mark.parametrize("named", [True, False])
+def test_hashed_ids_leave_every_class_in_view(view, named):
+    plain = study()
+    hashes = [md5(id_.encode()).hexdigest() for id_ in plain.counts.columns]
+    labels = pd.Series([f"body site {i % 5}" for i in range(90)], plain.labels.index, name="site")
+    inputs = Inputs(plain.counts.set_axis(hashes, axis=1), labels)
+    page = show(
+        view, inputs, taxonomy=plain.taxonomy.set_axis(hashes) if named else None, width=1400
+    )
+    (edge,) = page.each("#features .scroll", "node.getBoundingClientRect().right")
+    assert max(page.each("#features .number", "node.getBoundingClientRect().right")) <= edge + 1
+    label = page.marks("differences", "rect")[0]["label"]
+    page.browser.fill("#features input", label)
+    assert [row["Name" if named else "Feature ID"] for row in page.rows("features")] == [label]
 
 
 def test_a_number(view):

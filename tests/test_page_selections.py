@@ -1,5 +1,7 @@
 """`compare` and `annotate`, against set arithmetic and scipy."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from q2_featsel.errors import InputError
 from q2_featsel.methods.selection import mutual_info
 from q2_featsel.methods.views import annotate, compare
 from q2_featsel.stats.enrichment import enrichment, split_terms, taxon_terms
+from tests.browser import in_both_browsers
 from tests.page_inputs import importance_of, study
 from tests.shared_data import load
 
@@ -61,6 +64,29 @@ def test_selections_with_nothing_in_common(view, tmp_path):
     assert "no feature id in common, selected or not" in page.text
     with pytest.raises(InputError, match="2 selections, but `names` holds 1"):
         compare(tmp_path, first, second, names=["same", "same"])
+
+
+def test_the_overlap_that_is_announced_is_drawn(view):
+    # Each pair has two features of its own, and one feature is in all six.
+    pairs = list(combinations(range(6), 2))
+    lists = [["all", *(f"{p}{x}" for p in pairs if i in p for x in "ab")] for i in range(6)]
+    first, second, *others = (importance_of(ids, [*ids, "none"]) for ids in lists)
+    page = view(compare, first, second, others)
+    assert page.answer.startswith("1 feature is in all 6 selections")
+    top = min(page.marks("overlap", "rect"), key=lambda bar: bar["drawn"]["y"])
+    assert (top["features"], top["selected_by"].count(",")) == (1, 4)
+
+
+@pytest.mark.parametrize("names", [["id", "name"], ["rank", "score"], ["first", "label"]])
+def test_the_agreed_features_download_as_metadata_under_any_names(view, tmp_path, names):
+    first, second = (importance_of(ids, LETTERS) for ids in ("abcd", "dcxy"))
+    page = view(compare, first, second, taxonomy=pd.Series("g__Dorea", LETTERS), names=names)
+    page.browser.hover("#ranks .mark-symbol.role-mark path")
+    assert page.each("#hover span")[-2:] == [f"Rank in {name}" for name in names]
+    page.pick("consensus", "2")
+    (tmp_path / "agreed.tsv").write_bytes(page.download("consensus", "TSV"))
+    agreed = qiime2.Metadata.load(str(tmp_path / "agreed.tsv")).to_dataframe()
+    assert agreed[f"Rank in {names[0]}"].to_dict() == {"c": 3, "d": 4}
 
 
 def assert_fishers_test(rows, carriers, selected, eligible):
@@ -147,3 +173,36 @@ def test_annotate_says_what_it_lacks(view, tmp_path):
         with pytest.raises(InputError, match=message):
             annotate(tmp_path, importance, **arguments)
     assert "nothing to compare with" in view(annotate, importance + 1, taxonomy).text
+
+
+def test_a_family_of_uncertain_place_is_a_term_and_homonyms_are_two(view):
+    lineages = (
+        ["c__Clostridia; o__Clostridiales; f__Clostridiales_Family_XI_Incertae_Sedis"] * 4
+        + ["c__Clostridia; o__Tissierellales; f__Family_XI"] * 2
+        + ["c__Bacilli; o__Bacillales; f__Family_XI"] * 10
+        + ["c__Bacilli; o__Bacillales; f__Incertae_Sedis"] * 10
+    )
+    taxonomy = pd.Series(lineages, LETTERS)
+    page = view(annotate, importance_of("abcdegz", LETTERS), taxonomy, rank="family")
+    assert {row["Term"]: row["Eligible"] for row in page.rows("terms")} == {
+        "Clostridiales Family XI Incertae Sedis": "4",
+        "Family XI (Tissierellales)": "2",
+        "Family XI (Bacillales)": "10",
+    }
+    assert "enriched in Clostridiales Family XI Incertae Sedis" in page.answer
+
+
+@in_both_browsers
+def test_menu_figure_and_table_agree_after_going_back(view, tmp_path):
+    taxonomy = study().taxonomy
+    page = view(annotate, importance_of(taxonomy.index[:9], taxonomy.index), taxonomy)
+    (first,) = page.each("#counts select", "node.value")
+    assert first != "genus"
+    page.pick("counts", "genus")
+    (tmp_path / "elsewhere.html").write_text("<!DOCTYPE html>")
+    page.browser.goto((tmp_path / "elsewhere.html").as_uri(), 1100)
+    page.browser.back()
+    page.assert_drawn()
+    assert page.each("#counts select", "node.value") == ["genus"]
+    assert {bar["level"] for bar in page.marks("counts", "rect")} == {"genus"}
+    assert {row["Level"] for row in page.rows("terms")} == {"genus"}

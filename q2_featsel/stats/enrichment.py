@@ -8,7 +8,7 @@ from scipy import stats
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.columns import means_missing, spell
-from q2_featsel.study.taxonomy import RANKS, lineages, named_taxa
+from q2_featsel.study.taxonomy import RANKS, distinct_names, lineages, named_taxa, paths_to
 
 _CODE = re.compile(r"\S*\d\S*")
 
@@ -23,8 +23,13 @@ def taxon_terms(eligible: pd.Index, taxonomy: pd.Series | None, rank: str) -> pd
             "There is nothing to count by. Give a `taxonomy`, or a column of feature metadata as "
             "`annotations`."
         )
-    parsed = {lineage: named_taxa(lineage) for lineage in set(known)}
-    rows = [(id_, *taxon) for id_, lineage in known.items() for taxon in parsed[lineage]]
+    paths = {lineage: paths_to(named_taxa(lineage)) for lineage in known.unique()}
+    names = distinct_names(path for own in paths.values() for path in own)
+    rows = [
+        (id_, path[-1].rank, names[path])
+        for id_, lineage in known.items()
+        for path in paths[lineage]
+    ]
     rows.sort(key=lambda row: (RANKS.index(row[1]) if row[1] in RANKS else len(RANKS), row[1]))
     terms = pd.DataFrame(rows, columns=["id", "level", "term"])
     if rank == "all":

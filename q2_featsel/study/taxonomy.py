@@ -1,7 +1,8 @@
 """Short names for features, from lineages in the styles of the common reference databases."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,16 +20,21 @@ _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
 _UNNAMED = re.compile(
     r"(|na|nan|none|null|other|root|cellular organisms|ambiguous taxa|bacterium|organism|sp\.?"
     r"|(uncultured|unidentified|unclassified|unassigned|unknown)\b.*"
-    r"|(.* )?(metagenome|noname|unclassified)|.*incertae ?sedis|human gut|[a-z]+ sp\.?)",
+    r"|(.* )?(metagenome|noname|unclassified)|human gut|[a-z]+ sp\.?"
+    # Not "Clostridiales Family XI Incertae Sedis", which is one family among several.
+    r"|([a-z]+ )?((phy|cls|ord|fam|gen) )?incertae ?sedis)",
     re.IGNORECASE,
 )
-# Codes such as UCG-002, S24-7 or GGB9635 mean little without the taxon that holds them.
-_CODE = re.compile(r"\S*\d\S*")
+# Codes such as UCG-002, S24-7 or Family XI mean little without the taxon that holds them.
+_CODE = re.compile(r"\S*\d\S*|(Family|Subsection) [IVX]+( Incertae Sedis)?")
 
 
 class Taxon(NamedTuple):
     rank: str  # one of RANKS, or "level 1" and so on in any other hierarchy
     name: str
+
+
+Path = tuple[Taxon, ...]  # a taxon after all that hold it
 
 
 def named_taxa(lineage: str) -> list[Taxon]:
@@ -51,6 +57,34 @@ def named_taxa(lineage: str) -> list[Taxon]:
             name = f"{taxa[-1].name} {name}"  # Greengenes gives the epithet alone
         taxa.append(Taxon(rank or f"level {position + 1}", name))
     return taxa
+
+
+def paths_to(taxa: Sequence[Taxon]) -> list[Path]:
+    """The path to each taxon of a lineage."""
+    return [tuple(taxa[: depth + 1]) for depth in range(len(taxa))]
+
+
+def distinct_names(paths: Iterable[Path]) -> dict[Path, str]:
+    """A name for the last taxon of each path. Homonyms of one rank say what holds them."""
+    homonyms: dict[Taxon, list[Path]] = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        homonyms[path[-1]].append(path)
+    names = {}
+    for taxon, sharing in homonyms.items():
+        holders = _nearest_differences(sharing)
+        for path, holder in zip(sharing, holders, strict=True):
+            names[path] = f"{taxon.name} ({holder})" if holder else taxon.name
+    return names
+
+
+def _nearest_differences(paths: list[Path]) -> list[str]:
+    """For each path, as few of the taxa above its end as tell it from the others."""
+    above = [[taxon for taxon in path[:-1] if any(taxon not in p for p in paths)] for path in paths]
+    for depth in range(1, max(map(len, above)) + 1):
+        holders = [", ".join(taxon.name for taxon in taxa[-depth:]) for taxa in above]
+        if len(set(holders)) == len(paths):
+            return holders
+    return [", ".join(f"{taxon.rank} {taxon.name}" for taxon in taxa) for taxa in above]
 
 
 def short_name(lineage: str) -> str:
@@ -76,8 +110,9 @@ def name_features(feature_ids: Iterable[str], taxonomy: pd.Series | None = None)
     """By id: `lineage`, a short `name` (the id, failing that), and a `label` that is unique."""
     lineage = lineages(feature_ids, taxonomy)
     names = pd.DataFrame({"lineage": lineage})
+    short = {text: short_name(text) for text in set(lineage)}
     names["name"] = pd.Series(
-        [short_name(text) or id_ for id_, text in lineage.items()],
+        [short[text] or id_ for id_, text in lineage.items()],
         index=lineage.index,
         dtype=object,
     )

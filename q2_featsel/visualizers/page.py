@@ -10,7 +10,7 @@ import jinja2
 from q2_featsel import __version__
 from q2_featsel.visualizers.downloads import plain, plain_rows, write_json, write_tsv
 from q2_featsel.visualizers.figures.charts import THEME
-from q2_featsel.visualizers.parts import Figure, Section, Table
+from q2_featsel.visualizers.parts import Figure, File, Section, Table
 
 ASSETS = Path(__file__).parent / "assets"
 TEMPLATE = "page.html"
@@ -27,7 +27,9 @@ def write_page(
     sections = [section for section in sections if section.parts]
     contents: dict[str, dict[str, Any]] = {}
     for part in (part for section in sections for part in section.parts):
-        if isinstance(part, Figure | Table):
+        if isinstance(part, File):
+            (folder / "data" / part.file_name).write_bytes(part.content)
+        elif isinstance(part, Figure | Table):
             if part.name in contents:
                 raise ValueError(f"Two parts of one page are called {part.name!r}.")
             contents[part.name] = _publish(part, folder / "data")
@@ -62,18 +64,21 @@ def _publish(part: Figure | Table, folder: Path) -> dict[str, Any]:
     """Write a part's downloads, and return what the page's script needs to draw it."""
     columns, rows = [str(name) for name in part.data.columns], plain_rows(part.data)
     write_tsv(folder / f"{part.name}.tsv", columns, rows)
-    content: dict[str, Any] = {"columns": columns, "rows": rows}
+    content: dict[str, Any] = {"columns": columns, "rows": rows, "pick": part.pick}
     if isinstance(part, Table):
         write_json(folder / f"{part.name}.json", columns, rows)
         return content | {
             "formats": [part.formats.get(name) for name in columns],
             "quiet": [name in part.quiet for name in columns],
             "foldedRows": part.folded_rows,
+            "follows": part.follows,
         }
     hover = part.hover or {name: name.replace("_", " ").capitalize() for name in columns}
     return content | {
         "spec": plain(part.spec),
-        "hover": [(name, label, part.formats.get(name)) for name, label in hover.items()],
-        "pick": part.pick,
+        "hover": [
+            (name, *((label, None) if isinstance(label, str) else label), part.formats.get(name))
+            for name, label in hover.items()
+        ],
         "firstPick": part.first_pick,
     }

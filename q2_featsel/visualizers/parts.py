@@ -41,6 +41,24 @@ class Facts:
     style: Literal["rows", "tiles"] = "rows"
 
 
+@dataclass(frozen=True)
+class Methods:
+    """Text for a paper and the works that it cites by number, with a button that copies both."""
+
+    paragraphs: Sequence[str]
+    references: Sequence[str]
+
+
+@dataclass(frozen=True)
+class File:
+    """A link to data that are too many to hold in the page."""
+
+    file_name: str
+    title: str
+    content: bytes
+    caption: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Figure:
     """A Vega-Lite chart of `data`, with SVG, PNG and TSV downloads called `name`.
@@ -54,7 +72,8 @@ class Figure:
     spec: Spec
     data: pd.DataFrame
     caption: str = ""
-    hover: Mapping[str, str] | None = None  # column -> its label; by default every column
+    # Column -> its label, or (a label, the column whose cell ends it). By default every column.
+    hover: Mapping[str, str | tuple[str, str]] | None = None
     pick: str | None = None  # a column: the reader picks one of its values, and sees those rows
     first_pick: str | None = None  # by default the first row's
     formats: Mapping[str, str] = field(default_factory=dict)  # for hovering, as in a Table
@@ -69,7 +88,8 @@ class Figure:
 class Table:
     """A table to sort and search, with TSV and JSON downloads called `name`.
 
-    The column names are the headings and may be any text. The index is not shown.
+    The column names are the headings and may be any text. The index is not shown. The downloads
+    hold the rows that the reader's search and choice leave.
     """
 
     name: str
@@ -79,9 +99,11 @@ class Table:
     formats: Mapping[str, str] = field(default_factory=dict)  # column -> d3 format, as ".3f"
     quiet: Sequence[str] = ()  # columns of long text, set small and last in the row
     folded_rows: int = 15
+    pick: str | None = None  # a column: the reader may keep the rows with one of its values
+    follows: str | None = None  # the figure whose menu makes that choice
 
 
-Part = Paragraph | Notes | Links | Facts | Figure | Table
+Part = Paragraph | Notes | Links | Facts | Methods | File | Figure | Table
 
 
 @dataclass(frozen=True)

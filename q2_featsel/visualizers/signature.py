@@ -1,6 +1,7 @@
 """The selected features of an importance from any plugin, and their abundances in a study."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import described_values
 from q2_featsel.study.taxonomy import name_features
+from q2_featsel.visualizers.parts import Table
 from q2_featsel.wording import count
 
 FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
-FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "name": "Name", "lineage": "Lineage"}
+FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "label": "Name", "lineage": "Lineage"}
 
 
 def read_signature(importance: pd.DataFrame, n_features: int | None = None) -> pd.DataFrame:
@@ -32,12 +34,24 @@ def with_names(features: pd.DataFrame, taxonomy: pd.Series | None) -> pd.DataFra
     return named.assign(id=named.index)
 
 
-def feature_columns(features: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame:
-    """A table of features, without the columns of names that would only repeat the ids."""
-    names = features[["name", "lineage"]]
-    telling = (names.ne("") & names.ne(features["id"], axis=0)).any()
-    fields = ["rank", "id", *names.columns[telling]]
-    return pd.concat([features[fields].rename(columns=FEATURE_HEADINGS), numbers], axis=1)
+def feature_table(
+    name: str,
+    title: str,
+    features: pd.DataFrame,
+    numbers: pd.DataFrame,
+    caption: str = "",
+    **options: Any,
+) -> Table:
+    """Named features beside their `numbers`. Ids come first, so the download is QIIME 2 metadata.
+
+    A feature is called what the figures call it. On the page, its id and lineage then come last,
+    where they take no room from the numbers.
+    """
+    names = features[["label", "lineage"]]
+    telling = names.columns[(names.ne("") & names.ne(features["id"], axis=0)).any()]
+    data = features[["id", "rank", *telling]].rename(columns=FEATURE_HEADINGS).join(numbers)
+    quiet = ["Lineage", "Feature ID"] if "label" in telling else ["Lineage"]
+    return Table(name, title, data, caption, quiet=quiet, **options)
 
 
 def taxonomy_cautions(features: pd.DataFrame, taxonomy: pd.Series | None) -> list[str]:

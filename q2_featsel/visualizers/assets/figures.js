@@ -2,61 +2,78 @@
 "use strict";
 
 const NARROWEST_DRAWING = 440; // below this, a drawing is scaled down instead
+const SAVED = { plot: 480, page: 960, legendColumns: 4 }; // whatever the window's size
 const PNG_SCALE = 3;
 const PANEL_MARGIN = 60; // room for one panel's axis and the gap beside it
 const LEGEND_ENTRY = 150;
 
 async function showFigure(node, figure, theme) {
   const drawing = node.querySelector(".drawing");
-  const menu = node.querySelector("select");
-  const choiceOf = (row) => String(row[figure.pick]);
+  const picked = figure.columns.indexOf(figure.pick);
+  const choiceOf = (row) => String(row[picked]);
+  const menu = figure.pick ? fillMenu(node, figure.rows.map(choiceOf), figure.firstPick) : null;
+  const chosen = () => figure.rows.filter((row) => !menu || choiceOf(row) === menu.value);
+  const chosenRows = () => records({ ...figure, rows: chosen() });
   let drawnWidth;
 
   async function draw() {
     drawnWidth = drawing.clientWidth;
-    const rows = records(figure).filter((row) => !menu || choiceOf(row) === menu.value);
     const width = Math.max(drawnWidth, NARROWEST_DRAWING);
     let spec = fitted(figure.spec, theme, width);
     if (spec.hconcat) {
-      await render({ ...spec, config: { ...spec.config, legend: { disable: true } } }, rows);
+      await render({ ...spec, config: { ...spec.config, legend: { disable: true } } });
       spec = stretched(spec, width - drawing.firstChild.width.baseVal.value);
     }
-    await render(spec, rows);
+    await render(spec);
     while (spec.config.legend.columns > 1 && legendOverflows(drawing.firstChild, width)) {
       spec.config.legend.columns -= 1;
-      await render(spec, rows);
+      await render(spec);
     }
   }
 
-  async function render(spec, rows) {
-    const compiled = vegaLite.compile(
-      { ...spec, data: { name: "rows" }, datasets: { rows } },
-      { logger: vega.logger(vega.Error) },
-    );
+  async function render(spec) {
+    const rows = chosenRows();
     node.view?.finalize();
-    node.view = new vega.View(vega.parse(compiled.spec), { renderer: "svg", container: drawing });
+    node.view = viewOf(spec, rows, { renderer: "svg", container: drawing });
     node.view.addEventListener("pointermove", (event, item) =>
       hover(event, rowUnder(item, rows), figure.hover),
     );
     await node.view.runAsync();
   }
 
-  if (menu) {
-    for (const choice of new Set(records(figure).map(choiceOf))) menu.add(new Option(choice, choice));
-    menu.value = figure.firstPick ?? menu.value;
-    menu.addEventListener("change", draw);
-  }
-  for (const button of node.querySelectorAll(".downloads button")) {
-    button.addEventListener("click", async () => {
-      const scale = button.value === "png" ? PNG_SCALE : 1;
-      save(await node.view.toImageURL(button.value, scale), `${node.id}.${button.value}`);
-    });
-  }
+  const saved = () => viewOf(whole(figure.spec, theme), chosenRows(), { renderer: "none" });
+  const makers = {
+    svg: async () => new Blob([await saved().toSVG()], { type: "image/svg+xml" }),
+    png: async () => {
+      const canvas = await saved().toCanvas(PNG_SCALE);
+      return new Promise((done) => canvas.toBlob(done));
+    },
+    tsv: () => asTsv(figure.columns, chosen()),
+  };
+  offerDownloads(node, makers, () => menu?.value);
+  menu?.addEventListener("change", draw);
   drawing.addEventListener("pointerleave", (event) => hover(event));
   await draw();
   new ResizeObserver(() => {
     if (Math.abs(drawing.clientWidth - drawnWidth) > 20) requestAnimationFrame(draw);
   }).observe(drawing);
+}
+
+function viewOf(spec, rows, options) {
+  const compiled = vegaLite.compile(
+    { ...spec, data: { name: "rows" }, datasets: { rows } },
+    { logger: vega.logger(vega.Error) },
+  );
+  return new vega.View(vega.parse(compiled.spec), options);
+}
+
+// For saving: the plot has a fixed size, no text is cut, and the picture grows to hold it all.
+function whole(spec, theme) {
+  const { autosize, ...sized } = fitted(spec, theme, SAVED.page);
+  if (autosize) sized.width = SAVED.plot;
+  sized.config.legend.columns = SAVED.legendColumns;
+  const unlimited = (key, value) => (/^(labelL|titleL|l)imit$/.test(key) ? 0 : value);
+  return JSON.parse(JSON.stringify({ ...sized, padding: 12 }, unlimited));
 }
 
 // A plain or layered chart fills the width; panels of a fixed width wrap to it.
@@ -106,8 +123,8 @@ function hover(event, datum, fields = []) {
   const shown = fields.filter(([name]) => (datum?.[name] ?? "") !== "");
   box.hidden = shown.length === 0;
   box.replaceChildren(
-    ...shown.flatMap(([name, label, format]) => [
-      element("span", label),
+    ...shown.flatMap(([name, label, naming, format]) => [
+      element("span", naming ? `${label} ${datum[naming]}` : label),
       element("b", display(datum[name], format)),
     ]),
   );

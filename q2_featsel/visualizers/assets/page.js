@@ -18,16 +18,43 @@ function display(value, format) {
   return vega.defaultLocale().format(format ?? (whole ? ",.0f" : size < 1e-4 ? ".1e" : ".3r"))(value);
 }
 
-function save(url, fileName) {
-  Object.assign(document.createElement("a"), { href: url, download: fileName }).click();
+// The choice is kept in the history, so that Back returns to it. A browser's own restoring would
+// change the menu alone.
+function fillMenu(node, choices, first) {
+  const menu = node.querySelector("select");
+  for (const choice of new Set(choices)) menu.add(new Option(choice, choice));
+  menu.value = history.state?.[node.id] ?? first ?? menu.value;
+  menu.addEventListener("change", () => {
+    history.replaceState({ ...history.state, [node.id]: menu.value }, "");
+  });
+  return menu;
+}
+
+function offerCopy(node) {
+  const button = node.querySelector("button");
+  const paragraphs = [...node.querySelectorAll("p")];
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(paragraphs.map((p) => p.textContent).join("\n\n"));
+    } catch {
+      // A frame, or a page served without https, may be denied the clipboard.
+      getSelection().selectAllChildren(paragraphs[0].parentNode);
+      if (!document.execCommand("copy")) return;
+    }
+    node.querySelector("[role=status]").textContent = "Copied";
+  });
 }
 
 (async () => {
   const { theme, parts } = JSON.parse(document.getElementById("contents").textContent);
+  const each = (selector, show) =>
+    [...document.querySelectorAll(selector)].map((node) => show(node, parts[node.id], theme));
   try {
-    for (const node of document.querySelectorAll("figure.table")) showTable(node, parts[node.id]);
-    const charts = [...document.querySelectorAll("figure.chart")];
-    await Promise.all(charts.map((node) => showFigure(node, parts[node.id], theme)));
+    each(".methods", offerCopy);
+    each("a.file", offerFile);
+    const drawn = each("figure.chart", showFigure); // first, as a table may follow a figure's menu
+    each("figure.table", showTable);
+    await Promise.all(drawn);
   } finally {
     document.body.dataset.ready = "yes";
   }

@@ -2,6 +2,17 @@
 "use strict";
 
 const SPARE_ROWS = 5; // hiding a last few rows would only annoy
+const LONGEST_WORD = 24; // a longer one is a hash or a lineage, and is cut until clicked
+const EVERY_ROW = "All";
+
+// Text as it may be typed or pasted: any minus sign, no thousands' commas, no sentence around it.
+function searchable(text) {
+  return text.toLowerCase().replace(/[−–]/g, "-").replace(/(?<=\d),(?=\d{3})|[“”]/g, "");
+}
+
+function searchWords(text) {
+  return searchable(text).split(/[\s_]+/).map((word) => word.replace(/[,;.…]+$/, "")).filter(Boolean);
+}
 
 function showTable(node, table) {
   const search = node.querySelector("input");
@@ -13,13 +24,20 @@ function showTable(node, table) {
   const order = [...table.columns.keys()].sort((a, b) => table.quiet[a] - table.quiet[b]);
   const textOf = (row, i) => String(display(row[i], table.formats[i]));
   const rows = [...table.rows];
+  const choiceOf = (row) => textOf(row, table.columns.indexOf(table.pick));
+  const menu = table.follows
+    ? document.getElementById(table.follows).querySelector("select")
+    : table.pick && fillMenu(node, [EVERY_ROW, ...rows.map(choiceOf)]);
+  const choice = () => (menu && (table.follows || menu.selectedIndex > 0) ? menu.value : undefined);
   let folded = true;
+  let found;
 
   function fill() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = rows.filter((row) =>
-      words.every((word) => order.some((i) => textOf(row, i).toLowerCase().includes(word))),
-    );
+    const words = searchWords(search.value);
+    const holds = (text) => words.every((word) => text.includes(word));
+    found = rows
+      .filter((row) => choice() === undefined || choiceOf(row) === choice())
+      .filter((row) => !words.length || holds(searchable(order.map((i) => textOf(row, i)).join(" "))));
     const foldable = found.length > table.foldedRows + SPARE_ROWS;
     const shown = folded && foldable ? found.slice(0, table.foldedRows) : found;
     const body = document.createElement("tbody");
@@ -28,7 +46,8 @@ function showTable(node, table) {
     }
     node.querySelector("tbody").replaceWith(body);
     node.querySelector(".count span").textContent =
-      shown.length < rows.length ? `${display(shown.length)} of ${display(rows.length)} rows.` : "";
+      (shown.length < rows.length ? `${display(shown.length)} of ${display(rows.length)} rows.` : "") +
+      (found.length < rows.length ? ` The downloads hold the ${display(found.length)} that match.` : "");
     more.hidden = !foldable;
     more.textContent = folded ? `Show all ${display(found.length)}` : "Show fewer";
   }
@@ -37,7 +56,8 @@ function showTable(node, table) {
     const box = element("td", "", style);
     const content = box.appendChild(element("div"));
     content.append(element("bdi", text));
-    if (style === "quiet") Object.assign(content, { title: text, tabIndex: 0 });
+    if (style !== "quiet" && text.length > LONGEST_WORD && !/\s/.test(text)) box.className = "code";
+    if (/quiet|code/.test(box.className)) Object.assign(content, { title: text, tabIndex: 0 });
     return box;
   }
 
@@ -62,11 +82,14 @@ function showTable(node, table) {
     folded = !folded;
     fill();
   });
-  // From file://, browsers open a linked JSON file instead of saving it.
-  node.querySelector(".json").addEventListener("click", (event) => {
-    event.preventDefault();
-    const file = new Blob([JSON.stringify(records(table), null, 1)], { type: "application/json" });
-    save(URL.createObjectURL(file), `${node.id}.json`);
-  });
+  menu?.addEventListener("change", fill);
+  const makers = {
+    tsv: () => asTsv(table.columns, found),
+    json: () =>
+      new Blob([JSON.stringify(records({ ...table, rows: found }), null, 1)], { type: "application/json" }),
+  };
+  offerDownloads(node, makers, () => `${choice() ?? ""} ${search.value}`);
   fill();
+  const scroll = node.querySelector(".scroll");
+  scroll.classList.toggle("wide", scroll.scrollWidth > scroll.clientWidth);
 }

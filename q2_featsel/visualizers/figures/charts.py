@@ -20,7 +20,7 @@ THEME: Spec = {
     "aria": False,  # Vega-Lite would build its descriptions as expressions, titles included
     "view": {"stroke": None, "continuousHeight": 260, "step": 22},
     "axis": {**_TITLE, **_LABEL, "titlePadding": 10, "gridColor": FAINT, "gridWidth": 0.7}
-    | {"domainColor": GREY, "tickColor": GREY},
+    | {"labelLimit": 180, "domainColor": GREY, "tickColor": GREY},
     "axisQuantitative": {"tickCount": 6, "labelFontSize": 11, "labelColor": MUTED},
     "axisYDiscrete": {"ticks": False, "domain": False, "labelPadding": 8},
     "axisXDiscrete": {"labelAngle": 0},

@@ -22,7 +22,7 @@ from q2_featsel.visualizers.figures.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
-from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_columns
+from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table
 from q2_featsel.wording import count, quoted
 
 # With more classes than this, each is compared with the reference only.
@@ -111,8 +111,8 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: bool) -> Figure
     caption = _which(markers, n_shown, "absolute difference")
     if len(classes) > MOST_CLASSES_PAIRED:
         caption += " Each class is set against the first; to pair others, name them as the classes."
-    numbers = {"reference_mean": "Mean, left class", "other_mean": "Mean, right class"}
-    numbers |= {"difference": "Difference", "low": "Interval from", "high": "Interval to"}
+    means = {f"{side}_mean": ("Mean in", side) for side in ("reference", "other")}
+    numbers = {**means, "difference": "Difference", "low": "Interval from", "high": "Interval to"}
     return Figure(
         "differences",
         f"Differences in mean {markers.measure}",
@@ -188,11 +188,11 @@ def _about_intervals(markers: Markers, adjusted: bool) -> str:
 def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
     """`sides` calculates each bar's `side`, and the words for the axis's `left` and `right`."""
     y = category("label", axis={"labelPadding": 46})
-    # In a narrow chart the two sides' words take a line each.
-    limit = {"expr": "width < 480 ? width : width / 2 - 6"}
-    words = {"type": "text", "y": "height", "fontWeight": "bold", "limit": limit}
+    # Where they would meet, the two sides' words take a line each.
+    crowded = "7.5 * length(datum.left + datum.right) > width"
+    words = {"type": "text", "y": "height", "fontWeight": "bold", "limit": {"expr": "width"}}
     left = words | {"x": 0, "align": "left", "dy": 52}
-    right = words | {"x": "width", "align": "right", "dy": {"expr": "width < 480 ? 68 : 52"}}
+    right = words | {"x": "width", "align": "right", "dy": {"expr": f"{crowded} ? 68 : 52"}}
     ranks = {"type": "text", "x": -10, "align": "right", "color": MUTED, "fontSize": 11}
     bar = {"type": "bar", "height": {"band": 0.68}, "opacity": 0.72}
     first = "datum.place == 1"
@@ -253,11 +253,11 @@ def _number_table(markers: Markers, correlations: np.ndarray) -> Table:
 
 
 def _table(markers: Markers, numbers: pd.DataFrame, effects: np.ndarray, caption: str) -> Table:
-    return Table(
+    return feature_table(
         "features",
         f"The {count(len(numbers), 'selected feature').removeprefix('1 ')}",
-        feature_columns(markers.features, numbers).iloc[_largest(effects)],
+        markers.features.iloc[_largest(effects)],
+        numbers,
         caption + " The downloads hold proportions, not percentages." * markers.relative,
         formats=dict.fromkeys(numbers.columns, markers.format) | {"Correlation": ".2f"},
-        quiet=["Lineage"],
     )

@@ -14,7 +14,7 @@ from q2_featsel.visualizers.figures.charts import (
 )
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Section, Table
-from q2_featsel.visualizers.signature import feature_columns
+from q2_featsel.visualizers.signature import feature_table
 from q2_featsel.visualizers.text.answer import opening_section, subject
 from q2_featsel.visualizers.text.conditions import Run, conditions_section, unknown_conditions
 from q2_featsel.wording import count, first_of, listed
@@ -63,16 +63,19 @@ def _findings(features: pd.DataFrame, eligible: pd.Index, terms: pd.DataFrame) -
         "equally easy to detect. Relatives rise and fall together, and common features are "
         "selected more readily, so read an enrichment as a description of the signature."
     )
+    figure = _counts_figure(tests, len(features))
     table = Table(
         "terms",
         "Terms of the selected features",
         held.rename(columns=_HEADINGS),
         method,
         formats={"Expected": ".2r", "Fold enrichment": ".1f"},
+        pick="Level" if figure.pick else None,
+        follows=figure.name if figure.pick else None,
     )
     return [
         opening_section(_conclusion(held, carried["id"].nunique(), len(features), len(eligible))),
-        Section("Counts and enrichment", [_counts_figure(tests, len(features)), table]),
+        Section("Counts and enrichment", [figure, table]),
         Section("Features", [_features_table(features, carried)]),
     ]
 
@@ -141,5 +144,5 @@ def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
 def _features_table(features: pd.DataFrame, carried: pd.DataFrame) -> Table:
     terms = carried.groupby("id")["term"].agg("; ".join).reindex(features.index).to_frame("Terms")
     # All the ranks together would only repeat the lineage.
-    data = feature_columns(features, terms if carried["level"].nunique() == 1 else terms[[]])
-    return Table("features", "Selected features and their terms", data, quiet=["Lineage"])
+    terms = terms if carried["level"].nunique() == 1 else terms[[]]
+    return feature_table("features", "Selected features and their terms", features, terms)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
+from q2_featsel.stats import agreement
 from q2_featsel.visualizers.figures.charts import FAINT, INK, category, layer, quantity
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
 from q2_featsel.visualizers.signature import (
-    feature_columns,
+    feature_table,
     read_signature,
     taxonomy_cautions,
     with_names,
@@ -22,7 +22,6 @@ from q2_featsel.wording import count, first_of, listed
 MOST_COMBINATIONS = 15
 CONSENSUS_ROWS = 25
 SCATTER_POINTS = 500
-FEWEST_FOR_CORRELATION = 3
 
 
 def write_comparison(
@@ -32,13 +31,15 @@ def write_comparison(
     n_features: int | None,
 ) -> None:
     signatures = {name: read_signature(frame, n_features) for name, frame in importances.items()}
-    ranks = pd.DataFrame({name: found["rank"] for name, found in signatures.items()}, dtype=float)
+    # An index with a name would be mistaken for a selection that is called the same.
+    ranks, weights = (
+        pd.DataFrame(
+            {name: found[key] for name, found in signatures.items()}, dtype=float
+        ).rename_axis(None)
+        for key in ("rank", "importance")
+    )
     sizes = ranks.count()
-    # Borda's count, scaled so that a long list weighs no more than a short one.
-    consensus = pd.DataFrame({"score": ((sizes - ranks + 1) / sizes).fillna(0).mean(axis=1)})
-    consensus["votes"] = ranks.count(axis=1)
-    consensus = consensus.sort_index().sort_values(["votes", "score"], ascending=False)
-    consensus = with_names(consensus.assign(rank=np.arange(1, len(ranks) + 1)), taxonomy)
+    consensus = with_names(agreement.consensus(ranks), taxonomy)
     ranks = ranks.loc[consensus.index]
 
     cautions = [*_id_cautions(importances), *taxonomy_cautions(consensus, taxonomy)]
@@ -52,7 +53,7 @@ def write_comparison(
     if not ranks.empty:
         sections += [
             Section("Overlap", [_overlap_figure(ranks)]),
-            Section("Rank agreement", [_pairs_table(signatures), *_rank_figure(ranks, consensus)]),
+            Section("Rank agreement", [_pairs_table(weights), *_rank_figure(ranks, consensus)]),
             Section("Consensus", [_grid(ranks, consensus), _consensus_table(ranks, consensus)]),
         ]
     remark = unknown_conditions("The action summarize shows that, from each selection’s details.")
@@ -91,9 +92,12 @@ def _conclusion(consensus: pd.DataFrame, sizes: pd.Series) -> str:
 def _overlap_figure(ranks: pd.DataFrame) -> Figure:
     """An UpSet plot on its side."""
     names = list(ranks.columns)
-    patterns, counts = np.unique(ranks.notna().to_numpy(), axis=0, return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:MOST_COMBINATIONS]
-    order = sorted(commonest, key=lambda i: (-patterns[i].sum(), -counts[i]))
+    patterns, counts = agreement.overlaps(ranks)
+    # The widest agreement is what the first sentence announces, however few features it holds.
+    widest = patterns.sum(axis=1) == patterns.sum(axis=1).max()
+    kept = sorted(range(len(counts)), key=lambda i: (not widest[i], -counts[i]))
+    kept = kept[: max(MOST_COMBINATIONS, min(widest.sum(), 4 * MOST_COMBINATIONS))]
+    order = sorted(kept, key=lambda i: (-patterns[i].sum(), -counts[i]))
     rows = pd.DataFrame(
         {
             "row": row,
@@ -134,7 +138,8 @@ def _overlap_figure(ranks: pd.DataFrame) -> Figure:
         {"hconcat": [{"width": min(52 * len(names), 260), "layer": dots}, {"width": 300, **bars}]},
         rows,
         "Each bar counts the features that the marked selections hold and the others do not."
-        + f" These are the {len(order)} largest of {len(counts)}." * (len(order) < len(counts)),
+        + f" These are {len(order)} of {len(counts)}: the widest, then the largest."
+        * (len(order) < len(counts)),
         hover={"selected_by": "Selected by", "features": "Features"},
     )
 
@@ -146,23 +151,15 @@ def _selections_axis(names: list[str]) -> dict[str, object]:
     return category("selection", scale={"domain": names}, axis=axis)
 
 
-def _pairs_table(signatures: Mapping[str, pd.DataFrame]) -> Table:
-    rows = []
-    for first, second in combinations(signatures, 2):
-        both = pd.concat([signatures[name]["importance"] for name in (first, second)], axis=1)
-        shared = both.dropna()
-        ordered = len(shared) >= FEWEST_FOR_CORRELATION and shared.nunique().min() > 1
-        rows.append(
-            {"First": first, "Second": second, "Shared": len(shared), "In either": len(both)}
-            | {"Jaccard": len(shared) / len(both) if len(both) else np.nan}
-            | {"Spearman": shared.corr("spearman").iloc[0, 1] if ordered else np.nan}
-        )
+def _pairs_table(weights: pd.DataFrame) -> Table:
+    headings = ["First", "Second", "Shared", "In either", "Jaccard", "Spearman"]
     return Table(
         "pairs",
         "Agreement of each pair",
-        pd.DataFrame(rows),
+        pd.DataFrame(agreement.pairwise(weights), columns=headings),
         "Jaccard’s index is the share of either’s features that both hold. Spearman’s correlation "
-        f"compares the order of the shared features, and needs at least {FEWEST_FOR_CORRELATION}.",
+        "compares the order of the shared features, and needs at least "
+        f"{agreement.FEWEST_FOR_CORRELATION}.",
         formats={"Jaccard": ".2f", "Spearman": ".2f"},
     )
 
@@ -199,7 +196,7 @@ def _rank_figure(ranks: pd.DataFrame, consensus: pd.DataFrame) -> list[Part]:
         rows,
         f"Rank 1 is the best. Past {SCATTER_POINTS} features, an even sample is drawn.",
         hover={"name": "Name", "id": "Feature ID"}
-        | {"first_rank": "Rank in the first", "second_rank": "Rank in the second"},
+        | {f"{side}_rank": ("Rank in", side) for side in ("first", "second")},
         pick="pair" if ranks.shape[1] > 2 else None,
     )
     return [figure]
@@ -235,13 +232,15 @@ def _grid(ranks: pd.DataFrame, consensus: pd.DataFrame) -> Figure:
 def _consensus_table(ranks: pd.DataFrame, consensus: pd.DataFrame) -> Table:
     numbers = consensus[["votes", "score"]].set_axis(["Selections", "Score"], axis=1)
     numbers = numbers.join(ranks.astype("Int64").add_prefix("Rank in "))
-    return Table(
+    return feature_table(
         "consensus",
         "Consensus",
-        feature_columns(consensus, numbers),
+        consensus,
+        numbers,
         "Features are ordered by how many selections hold them, then by score. In a selection of k "
         "features, rank r earns (k − r + 1) / k; the score is the mean over the selections, and 1 "
-        "for a feature that is first in all.",
+        "for a feature that is first in all. The TSV is QIIME 2 metadata, for `feature-table "
+        "filter-features`.",
         formats={"Score": ".2f"},
-        quiet=["Lineage"],
+        pick="Selections",
     )

@@ -14,7 +14,7 @@ from q2_featsel.visualizers.figures.distributions import (
 from q2_featsel.visualizers.figures.performance import signature_section
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.pages.summary import chance_parts
-from q2_featsel.visualizers.parts import Notes, Paragraph, Section
+from q2_featsel.visualizers.parts import Section
 from q2_featsel.visualizers.signature import Markers
 from q2_featsel.visualizers.text.answer import (
     highlights,
@@ -104,6 +104,6 @@ def write_report(
         *performance,
         Section("Against chance", chance_parts(run)[: 1 if run["n_selected"] else None]),
         conditions_section(run),
-        Section("Methods", [*map(Paragraph, methods), Notes(references.cited(), numbered=True)]),
+        references.section(*methods),
     ]
     write_page(output_dir, "Feature selection report", sections, subject(run))

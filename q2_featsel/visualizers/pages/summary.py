@@ -8,7 +8,7 @@ from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
 from q2_featsel.visualizers.signature import (
     FEATURE_HOVER,
-    feature_columns,
+    feature_table,
     taxonomy_cautions,
     with_names,
 )
@@ -135,9 +135,9 @@ def _score_table(shown: pd.DataFrame) -> Table:
         caption = "p only tests whether a feature is picked more often than a random one. "
     if "q_value" in columns:
         caption += "q is the estimated false discovery rate, from the shuffled outcomes."
-    data = feature_columns(shown, shown[columns].rename(columns=headings))
-    return Table(
-        "features", "The best features", data, caption, {"Frequency": ".2f"}, quiet=["Lineage"]
+    numbers = shown[columns].rename(columns=headings)
+    return feature_table(
+        "features", "The best features", shown, numbers, caption, formats={"Frequency": ".2f"}
     )
 
 

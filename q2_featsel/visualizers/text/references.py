@@ -2,6 +2,8 @@
 
 from qiime2.plugin import Citations
 
+from q2_featsel.visualizers.parts import Methods, Section
+
 _MOST_AUTHORS = 3
 
 
@@ -19,6 +21,10 @@ class References:
     def cited(self) -> list[str]:
         return [_reference(self._works[key].fields) for key in self._numbers]
 
+    def section(self, *paragraphs: str) -> Section:
+        """A page's methods: these paragraphs, then the works that they cited."""
+        return Section("Methods", [Methods(paragraphs, self.cited())])
+
 
 def _reference(fields: dict[str, str]) -> str:
     authors = [_author(name) for name in fields["author"].split(" and ")]
@@ -27,6 +33,7 @@ def _reference(fields: dict[str, str]) -> str:
     place = " ".join(filter(None, [fields.get("journal"), fields.get("volume")]))
     place += f":{fields['pages'].replace('--', '–')}" if "pages" in fields else ""
     text = f"{', '.join(authors)} ({fields['year']}). {fields['title']}. {place}."
+    text += f" doi:{fields['doi']}" if "doi" in fields else ""
     return text.replace("{", "").replace("}", "")
 
 
