@@ -36,6 +36,7 @@ FIREFOX_PREFERENCES = {
     "browser.download.folderList": 2,
     "browser.download.alwaysOpenPanel": False,
     "browser.download.always_ask_before_handling_new_types": False,
+    "browser.helperApps.neverAsk.saveToDisk": "text/tab-separated-values,application/gzip",
 }
 
 

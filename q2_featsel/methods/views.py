@@ -9,7 +9,8 @@ import qiime2
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
-from q2_featsel.types.details import Details
+from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.types.importance import ImportanceTable
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def abundance_differences(
     classes: list | None = None,
     groups: qiime2.MetadataColumn = None,
     missing_samples: str = "error",
+    level: str = "auto",
 ) -> None:
+    from q2_featsel.preprocessing.preparation import choose_rows
     from q2_featsel.visualizers.pages.report import write_differences
     from q2_featsel.visualizers.signature import Markers
 
@@ -44,10 +47,12 @@ def abundance_differences(
             missing_samples=missing_samples,
             will_shuffle=False,
         )
+        study = choose_rows(study, PreparationSettings(level=level))[0]
     else:
         _check_same_run(importance, details)
         study = _study_of_run(table, metadata, groups, details, outcome, classes, missing_samples)
-    markers = Markers.find(study, importance, taxonomy)
+    recorded = details.features if details and _is_study_of(details.run, study) else None
+    markers = Markers.find(study, importance, taxonomy, recorded)
     write_differences(output_dir, markers, details.run if details else None, n_features)
 
 
@@ -66,23 +71,23 @@ def report(
 
     _check_same_run(importance, details)
     study = _study_of_run(table, metadata, groups, details)
-    if study.outcome.describe() != details.run["outcome"]:
+    if not _is_study_of(details.run, study):
         raise InputError(
             f"Column {metadata.name!r} is not the outcome that the run in `details` had, "
-            f"{details.run['outcome']['name']!r}: its name or its labels differ. Give that column."
+            f"{details.run.outcome.name!r}: its name or its labels differ. Give that column."
         )
     if scores is not None:
-        _check_scores(scores, details)
-    markers = Markers.find(study, importance, taxonomy)
-    # The run's directions are given its covariates, which this study lacks.
-    markers.features.update(details.features.filter(["direction", "higher_in"]))
-    write_report(output_dir, markers, details.run, scores, DIFFERENCES_SHOWN)
+        from q2_featsel.evaluation.comparison import check_same_method
+
+        check_same_method(scores, details.run)
+    markers = Markers.find(study, importance, taxonomy, details.features)
+    write_report(output_dir, markers, details, scores, DIFFERENCES_SHOWN)
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:
     from q2_featsel.visualizers.pages.summary import write_summary
 
-    write_summary(output_dir, details.run, details.features, taxonomy)
+    write_summary(output_dir, details, taxonomy)
 
 
 def compare(
@@ -147,28 +152,8 @@ def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
         )
 
 
-def _check_scores(scores: Scores, details: Details) -> None:
-    """The report credits its selection with the scores, so they must be that method's alone."""
-    from q2_featsel.evaluation.catalogue import SELECTORS
-    from q2_featsel.visualizers.text.answer import method_name
-
-    plan, run = scores.run["plan"], details.run
-    if scores.run["outcome"] != run["outcome"]:
-        raise InputError(
-            "The scores and the details differ in their outcome, classes or samples. Give scores "
-            "for the same table and metadata, or leave them out."
-        )
-    evaluated = set()
-    for entry in map(SELECTORS.__getitem__, plan["selectors"]):
-        settings = entry.build().get_params()
-        method = method_name({"action": entry.action.replace("_", "-"), "settings": settings})
-        evaluated |= {(method, size or settings["n_features"]) for size in plan["sizes"]}
-    if evaluated != {(method_name(run), run["settings"]["n_features"])}:
-        raise InputError(
-            f"The scores are for {quote_some(plan['selectors'])} at sizes {plan['sizes']}, but the "
-            f"selection was made by {method_name(run)}. Run `evaluate` with just that selector at "
-            "that size (0 where it chose its own), or leave the scores out."
-        )
+def _is_study_of(run: SelectionRun, study: "Study") -> bool:
+    return study.outcome.describe() == run.outcome and len(study.rows) == run.samples.used
 
 
 def _study_of_run(
@@ -180,35 +165,39 @@ def _study_of_run(
     classes: list | None = None,
     missing_samples: str = "error",
 ) -> "Study":
-    """The run's samples, and its classes and groups unless the user names others."""
-    run = details.run
-    samples = pd.Index(run["samples"]["ids"], name="id")
+    """The run's samples and rows, and its classes and groups unless the user names others."""
+    from q2_featsel.preprocessing.preparation import choose_rows
+
+    run, settings = details.run, details.run.selector.typed_settings
+    samples = pd.Index(run.samples.ids, name="id")
+    n_rows = run.features.total + (run.adjusted.level.n_set_aside if run.adjusted.level else 0)
     absent = samples.difference(table.ids("sample"))
-    if len(absent) or table.length("observation") != run["features"]["total"]:
+    if len(absent) or table.length("observation") != n_rows:
         raise InputError(
             "This is not the table of the run in `details`: it has "
-            f"{table.length('observation'):,} features where that had "
-            f"{run['features']['total']:,}, and lacks {len(absent):,} of its samples. Give the "
-            "table that the features were selected from. To see them in another table, use "
-            "`abundance-differences` without `details`."
+            f"{table.length('observation'):,} features where that had {n_rows:,}, and lacks "
+            f"{len(absent):,} of its samples. Give the table that the features were selected "
+            "from. To see them in another table, use `abundance-differences` without `details`."
         )
-    if metadata.name == run["outcome"]["name"] and outcome in ("auto", run["outcome"]["kind"]):
-        classes = classes or run["outcome"]["classes"] or None
-        outcome = "classes" if classes else "number"
-    if groups is None and run["samples"]["groups"] is not None:
-        codes = [f"group {code:09}" for code in run["samples"]["groups"]]
+    if metadata.name == run.outcome.name and outcome in ("auto", run.outcome.kind):
+        classes = classes or run.outcome.classes or None
+        outcome = "classes" if classes else run.outcome.kind
+    if groups is None and run.samples.groups is not None:
+        codes = [f"group {code:09}" for code in run.samples.groups]
         groups = qiime2.CategoricalMetadataColumn(
-            pd.Series(codes, samples, dtype=object, name=run["adjusted"]["groups"])
+            pd.Series(codes, samples, dtype=object, name=run.adjusted.groups)
         )
     if len(samples) < table.length("sample"):
         table = table.filter(samples, inplace=False)
-    return read_study(
+    study = read_study(
         table,
         metadata,
         groups=groups,
         outcome=outcome,
         classes=classes,
         missing_samples=missing_samples,
-        real_valued=run["resolved"]["abundance"] == "raw",
+        real_valued=settings.takes_raw_values,
         will_shuffle=False,
     )
+    # A run that used every row, as all of format 1 did, is shown with every row.
+    return choose_rows(study, settings)[0] if run.adjusted.level else study

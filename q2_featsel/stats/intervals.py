@@ -1,7 +1,9 @@
 """Bootstrap intervals that resample whole subjects."""
 
+from collections.abc import Mapping
+
 import numpy as np
-from scipy import special
+from scipy import sparse, special, stats
 
 from q2_featsel.runtime import random_stream
 from q2_featsel.stats.resampling import bootstrap_weights
@@ -10,6 +12,80 @@ from q2_featsel.study.design import Design
 N_RESAMPLES = 2000
 LEVEL = 0.95
 _RESAMPLES_AT_ONCE = 100
+_FEATURES_AT_ONCE = 200
+
+
+def difference_intervals(
+    design: Design,
+    values: sparse.csc_array,
+    codes: np.ndarray,
+    wanted: Mapping[tuple[int, int], np.ndarray],
+) -> list[np.ndarray]:
+    """Intervals of the differences between class means.
+
+    Parameters
+    ----------
+    design : Design
+    values : sparse matrix of samples by features
+    codes : ndarray of int
+        Each sample's class.
+    wanted : mapping
+        From a reference class and another to the columns that are wanted for that pair.
+
+    Returns
+    -------
+    list of ndarray
+        For each pair, the lower and the upper ends.
+    """
+    columns = np.unique(np.concatenate(list(wanted.values())))
+    means = resampled_means(design, values[:, columns].toarray(), codes)
+    n_units = [len(np.unique(design.units[codes == code])) for code in range(means.shape[1])]
+    ends = []
+    for (base, other), own in wanted.items():
+        places = np.searchsorted(columns, own)
+        draws = means[:, other, places] - means[:, base, places]
+        ends.append(interval(draws, min(n_units[base], n_units[other])))
+    return ends
+
+
+def rank_correlations(values: sparse.csc_array, target: np.ndarray) -> np.ndarray:
+    """Spearman's correlation of each column with a number.
+
+    Parameters
+    ----------
+    values : sparse matrix of samples by features
+    target : ndarray
+
+    Returns
+    -------
+    ndarray
+        0 for a constant column.
+    """
+    target, found = stats.zscore(stats.rankdata(target)), np.zeros(values.shape[1])
+    for start in range(0, len(found), _FEATURES_AT_ONCE):
+        block = slice(start, start + _FEATURES_AT_ONCE)
+        ranks = stats.rankdata(values[:, block].toarray(), axis=0)
+        spread = ranks.std(axis=0) * len(target)
+        np.divide(target @ ranks, spread, out=found[block], where=spread > 0)
+    return found
+
+
+def correlation_intervals(design: Design, values: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Intervals of Spearman's correlations.
+
+    Parameters
+    ----------
+    design : Design
+    values : ndarray of samples by features
+    target : ndarray
+
+    Returns
+    -------
+    ndarray
+        The lower and the upper ends.
+    """
+    ranks = stats.rankdata(values, axis=0)
+    return interval(resampled_correlations(design, ranks, stats.rankdata(target)), design.n_units)
 
 
 def resampled_means(design: Design, values: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The selected features of an importance from any plugin, and their abundances in a study."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
-from q2_featsel.stats.summary import feature_summary
+from q2_featsel.stats.summary import StudyEffects, describe
+from q2_featsel.stats.intervals import rank_correlations
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import described_values
 from q2_featsel.study.taxonomy import name_features
@@ -54,6 +56,13 @@ def feature_table(
     return Table(name, title, data, caption, quiet=quiet, **options)
 
 
+def rank_ranges(ranks: pd.Series, at_once: int) -> pd.Series:
+    """For a menu that shows so many features at once: "1 to 15", "16 to 30"."""
+    pages = ranks.astype(int).astype(str).groupby(np.arange(len(ranks)) // at_once)
+    first, last = pages.transform("first"), pages.transform("last")
+    return first.where(first == last, first + " to " + last)
+
+
 def taxonomy_cautions(features: pd.DataFrame, taxonomy: pd.Series | None) -> list[str]:
     if taxonomy is None or features.empty or features.index.isin(taxonomy.index).any():
         return []
@@ -68,7 +77,7 @@ class Markers:
     """The selected features that a study's table holds, best first."""
 
     study: Study
-    # By id: rank, importance and names; then the study's means, deviations and directions.
+    # By id: rank, importance and names; then the columns of the details.
     features: pd.DataFrame
     # Samples by markers: relative abundances, unless the table has negative values.
     values: sparse.csc_array
@@ -76,11 +85,25 @@ class Markers:
     cautions: list[str]
 
     @classmethod
-    def find(cls, study: Study, importance: pd.DataFrame, taxonomy: pd.Series | None) -> "Markers":
+    def find(
+        cls,
+        study: Study,
+        importance: pd.DataFrame,
+        taxonomy: pd.Series | None,
+        recorded: pd.DataFrame | None = None,
+    ) -> "Markers":
+        """`recorded` are the details of a run on this study. Without them, effects are estimated."""
         signature, in_table = read_signature(importance), pd.Index(study.feature_ids)
         _check_table(importance.index, signature.index, in_table)
         present = signature.index.isin(in_table)
-        features = with_names(signature[present], taxonomy).join(feature_summary(study))
+        features = with_names(signature[present], taxonomy)
+        columns = in_table.get_indexer(features.index)
+        found = {name: values[columns] for name, values in describe(study).items()}
+        if recorded is not None:
+            found |= recorded.loc[features.index].drop(columns="rank").items()
+        elif len(columns):
+            found |= StudyEffects(study).adjusted(columns)
+        features = features.join(pd.DataFrame(found, features.index))
         cautions = taxonomy_cautions(features, taxonomy)
         if not present.all():
             cautions.append(
@@ -88,8 +111,11 @@ class Markers:
                 f"{quote_some(signature.index[~present])}."
             )
         described = described_values(study.table)
-        values = described[:, in_table.get_indexer(features.index)]
-        return cls(study, features, values, described is not study.table, cautions)
+        return cls(study, features, described[:, columns], described is not study.table, cautions)
+
+    @cached_property
+    def correlations(self) -> np.ndarray:
+        return rank_correlations(self.values, self.study.outcome.values)
 
     @property
     def measure(self) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from q2_featsel.selectors.record import CoefficientPaths, Curves, FrequencyCurve, GlobalTest, TuningCurve
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREY,
@@ -16,70 +17,73 @@ from q2_featsel.visualizers.figures.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Part, Table
-from q2_featsel.visualizers.text.conditions import Run
 from q2_featsel.wording import count
 
-_REAL, _SHUFFLED = "Real outcome", "Shuffled outcomes"
+_OBSERVED, _PERMUTED = "Observed outcome", "Permuted outcomes"
 _MOST_PLACES = 400
+_MOST_PERMUTED_POINTS = 2000
 _NAMED_PATHS = 8
 _WHOLE = {"tickMinStep": 1, "format": ",d"}
 
 
-def gate_figure(gate: Run) -> Figure:
-    replicas = gate["replicas"]
-    rows = pd.DataFrame({"outcome": [_REAL] + [_SHUFFLED] * len(replicas)})
-    rows["statistic"] = [gate["real"], *replicas]
-    dots = layer(
-        {"type": "point", "size": 110, "opacity": 0.8},
-        x=quantity("statistic", gate["statistic"][:1].upper() + gate["statistic"][1:]),
-        y=category("outcome"),
-        color=colours("outcome", [_REAL, _SHUFFLED], [ORANGE, GREY], legend=None),
-    )
-    as_large = sum(value >= gate["real"] for value in replicas)
-    verdict = (
-        "Here it does." if gate["passed"] else f"Here it fails to beat {max(as_large, 1)} of them."
-    )
+def global_test_figure(test: GlobalTest) -> Figure:
+    rows = pd.DataFrame({"outcome": [_OBSERVED] + [_PERMUTED] * len(test.permuted)})
+    rows["statistic"] = [test.observed, *test.permuted]
+    name = test.statistic[:1].upper() + test.statistic[1:]
+    shared = {
+        "x": quantity("statistic", name),
+        "y": category("outcome"),
+        "color": colours("outcome", [_OBSERVED, _PERMUTED], [ORANGE, GREY], legend=None),
+    }
+    tick = {"type": "tick", "size": 20, "opacity": 0.9 if len(rows) < 100 else 0.4}
+    layers = [
+        layer({"type": "point", "size": 110}, f"datum.outcome == '{_OBSERVED}'", **shared),
+        layer(tick, f"datum.outcome == '{_PERMUTED}'", **shared),
+    ]
     return Figure(
-        "gate",
-        "The real outcome against shuffled ones",
-        {"height": {"step": 34}, "layer": [guide(x=max(replicas)), dots]},
+        "global-test",
+        "The global permutation test",
+        {"height": {"step": 34}, "layer": layers},
         rows,
-        f"Nothing is selected unless the real outcome beats all {len(replicas)} shuffled ones, "
-        f"which happens by chance one time in {len(replicas) + 1}. {verdict}",
+        f"Each line is one of {count(len(test.permuted), 'permutation')} of the outcome. Nothing is "
+        f"selected unless p ≤ 0.05; here p = {test.p_value:.2g}.",
+        hover={"outcome": "Outcome", "statistic": name},
     )
 
 
-def frequency_figure(frequency: Run, n_selected: int) -> Figure:
-    n_bootstraps, replicas = frequency["n_bootstraps"], frequency.get("replicas") or []
+def frequency_figure(frequency: FrequencyCurve, n_selected: int) -> Figure:
+    n_bootstraps, permuted = frequency.n_bootstraps, frequency.permuted
     places = min(max(2 * n_selected, 40), max(_MOST_PLACES, n_selected + 50))
-    places = min(places, max(map(len, [frequency["real"], *replicas])))
-    rows = pd.concat(
+    places = min(places, max(map(len, [frequency.observed, *permuted])))
+    lines = [
         pd.DataFrame(
-            {"outcome": _SHUFFLED if replica else _REAL, "replica": replica}
+            {"outcome": _PERMUTED if permutation else _OBSERVED, "permutation": permutation}
             | {"place": np.arange(1, places + 1)}
             | {"frequency": np.pad(counts, (0, places))[:places] / n_bootstraps}
         )
-        for replica, counts in enumerate([frequency["real"], *replicas])
-    )
+        for permutation, counts in enumerate([frequency.observed, *permuted])
+    ]
+    step = 1 + places * len(permuted) // _MOST_PERMUTED_POINTS
+    rows = pd.concat([lines[0][:: 1 + places // 1000], *(line[::step] for line in lines[1:])])
 
-    lines = {_REAL: ORANGE} | ({_SHUFFLED: GREY} if replicas else {})
+    kinds = {_OBSERVED: ORANGE} | ({_PERMUTED: GREY} if permuted else {})
     x = quantity("place", "Features, most often picked first", axis=_WHOLE)
     x["scale"] = {"domain": [1, max(places, 2)], "nice": False}
     y = quantity("frequency", "Share of bootstraps", axis={"format": "%"})
-    shared = {"x": x, "y": y, "color": colours("outcome", list(lines), list(lines.values()))}
+    shared = {"x": x, "y": y, "color": colours("outcome", list(kinds), list(kinds.values()))}
     thin = {"type": "line", "strokeWidth": 1, "opacity": 0.7}
     layers = [
-        layer(thin, "datum.replica > 0", **shared, detail={"field": "replica"}),
-        layer("line", "datum.replica == 0", **shared),
-        layer({"type": "point", "size": 28 if places < 120 else 8}, "datum.replica == 0", **shared),
+        layer(thin, "datum.permutation > 0", **shared, detail={"field": "permutation"}),
+        layer("line", "datum.permutation == 0", **shared),
+        layer({"type": "point", "size": 28 if places < 120 else 8}, "datum.permutation == 0", **shared),
     ]
     caption = (
-        f"Each of {n_bootstraps:,} bootstraps made {count(frequency['picks'], 'pick')}"
-        + f", for which the real outcome and {len(replicas)} shuffled ones competed"
-        * bool(replicas)
+        f"Each of {n_bootstraps:,} bootstraps made {count(frequency.picks, 'pick')}"
+        + f", for which the outcome and {len(permuted)} permutations of it competed"
+        * bool(permuted)
         + "."
     )
-    if (threshold := frequency.get("threshold")) is not None:
+    if (threshold := frequency.threshold) is not None:
         at = threshold / n_bootstraps
         label = {"type": "text", "x": "width", "align": "right", "dy": -8, "text": "Threshold"}
         layers += [guide(y=at), guide(label, y=at)]
@@ -98,13 +102,13 @@ def frequency_figure(frequency: Run, n_selected: int) -> Figure:
 def _strength_axis() -> dict[str, object]:
     scale = {"type": "log", "reverse": True, "nice": False}
     return quantity(
-        "strength", "Penalty strength λ, weakening →", scale=scale, axis={"format": "~g"}
+        "strength", "Penalty λ, falling →", scale=scale, axis={"format": "~g"}
     )
 
 
-def cv_figure(cv: Run) -> Figure:
-    rows = pd.DataFrame({key: cv[key] for key in ("strength", "loss", "loss_se", "n_features")})
-    x, name = _strength_axis(), f"Held-out {cv['loss_name']}"
+def cv_figure(cv: TuningCurve) -> Figure:
+    rows = pd.DataFrame({"strength": cv.strength, "loss": cv.loss, "loss_se": cv.loss_se, "n_features": cv.n_features})
+    x, name = _strength_axis(), f"Held-out {cv.loss_name}"
     scale = {"zero": False}
     spec = {
         "transform": [
@@ -119,7 +123,7 @@ def cv_figure(cv: Run) -> Figure:
                 y2={"field": "high"},
             ),
             layer({"type": "point", "size": 24}, x=x, y=quantity("loss", name, scale=scale)),
-            *_chosen(cv.get("chosen")),
+            *_chosen(cv.chosen),
         ],
     }
     return Figure(
@@ -141,12 +145,12 @@ def _chosen(strength: float | None) -> list[dict[str, object]]:
     return [guide(x=strength), guide(label, x=strength)]
 
 
-def paths_figure(paths: Run, labels: pd.Series, chosen: float | None) -> Figure:
+def paths_figure(paths: CoefficientPaths, labels: pd.Series) -> Figure:
     """`labels` are by feature id, best first."""
-    ids = [id_ for id_ in labels.index if id_ in paths["coefficients"]]
+    ids = [id_ for id_ in labels.index if id_ in paths.coefficients]
     rows = pd.concat(
         pd.DataFrame(
-            {"strength": paths["strength"], "coefficient": paths["coefficients"][id_]}
+            {"strength": paths.strength, "coefficient": paths.coefficients[id_]}
         ).assign(id=id_, label=labels[id_], named=int(place < _NAMED_PATHS))
         for place, id_ in enumerate(ids)
     )
@@ -156,7 +160,7 @@ def paths_figure(paths: Run, labels: pd.Series, chosen: float | None) -> Figure:
     layers = [
         layer(others, "!datum.named", **shared, detail={"field": "id"}),
         layer("line", "datum.named", **shared, color=colours("label", named, PALETTE)),
-        *_chosen(chosen),
+        *_chosen(paths.chosen),
     ]
     return Figure(
         "paths",
@@ -169,26 +173,26 @@ def paths_figure(paths: Run, labels: pd.Series, chosen: float | None) -> Figure:
     )
 
 
-def rounds_parts(run: Run, labels: pd.Series) -> list[Part]:
-    if not (rounds := run["curves"].get("rounds")):
+def rounds_parts(curves: Curves, labels: pd.Series) -> list[Part]:
+    if not (rounds := curves.rounds):
         return []
-    criterion = run["resolved"]["criterion"].upper().replace("CV", "Held-out loss")
+    criterion = curves.rounds_criterion or "Criterion"
     states, model = [], dict[str, None]()
     for step in rounds:
-        state = dict.fromkeys(model, "Stayed") | dict.fromkeys(step["entered"], "Entered")
-        state |= dict.fromkeys(step["left"], "Left")
-        states += [(step["round"], id_, labels[id_], now) for id_, now in state.items()]
+        state = dict.fromkeys(model, "Stayed") | dict.fromkeys(step.entered, "Entered")
+        state |= dict.fromkeys(step.left, "Left")
+        states += [(step.round, id_, labels[id_], now) for id_, now in state.items()]
         model = {id_: None for id_, now in state.items() if now != "Left"}
     rows = pd.DataFrame(states, columns=["round", "id", "label", "state"])
     table = Table(
         "rounds",
         "What entered and left in each round",
         pd.DataFrame(
-            {"Round": step["round"], "Size": step["size"], criterion: step["criterion"]}
-            | {side.capitalize(): "; ".join(labels[step[side]]) for side in ("entered", "left")}
+            {"Round": step.round, "Size": step.size, criterion: step.criterion}
+            | {"Entered": "; ".join(labels[step.entered]), "Left": "; ".join(labels[step.left])}
             for step in rounds
         ),
-        f"Size is the number of features after the round. {criterion} is lower in a better model.",
+        f"Size is the number of features after the round. A better model has a lower {criterion}.",
         formats={criterion: ",.2f"},
     )
     if rows.empty:

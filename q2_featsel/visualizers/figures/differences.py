@@ -4,14 +4,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from q2_featsel.stats.intervals import (
-    N_RESAMPLES,
-    interval,
-    resampled_correlations,
-    resampled_means,
-)
+from q2_featsel.stats.intervals import N_RESAMPLES, correlation_intervals, difference_intervals
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     MUTED,
@@ -28,32 +22,19 @@ from q2_featsel.wording import count, quoted
 # With more classes than this, each is compared with the reference only.
 MOST_CLASSES_PAIRED = 20
 _NAMES = ["label", *FEATURE_HOVER]
-_FEATURES_AT_ONCE = 200
 
 
-def differences_section(markers: Markers, n_shown: int, adjusted: bool = False) -> Section:
-    """`adjusted` says that the selection allowed for things that these plain means do not."""
+def differences_section(markers: Markers, n_shown: int, adjusted: str) -> Section:
+    """`adjusted` is what the selection allowed for, and these plain means do not."""
     title = "Abundance differences" if markers.study.outcome.classes else "Abundance trends"
     if markers.features.empty:
         return Section(title, [])
     if markers.study.outcome.classes:
         figure = _difference_figure(markers, n_shown, adjusted)
         return Section(title, [figure, _class_table(markers)])
-    correlations = rank_correlations(markers)
+    correlations = markers.correlations
     figure = _correlation_figure(markers, correlations, n_shown, adjusted)
     return Section(title, [figure, _number_table(markers, correlations)])
-
-
-def rank_correlations(markers: Markers) -> np.ndarray:
-    """Spearman's correlation of each marker with a numeric outcome; 0 for a constant marker."""
-    target = stats.zscore(stats.rankdata(markers.study.outcome.values))
-    found = np.zeros(len(markers.features))
-    for start in range(0, len(found), _FEATURES_AT_ONCE):
-        block = slice(start, start + _FEATURES_AT_ONCE)
-        ranks = stats.rankdata(markers.dense(block), axis=0)
-        spread = ranks.std(axis=0) * len(target)
-        np.divide(target @ ranks, spread, out=found[block], where=spread > 0)
-    return found
 
 
 def _largest(effects: np.ndarray, most: int | None = None) -> np.ndarray:
@@ -72,15 +53,10 @@ def _difference_rows(markers: Markers, n_shown: int) -> pd.DataFrame:
     if len(classes) > MOST_CLASSES_PAIRED:
         pairs = pairs[: len(classes) - 1]
     tops = [_largest(means[other] - means[base], n_shown) for base, other in pairs]
-    shown = np.unique(np.concatenate(tops))
-    resampled = resampled_means(design, markers.dense(shown), codes)
-    n_units = [len(np.unique(design.units[codes == code])) for code in range(len(classes))]
+    ends = difference_intervals(design, markers.values, codes, dict(zip(pairs, tops, strict=True)))
 
     rows = []
-    for (base, other), top in zip(pairs, tops, strict=True):
-        columns = np.searchsorted(shown, top)
-        draws = resampled[:, other, columns] - resampled[:, base, columns]
-        low, high = interval(draws, min(n_units[base], n_units[other]))
+    for (base, other), top, (low, high) in zip(pairs, tops, ends, strict=True):
         rows.append(
             markers.features.iloc[top][_NAMES].assign(
                 comparison=f"{classes[other]} versus {classes[base]}",
@@ -96,7 +72,7 @@ def _difference_rows(markers: Markers, n_shown: int) -> pd.DataFrame:
     return pd.concat(rows)
 
 
-def _difference_figure(markers: Markers, n_shown: int, adjusted: bool) -> Figure:
+def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
     classes = markers.study.outcome.classes or ()
     axis = quantity(
         "difference",
@@ -126,13 +102,11 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: bool) -> Figure
 
 
 def _correlation_figure(
-    markers: Markers, correlations: np.ndarray, n_shown: int, adjusted: bool
+    markers: Markers, correlations: np.ndarray, n_shown: int, adjusted: str
 ) -> Figure:
     design, outcome = markers.study.design, markers.study.outcome
     top = _largest(correlations, n_shown)
-    ranks = stats.rankdata(markers.dense(top), axis=0)
-    draws = resampled_correlations(design, ranks, stats.rankdata(outcome.values))
-    low, high = interval(draws, design.n_units)
+    low, high = correlation_intervals(design, markers.dense(top), outcome.values)
     rows = markers.features.iloc[top][_NAMES].assign(
         outcome=outcome.name, correlation=correlations[top], low=low, high=high
     )
@@ -176,12 +150,11 @@ def _units(markers: Markers) -> str:
     return f"the {design.n_units:,} whole groups in {quoted(design.names['groups'])}"
 
 
-def _about_intervals(markers: Markers, adjusted: bool) -> str:
+def _about_intervals(markers: Markers, adjusted: str) -> str:
     return (
         f"Lines are 95% bootstrap intervals, from resampling {_units(markers)}. They are "
         "descriptive: they are not corrected for the selection."
-        + " The selection’s adjustments, listed below, are not applied to these values."
-        * adjusted
+        + f" Unlike the selection, they are not adjusted for {adjusted}." * bool(adjusted)
     )
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from q2_featsel.stats.distributions import QUANTILES, group_means, present_quantiles
+from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.visualizers.figures.charts import (
     FAINT,
@@ -13,18 +15,16 @@ from q2_featsel.visualizers.figures.charts import (
     layer,
     quantity,
 )
-from q2_featsel.visualizers.figures.differences import rank_correlations
 from q2_featsel.visualizers.parts import Figure, Section, Spec
-from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers
+from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, rank_ranges
 from q2_featsel.wording import first_of, quoted
 
 # These bound the page's size, whatever the numbers of samples, classes and markers.
-MOST_BOXES = 2500
+MOST_BOXES = 1000
 HEATMAP_ROWS, HEATMAP_COLUMNS = 30, 200
 SCATTER_PANELS, SCATTER_POINTS = 6, 500
 
 _BOXES_AT_ONCE = 48
-_QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 _RISING = ["#a6bddb", "#5a9bcb", "#1f66a5", "#0b2f5b"]
 
 
@@ -70,21 +70,10 @@ def _abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
 def _box_rows(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
     features = markers.features.iloc[: MOST_BOXES // len(names)]
     at_once = int(np.clip(_BOXES_AT_ONCE // len(names), 1, 15))
-    ranks, rows = features["rank"].to_numpy(), []
-    for place, (feature_id, label) in enumerate(features["label"].items()):
-        values = markers.dense(slice(place, place + 1))[:, 0]
-        shown_with = ranks[place - place % at_once :][:at_once]
-        for code, name in enumerate(names):
-            in_band = values[codes == code]
-            present = in_band[in_band != 0]
-            ends = np.quantile(present, list(_QUANTILES.values())) if len(present) else [np.nan] * 5
-            rows.append(
-                {"ranks": f"{shown_with[0]} to {shown_with[-1]}", "id": feature_id, "label": label}
-                | {"group": name, "samples": len(in_band), "present": len(present)}
-                | {"prevalence": len(present) / len(in_band)}
-                | dict(zip(_QUANTILES, ends, strict=True))
-            )
-    return pd.DataFrame(rows)
+    named = features[["id", "label"]].assign(ranks=rank_ranges(features["rank"], at_once))
+    boxes = rounded(present_quantiles(markers.values[:, : len(features)], codes))
+    rows = named.iloc[boxes.pop("feature")].reset_index(drop=True)
+    return rows.assign(group=np.array(names, object)[boxes.pop("group")]).join(boxes)
 
 
 def _boxes(markers: Markers) -> Figure:
@@ -98,7 +87,7 @@ def _boxes(markers: Markers) -> Figure:
     between = {"grid": True, "tickBand": "extent"}
     abundance = f"{markers.measure.capitalize()} where present"
     scale, labels = _abundance_scale(markers, data[["p5", "p95"]].stack())
-    x = {name: quantity(name, abundance, scale=scale, axis=labels) for name in _QUANTILES}
+    x = {name: quantity(name, abundance, scale=scale, axis=labels) for name in QUANTILES}
     share = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
     share["axis"] = {"format": "%", "values": [0, 0.5, 1]}
     height = {"step": 10, "for": "offset"}
@@ -142,38 +131,35 @@ def _boxes(markers: Markers) -> Figure:
 
 
 def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
-    study = markers.study
-    values = markers.dense(slice(HEATMAP_ROWS))
-    peaks = np.argmax([values[codes == code].mean(axis=0) for code in range(len(names))], axis=0)
-    order = np.argsort(peaks, kind="stable")
-    features = markers.features.iloc[order]
+    study, features = markers.study, markers.features.iloc[:HEATMAP_ROWS]
+    toward = features["higher_in"].map({name: code for code, name in enumerate(names)}) if study.outcome.classes else features["direction"] == "positive"
+    order = np.argsort(toward.to_numpy(float), kind="stable")
 
     # Not sorted by abundance within a class: that would draw a trend into any noise.
     samples = np.lexsort((study.design.units, study.outcome.values))
     per_column = -(-len(samples) // HEATMAP_COLUMNS)
-    columns, start = [], 0
-    for code, name in enumerate(names):
-        members = samples[codes[samples] == code]
-        for pooled in np.array_split(members, -(-len(members) // per_column)):
-            more = f" and {len(pooled) - 1} more" * (len(pooled) > 1)
-            columns.append(
-                features[["id", "label"]].assign(
-                    group=name,
-                    samples=study.sample_ids[pooled[0]] + more,
-                    start=start,
-                    end=start + len(pooled),
-                    abundance=[float(f"{mean:.5g}") for mean in values[pooled].mean(axis=0)[order]],
-                )
-            )
-            start += len(pooled)
-    return pd.concat(columns)
+    pools = [
+        pool
+        for code in range(len(names))
+        for members in [samples[codes[samples] == code]]
+        for pool in np.array_split(members, -(-len(members) // per_column))
+    ]
+    firsts, sizes = [pool[0] for pool in pools], np.array(list(map(len, pools)))
+    columns = pd.DataFrame({"group": np.array(names, object)[codes[firsts]]})
+    columns["samples"] = study.sample_ids[firsts] + [f" and {n} more" * bool(n) for n in (sizes - 1).tolist()]
+    columns["start"], columns["end"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
+    cells = columns.merge(features[["id", "label"]].iloc[order], how="cross")
+    cells["label"] = pd.Categorical(cells["label"], features["label"].iloc[order])
+    cells["abundance"] = group_means(markers.dense(order), pools).ravel()
+    # Empty cells are not drawn, but the first row also carries the strip of classes.
+    return rounded(cells[(cells["abundance"] != 0) | (cells["id"] == cells["id"][0])])
 
 
 def _heatmap(markers: Markers) -> Figure:
     outcome = markers.study.outcome
     codes, names, palette = _bands(outcome)
     data = _heatmap_cells(markers, codes, names)
-    rows, per_column = data["label"].unique(), (data["end"] - data["start"]).max()
+    rows, per_column = data["label"].cat.categories, (data["end"] - data["start"]).max()
     x = quantity("start", axis=None, scale={"domain": [0, len(codes)], "nice": False})
     scale, labels = _abundance_scale(markers, data["abundance"])
     legend = {"orient": "bottom", "titleOrient": "top", "gradientLength": 260, "offset": 12}
@@ -204,8 +190,8 @@ def _heatmap(markers: Markers) -> Figure:
         "The signature across the samples",
         spec,
         data,
-        f"For {first_of(len(rows), len(markers.features))}. Rows are grouped by where they are "
-        f"most abundant. Each column is {column}, in order of {quoted(outcome.name)}; white is "
+        f"For {first_of(len(rows), len(markers.features))}. Rows are grouped by their "
+        f"direction. Each column is {column}, in order of {quoted(outcome.name)}; white is "
         "absent.",
         hover={"label": "Name", "samples": "Sample", "group": outcome.name}
         | {"abundance": markers.measure.capitalize()},
@@ -215,7 +201,7 @@ def _heatmap(markers: Markers) -> Figure:
 
 def _scatter(markers: Markers) -> Figure:
     outcome = markers.study.outcome
-    top = np.argsort(-np.abs(rank_correlations(markers)), kind="stable")[:SCATTER_PANELS]
+    top = np.argsort(-np.abs(markers.correlations), kind="stable")[:SCATTER_PANELS]
     n_samples = len(outcome.values)
     spaced = np.linspace(0, n_samples - 1, min(n_samples, SCATTER_POINTS)).round().astype(int)
     rows = np.argsort(outcome.values, kind="stable")[spaced]

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.enrichment import enrichment
 from q2_featsel.visualizers.figures.charts import (
     GREY,
@@ -16,7 +17,7 @@ from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Section, Table
 from q2_featsel.visualizers.signature import feature_table
 from q2_featsel.visualizers.text.answer import opening_section, subject
-from q2_featsel.visualizers.text.conditions import Run, conditions_section, unknown_conditions
+from q2_featsel.visualizers.text.conditions import conditions_section, unknown_conditions
 from q2_featsel.wording import count, first_of, listed
 
 SIGNIFICANT = 0.05
@@ -31,16 +32,16 @@ def write_annotation(
     features: pd.DataFrame,
     eligible: pd.Index,
     terms: pd.DataFrame,
-    run: Run | None,
+    run: SelectionRun | None,
 ) -> None:
     """`features` are the selected ones, named; `terms` has a row for each feature and term."""
     remedy = (
         "Give the details to see that, and to test against only the features that were eligible."
     )
-    conditions = conditions_section(run) if run else Section("", [unknown_conditions(remedy)])
+    conditions = conditions_section(run, run.features) if run else Section("", [unknown_conditions(remedy)])
     subtitle = f"{len(features):,} of {count(len(eligible), 'eligible feature')}"
     if run:
-        subtitle = f"{subject(run)} · {subtitle}" + ", ranked, not tested" * (not run["tested"])
+        subtitle = f"{subject(run)} · {subtitle}" + ", ranked, not tested" * (not run.tested)
     sections = [*_findings(features, eligible, terms), conditions]
     write_page(output_dir, "What the selection holds", sections, subtitle)
 

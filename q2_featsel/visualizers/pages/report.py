@@ -1,10 +1,10 @@
 """The two pages that show a signature in its table: the differences alone, and the whole report."""
 
 from q2_featsel.evaluation.scores import Scores
+from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.figures.differences import (
     differences_section,
     figures_sentence,
-    rank_correlations,
 )
 from q2_featsel.visualizers.figures.distributions import (
     distributions_section,
@@ -24,13 +24,12 @@ from q2_featsel.visualizers.text.answer import (
     verdict,
 )
 from q2_featsel.visualizers.text.conditions import (
-    Run,
     conditions_section,
     depth_cautions,
-    is_adjusted,
+    adjusted_for,
     unknown_conditions,
 )
-from q2_featsel.visualizers.text.methods import selection_paragraph
+from q2_featsel.visualizers.text.methods import selection_paragraph, settings_paragraph
 from q2_featsel.visualizers.text.performance import (
     headline_sentence,
     headline_tile,
@@ -40,33 +39,28 @@ from q2_featsel.visualizers.text.references import References
 from q2_featsel.wording import count, quoted
 
 
-def write_differences(output_dir: str, markers: Markers, run: Run | None, n_shown: int) -> None:
-    study = markers.study
-    shown = {
-        "outcome": study.outcome.describe(),
-        "samples": {"used": len(study.rows), "left_out": study.left_out},
-        "adjusted": {key: study.design.description[key] for key in ("groups", "n_groups")},
-        "notes": study.notes,
-    }
-    conditions, cautions = conditions_section(run or shown), list(markers.cautions)
+def write_differences(
+    output_dir: str, markers: Markers, run: SelectionRun | None, n_shown: int
+) -> None:
+    shown, cautions = markers.study.describe(), list(markers.cautions)
     if run is None:
-        answer = ""
+        answer, conditions = "", conditions_section(shown)
         remark = unknown_conditions(
             "These facts are about this page; give the details for the rest."
         )
         conditions = Section(conditions.title, [*conditions.parts, remark])
     else:
-        answer = verdict(run)
+        answer, conditions = verdict(run), conditions_section(run, run.features)
         cautions += depth_cautions(run)
-        if shown["outcome"] != run["outcome"] or len(study.rows) != run["samples"]["used"]:
+        if shown.outcome != run.outcome or shown.samples.used != run.samples.used:
             cautions.append(
-                f"The selection was made for {quoted(run['outcome']['name'])} on "
-                f"{count(run['samples']['used'], 'sample')}, as described at the end. The figure "
+                f"The selection was made for {quoted(run.outcome.name)} on "
+                f"{count(run.samples.used, 'sample')}, as described at the end. The figure "
                 f"and table show {subject(shown)}."
             )
     if markers.features.empty and not markers.cautions:
         answer = f"{answer} No feature was selected, so there are no differences to draw.".strip()
-    differences = differences_section(markers, n_shown, run is not None and is_adjusted(run))
+    differences = differences_section(markers, n_shown, adjusted_for(run or shown))
     sections = [
         opening_section(answer, cautions),
         Section("", differences.parts),
@@ -77,19 +71,16 @@ def write_differences(output_dir: str, markers: Markers, run: Run | None, n_show
 
 
 def write_report(
-    output_dir: str, markers: Markers, run: Run, scores: Scores | None, n_shown: int
+    output_dir: str, markers: Markers, details: Details, scores: Scores | None, n_shown: int
 ) -> None:
-    features = markers.features
-    if not run["outcome"]["classes"]:
-        # The sentence must agree with the figure, which shows rank correlations.
-        features = features.assign(correlation=rank_correlations(markers))
-    answer, figures = [verdict(run), highlights(run, features)], key_figures(run)
-    references = References()
+    run, references = details.run, References()
+    answer, figures = [verdict(run), highlights(run.outcome, markers.features)], key_figures(run)
     methods = [selection_paragraph(run, references.cite)]
     if not markers.features.empty:
         methods[0] += f" {figures_sentence(markers)}"
     performance = []
-    if scores is not None:
+    # The folds may select a few features by chance, but there is no signature to score.
+    if scores is not None and run.n_selected:
         answer.append(headline_sentence(scores))
         figures |= [headline_tile(scores)]
         methods.append(methods_sentences(scores, references.cite))
@@ -97,13 +88,13 @@ def write_report(
 
     sections = [
         opening_section(" ".join(answer), [*markers.cautions, *depth_cautions(run)], figures),
-        differences_section(markers, n_shown, is_adjusted(run)),
+        differences_section(markers, n_shown, adjusted_for(run)),
         scatter_section(markers),
         distributions_section(markers),
         heatmap_section(markers),
         *performance,
-        Section("Against chance", chance_parts(run)[: 1 if run["n_selected"] else None]),
-        conditions_section(run),
-        references.section(*methods),
+        Section("Against chance", chance_parts(run)[:1]),
+        conditions_section(run, run.features),
+        references.section(*methods, settings_paragraph(run)),
     ]
     write_page(output_dir, "Feature selection report", sections, subject(run))

@@ -1,33 +1,30 @@
 """What a result rests on: the samples used and left out, and what was adjusted for."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
+from q2_featsel.selectors.record import FeatureCounts
+from q2_featsel.study.record import Adjustments, OutcomeRecord, StudyRecord
 from q2_featsel.visualizers.parts import Facts, Notes, Paragraph, Part, Section, Table
 from q2_featsel.wording import count, listed, quoted
-
-Run = Mapping[str, Any]
 
 TITLE = "Left out and adjusted"
 
 
-def conditions_section(run: Run) -> Section:
-    """`run` is a selection's record, or a mapping with its `outcome`, `samples` and `adjusted`."""
-    left_out = run["samples"]["left_out"]
-    reasons = [f"{reason}: {count(len(ids), 'sample')}." for reason, ids in left_out.items()]
+def conditions_section(record: StudyRecord, features: FeatureCounts | None = None) -> Section:
     facts = {
-        "Outcome": _outcome(run["outcome"]),
-        "Samples used": f"{run['samples']['used']:,}",
-        "Samples left out": " ".join(reasons) or "None",
+        "Outcome": _outcome(record.outcome),
+        "Samples used": f"{record.samples.used:,}",
+        "Samples left out": " ".join(record.samples.left_out_sentences()) or "None",
     }
-    if features := run.get("features"):
-        facts["Features eligible"] = f"{features['eligible']:,} of {features['total']:,}"
-        if features["eligible"] < features["total"]:
-            facts["Features eligible"] += "; the others are absent, constant or too rare"
-    parts: list[Part] = [Facts(facts | _adjustments(run["adjusted"])), Notes(run.get("notes", []))]
-    if left_out:
+    if level := record.adjusted.level:
+        facts["Rows of the table"] = level.summary
+    if features:
+        others = "; the others are absent, constant or too rare"
+        facts["Features eligible"] = f"{features.eligible:,} of {features.total:,}" + others * (
+            features.eligible < features.total
+        )
+    parts: list[Part] = [Facts(facts | _adjustments(record.adjusted)), Notes(record.notes)]
+    if left_out := record.samples.left_out:
         rows = [(sample, reason) for reason, ids in left_out.items() for sample in ids]
         samples = pd.DataFrame(rows, columns=["Sample ID", "Reason"])
         parts.append(Table("left-out", "Samples left out", samples, folded_rows=5))
@@ -41,37 +38,36 @@ def unknown_conditions(remedy: str) -> Paragraph:
     )
 
 
-def is_adjusted(run: Run) -> bool:
-    """Whether the selection saw something other than the plain relative abundances."""
-    adjusted = run["adjusted"]
-    return bool(adjusted.get("covariates") or adjusted.get("depth", {}).get("corrected"))
+def adjusted_for(record: StudyRecord) -> str:
+    """What the selection allowed for that plain relative abundances do not, or ""."""
+    depth = ["sequencing depth"] * record.adjusted.depth.corrected
+    return listed([*map(quoted, record.adjusted.covariates), *depth], 6)
 
 
-def depth_cautions(run: Run) -> list[str]:
-    depth = run["adjusted"].get("depth", {})
-    return [depth["summary"]] if depth.get("suspect") else []
+def depth_cautions(record: StudyRecord) -> list[str]:
+    return [record.adjusted.depth.summary] if record.adjusted.depth.suspect else []
 
 
-def _outcome(outcome: Run) -> str:
-    sizes = zip(outcome["classes"], outcome["class_sizes"], strict=True)
+def _outcome(outcome: OutcomeRecord) -> str:
+    sizes = zip(outcome.classes, outcome.class_sizes, strict=True)
     classes = [f"{label} ({count(size, 'sample')})" for label, size in sizes]
     if not classes:
-        return f"{quoted(outcome['name'])}, a number"
-    return f"{quoted(outcome['name'])}: {listed(classes)}. The first is the reference."
+        return f"{quoted(outcome.name)}, a number" + ", by its ranks" * (outcome.kind == "ranks")
+    return f"{quoted(outcome.name)}: {listed(classes)}. The first is the reference."
 
 
-def _adjustments(adjusted: Run) -> dict[str, str]:
+def _adjustments(adjusted: Adjustments) -> dict[str, str]:
     groups = "None given: every sample counts as independent."
-    if adjusted["groups"]:
-        order = f", in order of {quoted(adjusted['time'])}" if adjusted.get("time") else ""
+    if adjusted.groups and adjusted.n_groups:
+        order = f", in order of {quoted(adjusted.time)}" if adjusted.time else ""
         groups = (
-            f"Samples that share {quoted(adjusted['groups'])} were kept together "
-            f"({count(adjusted['n_groups'], 'group')}){order}."
+            f"Samples that share {quoted(adjusted.groups)} were kept together "
+            f"({count(adjusted.n_groups, 'group')}){order}."
         )
-    facts = {"Repeated measures": groups}
-    if "covariates" in adjusted:
-        names = listed(map(quoted, adjusted["covariates"]))
-        facts["Covariates"] = f"Adjusted for {names}." if names else "None adjusted for."
-    if "depth" in adjusted:
-        facts["Sequencing depth"] = adjusted["depth"]["summary"]
-    return facts
+    names = listed(map(quoted, adjusted.covariates))
+    cohorts = f" {quoted(adjusted.cohorts)} names the cohorts." if adjusted.cohorts else ""
+    return {
+        "Repeated measures": groups,
+        "Covariates": f"Adjusted for {names}.{cohorts}" if names else "None adjusted for.",
+        "Sequencing depth": adjusted.depth.summary,
+    }
