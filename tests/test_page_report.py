@@ -6,12 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import qiime2
-from q2_featsel.methods.comparators import lefse, random_forest
-from q2_featsel.methods.linear import isis, lasso, stability
 
 from q2_featsel.errors import InputError
-from q2_featsel.methods.selection import mutual_info, npfs
+from q2_featsel.methods.selection import (
+    isis,
+    lasso,
+    lefse,
+    mutual_info,
+    npfs,
+    random_forest,
+    stability,
+)
 from q2_featsel.methods.views import report, summarize
+from q2_featsel.selectors.record import ScreeningRound
+from q2_featsel.study.record import OutcomeRecord
 from q2_featsel.visualizers.text.answer import highlights, verdict
 from q2_featsel.visualizers.text.methods import selection_paragraph
 from q2_featsel.visualizers.text.references import References
@@ -38,12 +46,14 @@ def test_the_report_agrees_with_the_table(view):
     for (id_, label), bar in shown.items():
         values = relative.loc[inputs.labels == label, id_]
         drawn = page.value_at("distributions", "concat_1_x", bar["drawn"]["width"])
-        assert drawn == pytest.approx((values > 0).mean())
+        assert drawn == pytest.approx((values > 0).mean(), rel=1e-4)
     for dot in page.marks("distributions", "symbol"):
         values = relative.loc[inputs.labels == dot["group"], dot["id"]]
         drawn = page.value_at("distributions", "concat_0_x", dot["drawn"]["x"])
         expected = values[values > 0].quantile([0.05, 0.25, 0.5, 0.75, 0.95])
-        np.testing.assert_allclose([dot["p5"], dot["p25"], drawn, dot["p75"], dot["p95"]], expected)
+        np.testing.assert_allclose(
+            [dot["p5"], dot["p25"], drawn, dot["p75"], dot["p95"]], expected, 1e-4
+        )
 
     cells = {(cell["samples"], cell["id"]): cell for cell in page.marks("heatmap", "rect")}
     present = relative[selected].stack().loc[lambda values: values > 0]
@@ -69,8 +79,18 @@ def test_a_wide_heatmap_pools_samples_within_classes(tmp_path):
 @pytest.mark.parametrize(
     ("action", "settings", "claim", "phrases"),
     [
-        (npfs, {"n_bootstraps": 25, "fdr": 0.2}, "at most 20%", ["25 bootstraps", "to 0.2", "MIM"]),
-        (npfs, {"n_bootstraps": 25, "fdr": 1.0}, "from pure noise", ["binomial test"]),
+        (
+            npfs,
+            {"criterion": "mim", "n_bootstraps": 25, "fdr": 0.2},
+            "at most 20%",
+            ["25 bootstraps", "to 0.2", "MIM"],
+        ),
+        (
+            npfs,
+            {"criterion": "mim", "n_bootstraps": 25, "fdr": 1.0},
+            "from pure noise",
+            ["binomial test"],
+        ),
         (
             mutual_info,
             {"criterion": "mrmr", "binning": "uniform", "bins": 7, "min_prevalence": 0.1},
@@ -104,15 +124,15 @@ def test_the_words_follow_the_run(action, settings, claim, phrases):
     assert claim in verdict(details.run)
     for phrase in phrases:
         assert phrase in " ".join([text, *references.cited()])
-    assert ("permuted" in text) == ("beyond chance" in verdict(details.run))
+    assert ("global permutation test" in text) == ("beyond chance" in verdict(details.run))
 
 
 def test_a_feature_that_peaks_in_the_middle_is_given_no_direction():
-    run = {"outcome": {"name": "pH", "classes": []}, "samples": {"used": 100}}
-    features = pd.DataFrame({"label": ["a", "b", "c"], "correlation": [0.05, -0.5, -0.4]})
+    features = pd.DataFrame({"label": ["a", "b", "c"], "log_odds_ratio_low": [-0.1, -2, -1]})
+    features["log_odds_ratio_high"] = [0.2, -1, -0.5]
     features["direction"] = ["positive", "negative", "negative"]
     expected = "They are a, with no steady trend; and b and c, both falling with “pH”."
-    assert highlights(run, features) == expected
+    assert highlights(OutcomeRecord("pH", "number", [], []), features) == expected
 
 
 def test_the_report_refuses_another_outcome(tmp_path):
@@ -123,16 +143,16 @@ def test_the_report_refuses_another_outcome(tmp_path):
         report(tmp_path, inputs.table, importance, details, other)
 
 
-def test_frequencies_stand_against_replicas_and_threshold(view):
-    _, details = study().select(npfs, n_bootstraps=30)
+def test_frequencies_stand_against_permutations_and_threshold(view):
+    _, details = study().select(npfs, criterion="mim", n_bootstraps=30)
     page = view(summarize, details)
     read = lambda mark: page.value_at("frequencies", "y", mark["drawn"]["y"])  # noqa: E731
     real = np.array([read(dot) for dot in page.marks("frequencies", "symbol")])
     np.testing.assert_allclose(real, details.features["frequency"][: len(real)], atol=1e-9)
     (threshold,) = page.marks("frequencies", "rule")
-    assert (real >= read(threshold) - 1e-9).sum() == details.run["n_selected"]
-    assert {point["replica"] for point in page.marks("frequencies", "line")} == set(range(20))
-    assert len(page.marks("gate", "symbol")) == 20
+    assert (real >= read(threshold) - 1e-9).sum() == details.run.n_selected
+    assert {point["permutation"] for point in page.marks("frequencies", "line")} == set(range(20))
+    assert len(page.marks("global-test", "rect")) == len(details.run.curves.global_test.permuted)
 
 
 def test_the_lassos_curves(view):
@@ -146,17 +166,17 @@ def test_the_lassos_curves(view):
         for point in page.marks("paths", "line")
         if np.isclose(point["strength"], lowest["strength"])
     }
-    expected = details.features["coefficient"][: details.run["n_selected"]]
+    expected = details.features["coefficient"][: details.run.n_selected]
     assert at_chosen == pytest.approx(expected.to_dict(), abs=0.02)
 
 
 def test_features_enter_and_leave_in_rounds(view):
     _, details = study().select(isis)
     a, b, c = details.features.index[:3]
-    details.run["curves"]["rounds"] = [
-        {"round": 1, "entered": [a, b], "left": [], "size": 2, "criterion": 9.0},
-        {"round": 2, "entered": [c], "left": [a], "size": 2, "criterion": 8.0},
-        {"round": 3, "entered": [], "left": [], "size": 2, "criterion": 7.0},
+    details.run.curves.rounds = [
+        ScreeningRound(1, [a, b], [], 2, 9.0),
+        ScreeningRound(2, [c], [a], 2, 8.0),
+        ScreeningRound(3, [], [], 2, 7.0),
     ]
     page = view(summarize, details)
     states = {(dot["round"], dot["id"]): dot["state"] for dot in page.marks("membership", "symbol")}

@@ -5,10 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from q2_featsel.methods.linear import isis, lasso
 
 from q2_featsel.methods import views
-from q2_featsel.methods.selection import mutual_info, npfs
+from q2_featsel.methods.selection import isis, lasso, mutual_info, npfs
 from tests.page_inputs import KINDS, Inputs, study
 
 AWKWARD = ["</script><b>x", "say \"a\" \\ 'b'", "a.b[0]", "Émile β", "=1+1", "0012", "1e5"]
@@ -36,11 +35,11 @@ def all_pages(view, inputs, importance, details, kind="two classes", **options):
 def test_no_features(view, kind):
     inputs = study(kind, n_markers=0)
     importance, details = inputs.select(npfs, n_bootstraps=20)
-    assert details.run["n_selected"] == 0
+    assert details.run.n_selected == 0
     expected = {
         "abundance_differences": ("No feature was selected", []),
-        "report": ("Nothing stands out from chance", ["frequencies", "gate"]),
-        "summarize": ("Nothing stands out from chance", ["scores", "frequencies", "gate"]),
+        "report": ("Nothing stands out from chance", ["global-test"]),
+        "summarize": ("Nothing stands out from chance", ["scores", "global-test", "frequencies"]),
         "compare": ("nothing to compare", []),
         "annotate": ("nothing to count", []),
     }

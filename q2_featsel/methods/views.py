@@ -199,5 +199,5 @@ def _study_of_run(
         real_valued=settings.takes_raw_values,
         will_shuffle=False,
     )
-    # A run that used every row, as all of format 1 did, is shown with every row.
-    return choose_rows(study, settings)[0] if run.adjusted.level else study
+    # Format 1, which has no fingerprint, always used every row.
+    return choose_rows(study, settings)[0] if run.fingerprint else study

@@ -101,7 +101,10 @@ register(
         ),
     },
     parameters={
-        **{name: SHARED[name] for name in ("metadata", "outcome", "classes", "missing_samples", "level")},
+        **{
+            name: SHARED[name]
+            for name in ("metadata", "outcome", "classes", "missing_samples", "level")
+        },
         "n_features": (COUNT, "How many features the figure shows. The table lists them all."),
         **_GROUPS,
     },

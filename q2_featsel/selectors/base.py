@@ -25,6 +25,7 @@ from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import constant_features, take
+from q2_featsel.versions import software_versions
 
 Self = TypeVar("Self", bound="Selector")
 
@@ -238,7 +239,8 @@ class Selector(SelectorMixin, StudyEstimator):
 
     def _describe(self, prepared: Prepared) -> SelectionRun:
         study, selection = prepared.given.describe(prepared.depth.record), self.selection_
-        features = FeatureCounts(len(prepared.given.feature_ids), len(self.eligible_))
+        least = min(self.min_present, study.samples.used // 2)
+        features = FeatureCounts(len(prepared.given.feature_ids), len(self.eligible_), least)
         notes = [*study.notes, *selection.notes]
         if self.n_features is not None and self.n_features > features.eligible:
             notes.append(
@@ -252,6 +254,7 @@ class Selector(SelectorMixin, StudyEstimator):
             **vars(study) | {"notes": notes},
             action=self.spec.action,
             version=__version__,
+            software=software_versions(),
             tested=selection.tested,
             n_selected=len(self.selected_),
             settings={name: v for name, v in self.get_params().items() if name != "n_jobs"},

@@ -84,12 +84,16 @@ class Curves:
 class FeatureCounts:
     total: int
     eligible: int
+    # The fewest samples that an eligible feature is in, if that is known.
+    min_present: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class SelectionRun(StudyRecord):
     action: str
     version: str
+    # The versions of Python and the libraries, by name.
+    software: dict[str, str] = field(default_factory=dict)
     # False for a ranking, whose length the user chose.
     tested: bool
     n_selected: int

@@ -26,7 +26,9 @@ def present_quantiles(values: sparse.csc_array, codes: np.ndarray) -> pd.DataFra
     sizes, cells = np.bincount(codes), values.tocoo()
     shape = values.shape[1], len(sizes)
     feature, group = np.indices(shape).reshape(2, -1)
-    boxes = pd.Series(cells.data).groupby(np.ravel_multi_index((cells.col, codes[cells.row]), shape))
+    boxes = pd.Series(cells.data).groupby(
+        np.ravel_multi_index((cells.col, codes[cells.row]), shape)
+    )
     found = pd.DataFrame({"feature": feature, "group": group, "samples": sizes[group]})
     found["present"] = boxes.size().reindex(found.index, fill_value=0)
     found["prevalence"] = found["present"] / found["samples"]

@@ -30,7 +30,9 @@ def plain(value: Any) -> Any:
 def rounded(data: pd.DataFrame, digits: int = 5) -> pd.DataFrame:
     """With so many significant digits: the others would be most of a large file."""
     floats = data.select_dtypes(float)
-    return data.assign(**{name: [float(f"{x:.{digits}g}") for x in floats[name].tolist()] for name in floats})
+    return data.assign(
+        **{name: [float(f"{x:.{digits}g}") for x in floats[name].tolist()] for name in floats}
+    )
 
 
 def plain_rows(data: pd.DataFrame) -> list[list[Any]]:

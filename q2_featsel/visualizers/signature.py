@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
-from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.stats.intervals import rank_correlations
+from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import described_values
 from q2_featsel.study.taxonomy import name_features
@@ -92,7 +92,7 @@ class Markers:
         taxonomy: pd.Series | None,
         recorded: pd.DataFrame | None = None,
     ) -> "Markers":
-        """`recorded` are the details of a run on this study. Without them, effects are estimated."""
+        """`recorded` are the details of a run on this study, which spare estimating effects."""
         signature, in_table = read_signature(importance), pd.Index(study.feature_ids)
         _check_table(importance.index, signature.index, in_table)
         present = signature.index.isin(in_table)

@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from q2_featsel.selectors.record import CoefficientPaths, Curves, FrequencyCurve, GlobalTest, TuningCurve
+from q2_featsel.selectors.record import (
+    CoefficientPaths,
+    Curves,
+    FrequencyCurve,
+    GlobalTest,
+    TuningCurve,
+)
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREY,
@@ -45,8 +51,8 @@ def global_test_figure(test: GlobalTest) -> Figure:
         "The global permutation test",
         {"height": {"step": 34}, "layer": layers},
         rows,
-        f"Each line is one of {count(len(test.permuted), 'permutation')} of the outcome. Nothing is "
-        f"selected unless p ≤ 0.05; here p = {test.p_value:.2g}.",
+        f"Each line is one of {count(len(test.permuted), 'permutation')} of the outcome. Nothing "
+        f"is selected unless p ≤ 0.05; here p = {test.p_value:.2g}.",
         hover={"outcome": "Outcome", "statistic": name},
     )
 
@@ -75,7 +81,9 @@ def frequency_figure(frequency: FrequencyCurve, n_selected: int) -> Figure:
     layers = [
         layer(thin, "datum.permutation > 0", **shared, detail={"field": "permutation"}),
         layer("line", "datum.permutation == 0", **shared),
-        layer({"type": "point", "size": 28 if places < 120 else 8}, "datum.permutation == 0", **shared),
+        layer(
+            {"type": "point", "size": 28 if places < 120 else 8}, "datum.permutation == 0", **shared
+        ),
     ]
     caption = (
         f"Each of {n_bootstraps:,} bootstraps made {count(frequency.picks, 'pick')}"
@@ -101,13 +109,18 @@ def frequency_figure(frequency: FrequencyCurve, n_selected: int) -> Figure:
 
 def _strength_axis() -> dict[str, object]:
     scale = {"type": "log", "reverse": True, "nice": False}
-    return quantity(
-        "strength", "Penalty λ, falling →", scale=scale, axis={"format": "~g"}
-    )
+    return quantity("strength", "Penalty λ, falling →", scale=scale, axis={"format": "~g"})
 
 
 def cv_figure(cv: TuningCurve) -> Figure:
-    rows = pd.DataFrame({"strength": cv.strength, "loss": cv.loss, "loss_se": cv.loss_se, "n_features": cv.n_features})
+    rows = pd.DataFrame(
+        {
+            "strength": cv.strength,
+            "loss": cv.loss,
+            "loss_se": cv.loss_se,
+            "n_features": cv.n_features,
+        }
+    )
     x, name = _strength_axis(), f"Held-out {cv.loss_name}"
     scale = {"zero": False}
     spec = {
@@ -149,9 +162,9 @@ def paths_figure(paths: CoefficientPaths, labels: pd.Series) -> Figure:
     """`labels` are by feature id, best first."""
     ids = [id_ for id_ in labels.index if id_ in paths.coefficients]
     rows = pd.concat(
-        pd.DataFrame(
-            {"strength": paths.strength, "coefficient": paths.coefficients[id_]}
-        ).assign(id=id_, label=labels[id_], named=int(place < _NAMED_PATHS))
+        pd.DataFrame({"strength": paths.strength, "coefficient": paths.coefficients[id_]}).assign(
+            id=id_, label=labels[id_], named=int(place < _NAMED_PATHS)
+        )
         for place, id_ in enumerate(ids)
     )
     named = list(labels[ids[:_NAMED_PATHS]])

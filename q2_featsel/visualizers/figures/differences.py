@@ -154,7 +154,8 @@ def _about_intervals(markers: Markers, adjusted: str) -> str:
     return (
         f"Lines are 95% bootstrap intervals, from resampling {_units(markers)}. They are "
         "descriptive: they are not corrected for the selection."
-        + f" Unlike the selection, they are not adjusted for {adjusted}." * bool(adjusted)
+        + f" Unlike the selection, they are not adjusted for {adjusted}."
+        * bool(adjusted)
     )
 
 

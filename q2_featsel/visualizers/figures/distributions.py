@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.stats.distributions import QUANTILES, group_means, present_quantiles
-from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.study.outcome import Outcome
+from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     FAINT,
     INK,
@@ -132,7 +132,11 @@ def _boxes(markers: Markers) -> Figure:
 
 def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
     study, features = markers.study, markers.features.iloc[:HEATMAP_ROWS]
-    toward = features["higher_in"].map({name: code for code, name in enumerate(names)}) if study.outcome.classes else features["direction"] == "positive"
+    toward = (
+        features["higher_in"].map({name: code for code, name in enumerate(names)})
+        if study.outcome.classes
+        else features["direction"] == "positive"
+    )
     order = np.argsort(toward.to_numpy(float), kind="stable")
 
     # Not sorted by abundance within a class: that would draw a trend into any noise.
@@ -146,7 +150,9 @@ def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.
     ]
     firsts, sizes = [pool[0] for pool in pools], np.array(list(map(len, pools)))
     columns = pd.DataFrame({"group": np.array(names, object)[codes[firsts]]})
-    columns["samples"] = study.sample_ids[firsts] + [f" and {n} more" * bool(n) for n in (sizes - 1).tolist()]
+    columns["samples"] = study.sample_ids[firsts] + [
+        f" and {n} more" * bool(n) for n in (sizes - 1).tolist()
+    ]
     columns["start"], columns["end"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
     cells = columns.merge(features[["id", "label"]].iloc[order], how="cross")
     cells["label"] = pd.Categorical(cells["label"], features["label"].iloc[order])

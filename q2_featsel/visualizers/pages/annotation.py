@@ -38,7 +38,9 @@ def write_annotation(
     remedy = (
         "Give the details to see that, and to test against only the features that were eligible."
     )
-    conditions = conditions_section(run, run.features) if run else Section("", [unknown_conditions(remedy)])
+    conditions = (
+        conditions_section(run, run.features) if run else Section("", [unknown_conditions(remedy)])
+    )
     subtitle = f"{len(features):,} of {count(len(eligible), 'eligible feature')}"
     if run:
         subtitle = f"{subject(run)} · {subtitle}" + ", ranked, not tested" * (not run.tested)

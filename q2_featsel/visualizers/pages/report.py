@@ -24,9 +24,9 @@ from q2_featsel.visualizers.text.answer import (
     verdict,
 )
 from q2_featsel.visualizers.text.conditions import (
+    adjusted_for,
     conditions_section,
     depth_cautions,
-    adjusted_for,
     unknown_conditions,
 )
 from q2_featsel.visualizers.text.methods import selection_paragraph, settings_paragraph

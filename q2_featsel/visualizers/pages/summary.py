@@ -3,8 +3,6 @@
 import pandas as pd
 
 from q2_featsel.selectors.record import Details, SelectionRun
-from q2_featsel.visualizers.text.columns import describes_the_table, heading
-from q2_featsel.visualizers.text.methods import setting_text
 from q2_featsel.visualizers.figures import curves
 from q2_featsel.visualizers.figures.charts import BLUE, GREY, category, colours, layer, quantity
 from q2_featsel.visualizers.page import write_page
@@ -22,7 +20,9 @@ from q2_featsel.visualizers.text.answer import (
     subject,
     verdict,
 )
+from q2_featsel.visualizers.text.columns import describes_the_table, heading
 from q2_featsel.visualizers.text.conditions import conditions_section, depth_cautions
+from q2_featsel.visualizers.text.methods import setting_text
 
 # How many of the features that were not selected are shown after those that were.
 RUNNERS_UP = 15

@@ -115,6 +115,7 @@ def key_figures(run: SelectionRun) -> dict[str, str]:
     level = run.adjusted.level
     return {
         f"{noun} {status}": f"{run.n_selected:,}",
-        "features eligible" + (f" ({level.used} only)" if level else ""): f"{run.features.eligible:,}",
+        "features eligible"
+        + (f" ({level.used} only)" if level else ""): f"{run.features.eligible:,}",
         samples: f"{run.samples.used:,}",
     }

@@ -4,7 +4,10 @@ from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.text.conditions import adjusted_for
 
-EFFECT_TITLES = {FOLD_CHANGE: "Log₂ fold change where present", ODDS_RATIO: "Log odds ratio of presence"}
+EFFECT_TITLES = {
+    FOLD_CHANGE: "Log₂ fold change where present",
+    ODDS_RATIO: "Log odds ratio of presence",
+}
 _DESCRIPTIONS = ("mean", "sd", "prevalence", "correlation")
 
 
