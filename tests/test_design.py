@@ -1,4 +1,4 @@
-"""Groups, covariates and sequencing depth."""
+"""Groups and covariates."""
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,10 @@ import q2_featsel
 from q2_featsel import InputError, NPFSSelector
 from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.abundance import Abundance
-from q2_featsel.preprocessing.counts import as_counts
-from q2_featsel.preprocessing.depth import association, match_depth
 from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import assign_folds, bootstrap_weights
 from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.intake import take_in
-from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.tables import as_columns
 from tests import confounding as make
 
@@ -119,63 +116,6 @@ def test_redundant_covariates_add_no_terms():
     assert study_of(LABELS, covariates=covariates).design.covariates.shape == (24, 3)
 
 
-@given(seeds)
-@seeded
-def test_the_depth_test_is_kruskal_wallis(seed):
-    rng = np.random.default_rng(seed)
-    depths, codes = rng.integers(0, 20, 30), np.arange(30) % 3
-    expected = stats.kruskal(*(depths[codes == code] for code in range(3))).pvalue
-    assert association(depths, Outcome(codes, tuple("abc")), codes * 0) == pytest.approx(expected)
-
-
-def uneven(seed=0, share=0.25):
-    rng = np.random.default_rng(seed)
-    return make.thin_cases(make.random_labels(simulate(80, 300, seed=seed).table, rng), rng, share)
-
-
-def test_even_depth_changes_nothing():
-    study = take_in(simulate(80, 300, depth_spread=0.3).table, np.arange(80) % 2)
-    assert match_depth(study, 0)[0] is study
-
-
-def test_near_empty_samples_do_not_drag_the_rest_down():
-    fit = uneven()
-    table = fit["X"].toarray()
-    table[np.flatnonzero(fit["y"])[:3]] = np.eye(3, 300)
-    matched, report = match_depth(take_in(table, fit["y"]), 0)
-    depths = matched.table.sum(axis=1)
-    assert report["corrected"]
-    assert len(depths) == 80
-    assert (depths[fit["y"] == 1] <= table.sum(axis=1)[fit["y"] == 1]).all()
-    assert depths[fit["y"] == 1].sum() > 0.9 * table[fit["y"] == 1].sum()
-    assert depths[fit["y"] == 0].min() > 0.05 * np.median(table.sum(axis=1))
-    assert stats.mannwhitneyu(depths[fit["y"] == 0], depths[fit["y"] == 1]).pvalue > 0.5
-
-
-def test_a_hopeless_difference_in_depth_is_refused():
-    with pytest.raises(InputError, match=r"differs too much.*class '1'.*rarefy"):
-        NPFSSelector().fit(**uneven(share=0.02))
-
-
-@pytest.mark.parametrize("rarest", [1, 2])
-def test_counts_are_recovered_from_proportions(rarest):
-    counts = simulate(30, 300).table.toarray()
-    counts[counts < rarest] = 0
-    counts[:, :2] = rarest, rarest + 1
-    percent = counts / counts.sum(axis=1, keepdims=True) * 100
-    assert (as_counts(as_columns(percent.round(7))).toarray() == counts).all()
-    assert as_counts(as_columns(np.random.default_rng(0).random((30, 300)))) is None
-
-
-def test_depth_that_follows_a_covariate_is_left_alone():
-    rng = np.random.default_rng(1)
-    cohorts = np.arange(200) % 2
-    fit = make.label_from_cohort(simulate(200, 100).table, cohorts, rng)
-    table = make.thin_cases(fit | {"y": cohorts}, rng)["X"]
-    assert match_depth(take_in(table, fit["y"]), 0)[1]["corrected"]
-    assert not match_depth(take_in(table, fit["y"], covariates=cohorts), 0)[1]["corrected"]
-
-
 def test_clr_is_the_usual_one():
     counts = simulate(10, 30, density=0.8).table.toarray()
     abundance = Abundance.learn(as_columns(counts), "clr")
@@ -210,24 +150,6 @@ def test_confounding_gives_no_markers_and_planted_ones_survive(name, cause):
 
     selector.set_params(depth_correction="none")
     assert sum(len(selector.fit(fit["X"], fit["y"]).selected_) > 0 for fit in studies) >= 5
-
-
-@pytest.mark.parametrize(
-    "written", [lambda p: p.round(4), lambda p: (100 * p).round(3), lambda p: (1e6 * p).round()]
-)
-def test_rounded_proportions_are_matched_too(written):
-    fit = make.as_proportions(uneven())
-    assert match_depth(take_in(written(fit["X"].toarray()), fit["y"]), 0)[1]["corrected"]
-
-
-def test_a_difference_in_depth_between_visits_is_seen():
-    rng = np.random.default_rng(0)
-    subject, visit = np.divmod(np.arange(60), 2)
-    table = rng.poisson(
-        rng.lognormal(4, 1.5, (30, 1))[subject] * (1 - 0.3 * visit[:, None]), (60, 50)
-    )
-    assert not match_depth(take_in(table, visit), 0)[1]["corrected"]
-    assert match_depth(take_in(table, visit, groups=subject, time=visit), 0)[1]["corrected"]
 
 
 def test_without_time_samples_are_ordered_by_their_drift():

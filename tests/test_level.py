@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_featsel.errors import InputError
+from q2_featsel import InputError, NPFSSelector
 from q2_featsel.preprocessing.level import Level
 from q2_featsel.study.tables import as_columns
 from tests.nested import abundances, humann, lineages, with_sums
@@ -117,3 +117,31 @@ def test_a_level_carries_over_to_new_tables_through_json():
     assert Level(**json.loads(json.dumps(dataclasses.asdict(level)))) == level
     with pytest.raises(InputError, match="none is at the level 'genus'"):
         level.columns(pd.Index([name for name in whole if "g__" not in name]))
+
+
+def assert_same_result(whole, alone, **settings):
+    labels = pd.Series(np.arange(len(whole)) % 2, whole.index)
+    ours, clean = (NPFSSelector(**settings).fit(table, labels) for table in (whole, alone))
+    assert len(clean.selected_)
+    assert list(whole.columns[ours.selected_]) == list(alone.columns[clean.selected_])
+    pd.testing.assert_frame_equal(ours.details_, clean.details_)
+    assert ours.record_.samples == clean.record_.samples
+    assert clean.record_.adjusted.level is None
+    return ours.record_.adjusted.level
+
+
+@pytest.mark.parametrize("level", ["auto", "genus"])
+def test_the_result_is_that_of_one_rank_alone(level):
+    whole = with_sums(abundances(0, 40, lineages(32))).assign(UNCLASSIFIED=50.0)
+    whole.iloc[3, :-1] = 0
+    alone = whole.filter(regex=r"s__\w+$" if level == "auto" else r"g__\w+$")
+    record = assert_same_result(whole, alone, level=level)
+    assert (record.n_rows, record.n_set_aside) == (alone.shape[1], whole.shape[1] - alone.shape[1])
+    assert f"only its {record.used} rows were used" in record.summary
+
+
+def test_the_result_is_that_of_humanns_totals_alone():
+    whole, totals = humann()
+    assert "without UNINTEGRATED and UNMAPPED" in assert_same_result(whole, whole[totals]).summary
+    unstratified = whole[[*totals, "UNMAPPED"]]
+    assert "set aside: UNMAPPED" in assert_same_result(unstratified, whole[totals]).summary

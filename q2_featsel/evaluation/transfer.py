@@ -10,7 +10,7 @@ from q2_featsel.evaluation.records import HeldOut
 from q2_featsel.evaluation.scores import TransferRecord
 from q2_featsel.evaluation.splits import Split
 from q2_featsel.model.reference import check_comparable
-from q2_featsel.preprocessing.depth import match_depth
+from q2_featsel.preprocessing.depth import goes_with_depth
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.columns import casefold, spell
 from q2_featsel.study.study import Study
@@ -54,7 +54,7 @@ def transfer(study: Study, test: Study) -> tuple[Split, TransferRecord]:
         features_matched=int(shared.sum()),
         abundance_matched=float(abs(table[:, np.flatnonzero(shared)]).sum() / abs(table).sum()),
         # Only to warn: held-out labels never decide what is done to held-out samples.
-        depth_suspect=match_depth(test, 0)[1].corrected,
+        depth_suspect=goes_with_depth(test),
         unmatched=study.feature_ids[seen & ~shared].tolist(),
     )
     return replace(split, train=study.without_covariates()), record

@@ -1,26 +1,65 @@
-"""Single passes over a table in compressed sparse columns."""
+"""What the smallest values of a table say about the read counts behind it."""
 
 import numpy as np
 
 from q2_featsel.kernels.jit import kernel
 
+# Values that are closer than this stand for the same number of reads.
+SAME = 1.005
+# Tables are often saved with four or five significant digits.
+_PRECISION = 0.002
+
 
 @kernel
-def rule_out_reads(
-    indices: np.ndarray, data: np.ndarray, smallest: np.ndarray, step: float, possible: np.ndarray
+def keep_lowest(
+    owners: np.ndarray, values: np.ndarray, lowest: np.ndarray, ties: np.ndarray
 ) -> None:
-    """Clear bit k of a sample unless its values are whole when its smallest is k + 1 reads.
+    """Update each owner's row of its smallest distinct values, rising, and how often each occurs.
 
-    The values may have been rounded to `step`, or to a few digits.
+    `lowest` starts infinite, and `ties` at zero.
     """
-    for entry in range(len(data)):
-        sample = np.uint32(indices[entry])
-        bits, reads = possible[sample], 1
-        while bits:
-            ratio = data[entry] / smallest[sample]
-            slack = 0.02 + reads * (0.002 * ratio + (1 + ratio) * step / smallest[sample] / 2)
-            if slack > 0.5:
+    last = lowest.shape[1] - 1
+    for entry in range(len(values)):
+        owner, value = owners[entry], values[entry]
+        if value > lowest[owner, last] * SAME:
+            continue
+        place = 0
+        while value > lowest[owner, place] * SAME:
+            place += 1
+        if value * SAME < lowest[owner, place]:
+            for later in range(last, place, -1):
+                lowest[owner, later] = lowest[owner, later - 1]
+                ties[owner, later] = ties[owner, later - 1]
+            ties[owner, place] = 0
+        lowest[owner, place] = min(lowest[owner, place], value)
+        ties[owner, place] += 1
+
+
+@kernel
+def fit_units(
+    lowest: np.ndarray, step: float, fewest: int, most: int, units: np.ndarray, evidence: np.ndarray
+) -> None:
+    """For each row, the largest unit of which its values, rounded to `step`, are whole multiples.
+
+    The smallest value is tried as `fewest` to `most` units. `evidence` is minus the logarithm of
+    the chance that other values would fit as well. Both outputs are left alone where none fits.
+    """
+    for row in range(len(lowest)):
+        for reads in range(fewest, most + 1):
+            known = lowest[row, 0]
+            unit, weight, fits = known / reads, -np.log(reads - fewest + 1.0), True
+            for value in lowest[row, 1:]:
+                slack = (_PRECISION * value + (1 + value / known) * step / 2) / unit
+                if not slack < 0.5:
+                    break
+                whole = np.rint(value / unit)
+                if abs(value / unit - whole) > slack:
+                    fits = False
+                    break
+                weight -= np.log(2 * slack)
+                # A larger value gives the unit more exactly, where rounding is what limits it.
+                if step > _PRECISION * known:
+                    known, unit = value, value / whole
+            if fits:
+                units[row], evidence[row] = unit, weight
                 break
-            if abs(ratio * reads - np.rint(ratio * reads)) > slack:
-                possible[sample] &= ~(1 << (reads - 1))
-            bits, reads = bits >> 1, reads + 1

@@ -1,27 +1,74 @@
-"""Finding the read counts behind a table, which may hold rounded proportions."""
+"""Finding the read counts behind a table, which may have been scaled and rounded."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.kernels.table import rule_out_reads
-from q2_featsel.study.tables import divide_samples, entry_blocks, sample_totals, smallest_values
+from q2_featsel.preprocessing.lengths import find_lengths
+from q2_featsel.preprocessing.lowest import Lowest
+from q2_featsel.study.tables import entry_blocks, sample_totals
 
-# Denoisers drop singletons, so a sample's rarest feature may have several reads.
-_MOST_READS_OF_RAREST = 12
-# With few features, values can be in whole ratios by chance; the "depth" is then tiny.
+# Denoisers and filters drop rare features, so a sample's rarest may have many reads.
+_MOST_READS_OF_RAREST = 100
+# A sample's values are taken as whole multiples if chance would do that once in 1,000 times.
+_EVIDENCE = np.log(1000)
+_MOST_SAMPLES = 0.8
 _LEAST_MEDIAN_DEPTH = 100
+_SOME_SAMPLES = 0.1
+# Between two counts that each occur this often, no other is missing by chance.
+_COMMON = 6
+_THREE_DIGITS = 0.02
+# Merging read pairs leaves a denoised table a few singletons.
+_STRAY = 0.1
 
 
-def as_counts(table: sparse.csc_array) -> sparse.csc_array | None:
-    """The table itself if it holds counts, the counts behind proportions, or None."""
-    blocks = (table.data[block] for block in entry_blocks(table))
-    if not all((block == np.rint(block)).all() for block in blocks):
-        return _recovered(table, _rounding_step(table.data))
-    # Presence and absence are whole numbers too, but their sum is no depth.
-    if table.data.max(initial=0) <= 1:
+@dataclass(frozen=True)
+class Reads:
+    """A value is its number of reads, times its sample's unit, over its feature's length."""
+
+    units: np.ndarray
+    # The table holds no count below this.
+    floor: int = 1
+    lengths: np.ndarray | None = None
+    # Whether rounding has blurred the smallest counts.
+    blurred: bool = False
+
+    @property
+    def exact(self) -> bool:
+        """Whether every count is known. A rare feature's length, and so its counts, are a guess."""
+        return self.lengths is None and not self.blurred
+
+
+def find_reads(table: sparse.csc_array, lowest: Lowest) -> Reads | None:
+    """None unless the values show that they were counts: reads are never guessed."""
+    totals = sample_totals(table)
+    whole = holds_whole_numbers(table)
+    step = 1.0 if whole else _rounding_step(table.data)
+    units, evidence = lowest.units(1, _MOST_READS_OF_RAREST, step)
+    if (evidence >= _EVIDENCE).mean() >= _MOST_SAMPLES:
+        reads = _with_floor(np.where(units > 0, units, lowest.values[:, 0]), lowest)
+        # Any rounded values are multiples of their last digit, but far from a common floor.
+        if np.quantile(lowest.values[:, 0] / reads.units, 0.75) > 2 * reads.floor + 5:
+            return None
+    elif (spacing := _spacing(lowest, step)) is not None:
+        reads = _with_floor(spacing, lowest, blurred=step > 0)
+    elif whole:
+        return None if _is_scaled(totals, lowest) else _with_floor(np.ones(len(totals)), lowest)
+    elif np.isclose(lowest.values[:, 0], step, atol=0).mean() >= _MOST_SAMPLES:
+        # Rarefied, or rounded until every sample has the same limit.
+        reads = Reads(np.full(len(totals), step), blurred=True)
+    elif found := find_lengths(table):
+        reads = Reads(*found)
+    else:
         return None
-    recovered = _recovered(table, 1.0) if _is_per_million(table) else None
-    return table if recovered is None else recovered
+    depths = totals / reads.units
+    return reads if np.median(depths) >= _LEAST_MEDIAN_DEPTH and depths.max() < 2**53 else None
+
+
+def holds_whole_numbers(table: sparse.csc_array) -> bool:
+    blocks = (table.data[block] for block in entry_blocks(table))
+    return all((block == np.rint(block)).all() for block in blocks)
 
 
 def _rounding_step(data: np.ndarray) -> float:
@@ -32,22 +79,33 @@ def _rounding_step(data: np.ndarray) -> float:
     return 0.0
 
 
-def _is_per_million(table: sparse.csc_array) -> bool:
-    """Rounded shares add up to nearly a power of ten; rarefied counts add up exactly."""
-    totals = sample_totals(table)
-    scale = 10 ** np.rint(np.log10(totals.max()))
-    return bool(scale >= 1e5 and np.ptp(totals) > 0 and np.allclose(totals, scale, rtol=0.005))
+def _spacing(lowest: Lowest, step: float) -> np.ndarray | None:
+    """The units, where rounding is too coarse for ratios but the smallest counts are all there."""
+    runs = np.cumprod(lowest.ties > 1, axis=1).sum(axis=1)
+    gaps = np.diff(np.where(np.isfinite(lowest.values), lowest.values, np.nan), axis=1)
+    common = np.minimum(lowest.ties[:, 1:], lowest.ties[:, :-1]) >= _COMMON
+    skipping = (common & (gaps > 1.5 * step)).any(axis=1)
+    units, even = lowest.values[:, 0].copy(), np.zeros(len(runs), bool)
+    for row in np.flatnonzero(runs >= 3):
+        own = gaps[row, : runs[row] - 1]
+        single = own <= own.min() + 1.001 * step + _THREE_DIGITS * lowest.values[row, 1 : runs[row]]
+        even[row], units[row] = single.all(), own[single].mean()
+    return units if skipping.mean() > _SOME_SAMPLES and even.mean() >= _MOST_SAMPLES else None
 
 
-def _recovered(table: sparse.csc_array, step: float) -> sparse.csc_array | None:
-    smallest = smallest_values(table)
-    possible = np.full(len(smallest), 2**_MOST_READS_OF_RAREST - 1)
-    rule_out_reads(table.indices, table.data, smallest, step, possible)
-    fewest_reads = 1 + np.log2(np.maximum(possible & -possible, 1))
-    # Given enough reads, any rounded values look whole; real samples mostly need few.
-    if (possible > 0).mean() < 0.8 or np.median(fewest_reads) > 4:
-        return None
-    counts = divide_samples(table, smallest / fewest_reads)
-    np.rint(counts.data, out=counts.data)
-    depths = sample_totals(counts)
-    return counts if np.median(depths) >= _LEAST_MEDIAN_DEPTH and depths.max() < 2**53 else None
+def _is_scaled(totals: np.ndarray, lowest: Lowest) -> bool:
+    """Rounded shares add up to nearly one total. Rarefied counts do exactly, from one floor."""
+    low, middle, high = np.quantile(totals, [0.1, 0.5, 0.9])
+    smallest = lowest.values[:, 0]
+    nearly_equal = 0 < high - low < max(np.sqrt(middle), 0.005 * middle)
+    return bool(nearly_equal and (smallest > smallest.min()).mean() > _SOME_SAMPLES / 2)
+
+
+def _with_floor(units: np.ndarray, lowest: Lowest, blurred: bool = False) -> Reads:
+    counts = np.rint(lowest.values / units[:, None])
+    # Rounding blurs the shallow samples least.
+    seen = np.isfinite(counts) & (units >= blurred * np.median(units))[:, None]
+    distinct, codes = np.unique(counts[seen], return_inverse=True)
+    frequency = np.bincount(codes, lowest.ties[seen])
+    floor = distinct[np.argmax(frequency >= _STRAY * frequency[:3].max())]
+    return Reads(units, max(1, int(floor)), blurred=blurred)

@@ -3,163 +3,176 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse
 
-from q2_featsel.errors import InputError
-from q2_featsel.preprocessing.counts import as_counts
-from q2_featsel.runtime import checkpoint, random_stream
-from q2_featsel.study.covariates import cross, members
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.preprocessing.counts import Reads, find_reads
+from q2_featsel.preprocessing.depth_calibration import calibrate
+from q2_featsel.preprocessing.depth_targets import (
+    check_matchable,
+    depth_levels,
+    depth_p_value,
+    target_depths,
+)
+from q2_featsel.preprocessing.lowest import Lowest
+from q2_featsel.preprocessing.size_factors import SizeFactors
+from q2_featsel.preprocessing.subsampling import Censor, Subsampler
+from q2_featsel.study.covariates import members
 from q2_featsel.study.record import DepthRecord
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import divide_samples, sample_totals, smallest_values, with_values
+from q2_featsel.study.tables import entry_blocks, sample_totals, without_zeros
 
 SIGNIFICANCE = 0.05
-# No sample is thinned below this share of the median depth.
-FLOOR = 0.1
-# A class with less than this share of another's median depth is refused.
-LOWEST_RATIO = 0.05
-_ENTRIES_AT_ONCE = 2_000_000
+# A detection limit is the geometric mean of this many of a sample's smallest values.
+_SMALLEST = 3
+# In a class with fewer features to a sample, the smallest values show its richness and no limit.
+_FEWEST_FEATURES = 10
+# Depths that differ by less than this share do so through rounding.
+_ROUNDING = 0.02
+_ENTRIES_FOR_LIMIT = 200_000
 
 
 @dataclass(frozen=True)
 class DepthMatcher:
-    """Matches the training samples' depths by their labels, and other samples' blindly."""
+    """Matches the training samples' depths by their labels, and other samples' blindly.
+
+    Attributes
+    ----------
+    record : DepthRecord
+        What was found, and what was done.
+    limit : float
+        The share of a sample's total under which `transform` takes a feature as not seen. Zero
+        where training needed no correction.
+    """
 
     record: DepthRecord = DepthRecord()
-    seed: int = 0
+    limit: float = 0.0
 
     @classmethod
     def fit_transform(cls, study: Study, seed: int) -> tuple["DepthMatcher", Study]:
+        """Learn from a training study, and correct it.
+
+        Parameters
+        ----------
+        study : Study
+        seed : int
+
+        Returns
+        -------
+        matcher : DepthMatcher
+        matched : Study
+            The same object, if depth is not associated with the outcome.
+
+        Raises
+        ------
+        InputError
+            If one class has too few reads for the others to be brought down to it.
+        """
         matched, record = match_depth(study, seed)
-        return cls(record, seed), matched
+        lost = 1 - matched.table.nnz / study.table.nnz
+        return cls(record, _share_quantile(study.table, lost) if lost else 0.0), matched
 
     def transform(self, table: sparse.csc_array) -> sparse.csc_array:
-        """Or a signature that is merely seen more often in deep samples would still tell them."""
-        depth = self.record.median_depth
-        if depth is None or (counts := as_counts(table)) is None:
+        """Hide what only a deep sample would show, or it could still tell the classes apart.
+
+        Parameters
+        ----------
+        table : sparse matrix of samples by features
+            With all of the samples' features, on any scale. No sample affects another.
+
+        Returns
+        -------
+        sparse matrix
+        """
+        if not self.limit:
             return table
-        shares = np.minimum(1, depth / np.maximum(sample_totals(counts), 1))
-        return thin(counts, shares, random_stream(self.seed, "held-out depth"))
+        limits, data = self.limit * sample_totals(table), table.data.copy()
+        for block in entry_blocks(table):
+            data[block] *= data[block] >= limits[table.indices[block]]
+        return without_zeros(table, data)
+
+
+@dataclass(frozen=True)
+class _Depths:
+    """Each sample's reads or, for a table without them, the inverse of its detection limit."""
+
+    values: np.ndarray
+    # What a sample's values are divided by, to compare them with another's.
+    scales: np.ndarray
+    reads: Reads | None
+
+    @classmethod
+    def measure(cls, study: Study) -> "_Depths | None":
+        table = study.table
+        lowest = Lowest.of_samples(table)
+        # Presence and absence have no depth: there it would be richness.
+        if np.isinf(lowest.values[:, 1]).all():
+            return None
+        if reads := find_reads(table, lowest):
+            totals = sample_totals(table)
+            depths = totals / reads.units
+            even = np.ptp(np.quantile(depths, [0.02, 0.98])) < _ROUNDING * np.median(depths)
+            return cls(np.full(len(depths), depths.mean()) if even else depths, totals, reads)
+        richness = np.bincount(table.indices, minlength=table.shape[0])
+        by_level = members(depth_levels(study.outcome))
+        if min(np.median(richness[rows]) for rows in by_level) < _FEWEST_FEATURES:
+            return None
+        # Against the total, a bloom or a poor community would pass for a change of depth.
+        scales = SizeFactors.fit(table, study.feature_ids).factors(table, study.feature_ids)
+        return cls(scales / lowest.mean_of_smallest(_SMALLEST), scales, None)
+
+
+def goes_with_depth(study: Study) -> bool:
+    """Whether the outcome is associated with sequencing depth."""
+    depths = _Depths.measure(study)
+    return depths is not None and depth_p_value(depths.values, study) < SIGNIFICANCE
 
 
 def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
-    """Thin deep samples until depth says nothing about the outcome; report what was done.
+    """Bring deep samples down until depth says nothing about the outcome; report what was done.
 
     This uses the outcome, so held-out samples must never pass through it.
     """
-    counts = as_counts(study.table)
-    if counts is None:
-        return study, _report_without_counts(study)
-    depths = sample_totals(counts)
-    p_value = association(depths, study.outcome, study.design.cells)
-    if study.design.groups is not None:
-        # Differences between subjects can hide a steady one between each subject's visits.
-        within = association(depths, study.outcome, cross(study.design.groups, study.design.cells))
-        p_value = min(p_value, within)
+    table, depths = study.table, _Depths.measure(study)
+    if depths is None:
+        return study, DepthRecord.unmeasured()
+    reads, p_value = depths.reads, depth_p_value(depths.values, study)
     if p_value >= SIGNIFICANCE:
-        summary = "Sequencing depth is not associated with the outcome, so nothing was changed."
-        return study, DepthRecord(False, summary, p_value=p_value)
+        return study, DepthRecord.unchanged(p_value, counted=reads is not None)
 
-    targets = _target_depths(depths, study.outcome, study.design.cells)
-    thinned = thin(counts, targets / depths, random_stream(seed, "depth"))
-    kept = float(thinned.data.sum() / depths.sum())
-    if counts is not study.table:
-        thinned = divide_samples(thinned, sample_totals(thinned) / sample_totals(study.table))
-    return replace(study, table=thinned), DepthRecord(
-        corrected=True,
-        p_value=p_value,
-        reads_kept=kept,
-        median_depth=float(np.median(targets)),
-        summary=(
-            f"Sequencing depth is associated with the outcome (rank test, p = {p_value:.2g}). "
-            f"Before selection, deeper samples were thinned to matching depths, which kept "
-            f"{kept:.0%} of the reads and every sample."
-        ),
-    )
-
-
-def thin(
-    counts: sparse.csc_array, shares: np.ndarray, rng: np.random.Generator
-) -> sparse.csc_array:
-    """Keep each read with its sample's probability."""
-    data = np.empty(counts.nnz)
-    for start in range(0, counts.nnz, _ENTRIES_AT_ONCE):
-        checkpoint()
-        part = slice(start, start + _ENTRIES_AT_ONCE)
-        data[part] = rng.binomial(counts.data[part].astype(np.int64), shares[counts.indices[part]])
-    thinned = with_values(counts, data).copy()
-    thinned.eliminate_zeros()
-    return thinned
-
-
-def association(values: np.ndarray, outcome: Outcome, cells: np.ndarray) -> float:
-    """The p-value of a rank test within cells: Kruskal-Wallis, or Spearman for a number."""
-    if outcome.classes:
-        targets = (outcome.values[:, None] == np.arange(1, len(outcome.classes))).astype(float)
-    else:
-        targets = stats.rankdata(outcome.values)[:, None]
-    score = np.zeros(targets.shape[1])
-    covariance = np.zeros((len(score), len(score)))
-    for rows in members(cells):
-        if len(rows) > 1:
-            ranks = stats.rankdata(values[rows]) / (len(rows) + 1) - 0.5
-            centred = targets[rows] - targets[rows].mean(axis=0)
-            score += ranks @ centred
-            covariance += centred.T @ centred * (ranks @ ranks) / (len(rows) - 1)
-    weights, _, freedom, _ = np.linalg.lstsq(covariance, score, rcond=1e-10)
-    return float(special.chdtrc(freedom, score @ weights)) if freedom else 1.0
-
-
-def _target_depths(depths: np.ndarray, outcome: Outcome, cells: np.ndarray) -> np.ndarray:
-    """For each sample, the shallowest class's depth at the sample's quantile in its own class."""
-    levels = outcome.levels(int(np.clip(len(depths) // 12, 2, 10)))
-    shallowest = _shallowest_median(depths, levels, outcome)
-    floor = min(FLOOR * np.median(depths), shallowest / 2)
-    targets = depths.copy()
-    # Within cells: across them, thinning by class would tie depth to the outcome inside each.
-    for cell in members(cells):
-        by_level = [cell[rows] for rows in members(levels[cell])]
-        # A class that is one or two near-empty samples here must not set the others' depth.
-        guides = [rows for rows in by_level if len(rows) > 2 or depths[rows].min() > floor]
-        for rows in by_level:
-            quantiles = (stats.rankdata(depths[rows], "ordinal") - 0.5) / len(rows)
-            for guide in guides:
-                matched = np.quantile(depths[guide], quantiles, method="hazen")
-                targets[rows] = np.minimum(targets[rows], np.maximum(matched, floor))
-    return targets
-
-
-def _shallowest_median(depths: np.ndarray, levels: np.ndarray, outcome: Outcome) -> float:
-    by_level = members(levels)
-    medians = [float(np.median(depths[rows])) for rows in by_level]
-    if min(medians) >= LOWEST_RATIO * max(medians):
-        return min(medians)
-
-    def name(rows: np.ndarray) -> str:
-        values = outcome.values[rows]
-        if outcome.classes:
-            return f"class {outcome.classes[values[0]]!r}"
-        return f"samples with {outcome.name!r} from {values.min():g} to {values.max():g}"
-
-    raise InputError(
-        f"Sequencing depth differs too much to be matched: the median is {min(medians):,.0f} reads "
-        f"in {name(by_level[np.argmin(medians)])} and {max(medians):,.0f} in "
-        f"{name(by_level[np.argmax(medians)])}. Remove the failed samples or rarefy the table to "
-        "one depth (`qiime feature-table rarefy`). If the totals are not sequencing depths, set "
-        "`depth_correction` to 'none'."
-    )
-
-
-def _report_without_counts(study: Study) -> DepthRecord:
-    detection_limits = smallest_values(study.table) / sample_totals(study.table)
-    # Presence tables have no detection limit: there this would test richness.
-    measured = (study.table.data != 1).any()
-    p_value = association(detection_limits, study.outcome, study.design.cells) if measured else 1.0
-    summary = "Read counts cannot be recovered from this table, so depth was not corrected."
-    if p_value < SIGNIFICANCE:
-        summary += (
-            f" The smallest abundance detected in a sample is associated with the outcome (rank "
-            f"test, p = {p_value:.2g}), so rare markers may reflect sequencing depth."
+    if reads:
+        check_matchable(depths.values, study.outcome)
+    targets = target_depths(depths.values, study.outcome, study.design.cells)
+    shares = targets / depths.values
+    reduce = Subsampler(reads, seed) if reads else Censor(depths.scales / depths.values)
+    if not (reads and reads.exact and reads.floor == 1):
+        reduce, shares = calibrate(study, reduce, shares)
+    matched = _with_totals(reduce(table, shares), table, reads)
+    if not reads:
+        return replace(study, table=matched), DepthRecord.censored(
+            p_value, 1 - matched.nnz / table.nnz
         )
-    return DepthRecord(False, summary, suspect=p_value < SIGNIFICANCE)
+    kept = depths.values * shares
+    record = DepthRecord.subsampled(
+        p_value, float(kept.sum() / depths.values.sum()), float(np.median(kept)), reads.floor
+    )
+    return replace(study, table=matched), record
+
+
+def _with_totals(
+    matched: sparse.csc_array, given: sparse.csc_array, reads: Reads | None
+) -> sparse.csc_array:
+    """Counts stay counts. Other tables keep their units, in which `min_abundance` is given."""
+    if reads and reads.lengths is None and (reads.units == 1).all():
+        return matched
+    totals = sample_totals(matched)
+    factors = sample_totals(given) / np.where(totals > 0, totals, 1)
+    for block in entry_blocks(matched):
+        matched.data[block] *= factors[matched.indices[block]]
+    return matched
+
+
+def _share_quantile(table: sparse.csc_array, quantile: float) -> float:
+    """It lies between two shares, so that rounding does not decide which side a value is on."""
+    some = slice(None, None, 1 + table.nnz // _ENTRIES_FOR_LIMIT)
+    shares = table.data[some] / sample_totals(table)[table.indices[some]]
+    return float(np.quantile(shares, quantile)) * (1 + 1e-4)

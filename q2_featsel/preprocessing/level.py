@@ -8,8 +8,12 @@ from scipy import sparse
 
 from q2_featsel.errors import InputError, check_choice, quote_some
 from q2_featsel.preprocessing.nesting import Ids, Tree, probes, rank_of
+from q2_featsel.preprocessing.pseudocount import without_pseudocount
+from q2_featsel.preprocessing.settings import LEVELS
+from q2_featsel.study.record import LevelRecord
 from q2_featsel.study.tables import take
 from q2_featsel.study.taxonomy import RANKS
+from q2_featsel.wording import listed
 
 TOTALS, STRATA = "totals", "strata"
 # The last rows of a hierarchy whose levels have no ranks, such as KEGG's.
@@ -17,6 +21,7 @@ LEAVES = "leaves"
 # HUMAnN's rows for the reads that it could not place.
 UNPLACED = frozenset({"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"})
 _HUMANN_STRATUM = re.compile(r"[^|]+[|;]g__[^|;]*\.s__[^|;]*|[^|]+\|unclassified")
+_PLAIN_NAMES = {TOTALS: "totals", STRATA: "strata", LEAVES: "most specific rows"}
 _SYNONYMS = {"kingdom": RANKS[0]}
 
 
@@ -31,6 +36,8 @@ class Level:
         ranks without containing each other.
     nested : bool
         Whether rows of the training table contained other rows.
+    pseudocount : bool
+        Whether a constant had been added to its values, which `transform` then takes off.
 
     Examples
     --------
@@ -43,6 +50,7 @@ class Level:
 
     name: str | None = None
     nested: bool = False
+    pseudocount: bool = False
 
     @classmethod
     def fit(cls, table: sparse.csc_array, feature_ids: Ids, level: str = "auto") -> "Level":
@@ -66,7 +74,7 @@ class Level:
         InputError
             If the table has no rows at `level`, or cannot be cut to it without losing reads.
         """
-        check_choice("level", level, ("auto", *_SYNONYMS, *RANKS, TOTALS, STRATA))
+        check_choice("level", level, ("auto", *LEVELS))
         wanted = _SYNONYMS.get(level, level)
         tree = Tree.read(feature_ids) if _are_text(feature_ids) else None
         if tree is not None:
@@ -125,12 +133,40 @@ class Level:
         Returns
         -------
         table : sparse matrix
-            The same object, if every feature is used.
+            The same object, if there is nothing to change.
         feature_ids : ndarray
         """
         columns = self.columns(feature_ids)
         ids = np.asarray(feature_ids, dtype=object if _are_text(feature_ids) else None)
-        return take(table, columns=columns), ids if len(columns) == len(ids) else ids[columns]
+        table = take(without_pseudocount(table) if self.pseudocount else table, columns=columns)
+        return table, ids if len(columns) == len(ids) else ids[columns]
+
+    def describe(self, feature_ids: Ids, columns: np.ndarray) -> LevelRecord:
+        """Say which rows were used.
+
+        Parameters
+        ----------
+        feature_ids : sequence of str
+            Of the whole table.
+        columns : ndarray
+            The positions of those in use.
+
+        Returns
+        -------
+        LevelRecord
+        """
+        name, n_aside = self.name or TOTALS, len(feature_ids) - len(columns)
+        unplaced = listed(sorted(UNPLACED & {_function(each) for each in feature_ids}))
+        if self.nested:
+            rows = _PLAIN_NAMES.get(name, f"{name} rows")
+            summary = (
+                f"The table's rows contain each other, so only its {rows} were used "
+                f"({len(columns):,} of {len(feature_ids):,} rows)"
+                f"{f', without {unplaced}' * bool(unplaced)}. `level` chooses other rows."
+            )
+        else:
+            summary = f"The reads that HUMAnN could not place were set aside: {unplaced}."
+        return LevelRecord(name, len(columns), n_aside, summary)
 
 
 def _are_text(ids: Ids) -> bool:

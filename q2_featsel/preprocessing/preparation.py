@@ -1,13 +1,24 @@
 """What is done to a study before any method sees it: choosing its rows, and matching depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from q2_featsel.preprocessing.counts import holds_whole_numbers
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.level import Level
+from q2_featsel.preprocessing.pseudocount import has_pseudocount, without_pseudocount
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.study.intake import EMPTY_SAMPLE
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import sample_totals
+
+_HANDFUL, _SHARE_OF_MEDIAN = 100, 0.02
+FAILED_SAMPLE = f"Under {_HANDFUL} reads, and under {_SHARE_OF_MEDIAN:.0%} of the median depth"
+_PSEUDOCOUNT = (
+    "The table has no zeros, and its samples repeat their smallest value. That was taken as a "
+    "pseudocount and removed, as it would make shallow samples look richer in rare features."
+)
 
 
 @dataclass(frozen=True)
@@ -22,12 +33,28 @@ class Prepared:
 
 def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Level]:
     """The usable part of a study. This needs no labels, so folds may be cut afterwards."""
-    level = Level.fit(study.table, study.feature_ids, settings.level)
-    columns = level.columns(study.feature_ids)
-    if len(columns) < len(study.feature_ids):
-        study = study.keep_features(columns)
-        study = study.leave_out(sample_totals(study.table) == 0, EMPTY_SAMPLE)
+    padded = settings.corrects_depth and has_pseudocount(study.table)
+    if padded:
+        notes = [*study.notes, _PSEUDOCOUNT]
+        study = replace(study, table=without_pseudocount(study.table), notes=notes)
+    ids = study.feature_ids
+    level = replace(Level.fit(study.table, ids, settings.level), pseudocount=padded)
+    columns = level.columns(ids)
+    if len(columns) < len(ids):
+        study = replace(study.keep_features(columns), level=level.describe(ids, columns))
+    if not settings.takes_raw_values:
+        totals = sample_totals(study.table)
+        study = study.leave_out(totals == 0, EMPTY_SAMPLE)
+        if settings.corrects_depth:
+            study = study.leave_out(_failed(study, totals[totals > 0]), FAILED_SAMPLE)
     return study, level
+
+
+def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
+    """A handful of reads makes nearly every feature absent, and the rest dominant."""
+    few = totals < min(_HANDFUL, _SHARE_OF_MEDIAN * np.median(totals))
+    counted = few.any() and study.table.data.max() > 1 and holds_whole_numbers(study.table)
+    return few & counted
 
 
 def prepare(study: Study, settings: PreparationSettings, seed: int) -> Prepared:

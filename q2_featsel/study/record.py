@@ -3,9 +3,11 @@
 The fields' names are the keys of `run.json`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from q2_featsel.wording import count, listed, quoted
+
+_DETECTION_LIMIT = "The detection limit, read from each sample's smallest values,"
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,51 @@ class DepthRecord:
     p_value: float | None = None
     reads_kept: float | None = None
     median_depth: float | None = None
+    # The smallest count of the table, which was applied again after subsampling.
+    floor: int | None = None
+    # For a table without read counts: the share of its non-zero values that became zero.
+    values_censored: float | None = None
+
+    @classmethod
+    def unmeasured(cls) -> "DepthRecord":
+        return cls(
+            summary="This table shows neither read counts nor detection limits, so sequencing "
+            "depth was not corrected."
+        )
+
+    @classmethod
+    def unchanged(cls, p_value: float, counted: bool) -> "DepthRecord":
+        subject = "Sequencing depth" if counted else _DETECTION_LIMIT
+        summary = f"{subject} is not associated with the outcome, so nothing was changed."
+        return cls(False, summary, p_value=p_value)
+
+    @classmethod
+    def subsampled(cls, p_value: float, kept: float, depth: float, floor: int) -> "DepthRecord":
+        record = cls(True, p_value=p_value, reads_kept=kept, median_depth=depth, floor=floor)
+        return replace(record, summary=record.methods_text())
+
+    @classmethod
+    def censored(cls, p_value: float, share: float) -> "DepthRecord":
+        record = cls(True, p_value=p_value, values_censored=share)
+        return replace(record, summary=record.methods_text())
+
+    def methods_text(self) -> str:
+        """What was done, for a paper; empty if nothing was."""
+        if not self.corrected:
+            return ""
+        finding = f"was associated with the outcome (rank test, p = {self.p_value:.2g})"
+        if self.values_censored is not None:
+            return (
+                f"{_DETECTION_LIMIT} {finding}. Before selection, values too faint for the least "
+                f"sensitive samples to show were set to zero ({self.values_censored:.1%} of the "
+                "non-zero values)."
+            )
+        floor = f" Counts under {self.floor}, the table's own smallest, were then set to zero."
+        return (
+            f"Sequencing depth {finding}. Before selection, deeper samples were subsampled at "
+            f"random to matching depths, which kept {self.reads_kept:.0%} of the reads."
+            f"{floor if (self.floor or 1) > 1 else ''}"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,88 @@
+"""Whether depth goes with the outcome, and the depth that each sample is brought down to."""
+
+import numpy as np
+from scipy import special, stats
+
+from q2_featsel.errors import InputError
+from q2_featsel.study.covariates import cross, members
+from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.study import Study
+
+# No sample is subsampled below this share of the median depth.
+FLOOR = 0.1
+# A class with less than this share of another's median depth is refused.
+LOWEST_RATIO = 0.05
+
+
+def depth_levels(outcome: Outcome) -> np.ndarray:
+    """The classes that are matched. A number is cut into up to ten."""
+    return outcome.levels(int(np.clip(len(outcome.values) // 12, 2, 10)))
+
+
+def depth_p_value(depths: np.ndarray, study: Study) -> float:
+    design = study.design
+    # The last digits of depths that were worked out from shares are no evidence.
+    depths = np.log(depths).round(9)
+    p_value = association(depths, study.outcome, design.cells)
+    if design.groups is None:
+        return p_value
+    # Differences between subjects can hide a steady one between each subject's visits.
+    return min(p_value, association(depths, study.outcome, cross(design.groups, design.cells)))
+
+
+def association(values: np.ndarray, outcome: Outcome, cells: np.ndarray) -> float:
+    """The p-value of a rank test within cells: Kruskal-Wallis, or Spearman for a number."""
+    if outcome.classes:
+        targets = (outcome.values[:, None] == np.arange(1, len(outcome.classes))).astype(float)
+    else:
+        targets = stats.rankdata(outcome.values)[:, None]
+    score = np.zeros(targets.shape[1])
+    covariance = np.zeros((len(score), len(score)))
+    for rows in members(cells):
+        if len(rows) > 1:
+            ranks = stats.rankdata(values[rows]) / (len(rows) + 1) - 0.5
+            centred = targets[rows] - targets[rows].mean(axis=0)
+            score += ranks @ centred
+            covariance += centred.T @ centred * (ranks @ ranks) / (len(rows) - 1)
+    weights, _, freedom, _ = np.linalg.lstsq(covariance, score, rcond=1e-10)
+    return float(special.chdtrc(freedom, score @ weights)) if freedom else 1.0
+
+
+def target_depths(depths: np.ndarray, outcome: Outcome, cells: np.ndarray) -> np.ndarray:
+    """For each sample, the shallowest class's depth at the sample's quantile in its own class."""
+    levels = depth_levels(outcome)
+    shallowest = min(np.median(depths[rows]) for rows in members(levels))
+    floor = min(FLOOR * np.median(depths), shallowest / 2)
+    targets = depths.copy()
+    # Within cells: across them, thinning by class would tie depth to the outcome inside each.
+    for cell in members(cells):
+        by_level = [cell[rows] for rows in members(levels[cell])]
+        # A class that is one or two near-empty samples here must not set the others' depth.
+        guides = [rows for rows in by_level if len(rows) > 2 or depths[rows].min() > floor]
+        for rows in by_level:
+            quantiles = (stats.rankdata(depths[rows], "ordinal") - 0.5) / len(rows)
+            for guide in guides:
+                matched = np.quantile(depths[guide], quantiles, method="hazen")
+                targets[rows] = np.minimum(targets[rows], np.maximum(matched, floor))
+    return targets
+
+
+def check_matchable(depths: np.ndarray, outcome: Outcome) -> None:
+    by_level = members(depth_levels(outcome))
+    medians = [float(np.median(depths[rows])) for rows in by_level]
+    if min(medians) >= LOWEST_RATIO * max(medians):
+        return
+
+    def name(rows: np.ndarray) -> str:
+        values = outcome.values[rows]
+        if outcome.classes:
+            return f"class {outcome.classes[values[0]]!r}"
+        return f"samples with {outcome.name!r} from {values.min():g} to {values.max():g}"
+
+    raise InputError(
+        f"Sequencing depth differs too much to be matched: the median is {min(medians):,.0f} reads "
+        f"in {name(by_level[np.argmin(medians)])} and {max(medians):,.0f} in "
+        f"{name(by_level[np.argmax(medians)])}. Remove the failed samples or rarefy the table to "
+        "one depth (`qiime feature-table rarefy`). If the totals are not sequencing depths, set "
+        "`depth_correction` to 'none'."
+    )

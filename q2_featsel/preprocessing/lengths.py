@@ -1,0 +1,93 @@
+"""Finding the counts behind RPKM, TPM and their like, which divide each feature by a length."""
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.preprocessing.lowest import Lowest, entries_by_block
+from q2_featsel.study.tables import take
+
+_FEWEST_SAMPLES, _FEWEST_FEATURES, _MOST_FEATURES = 5, 20, 600
+# So many of a rare feature's values are at the floor that these quantiles are among them. The
+# higher settles faster, and the lower finds the floor of commoner features too.
+_QUANTILES = (0.2,) * 8 + (0.05,) * 6
+_HIGHEST_FLOOR = 3
+_SMALL, _SLACK, _SNAPS = 4, 0.004, 4
+_HALF_SETTLED, _MOST = 0.5, 0.85
+_MOST_READS_OF_RAREST = 60
+# The count given to the smallest value of a feature that is never rare enough to show its length.
+_PLENTY = 1000
+
+
+def find_lengths(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarray] | None:
+    """Each sample's unit, the smallest count, and each feature's length; None if there are none."""
+    found = _units_and_floor(table)
+    if found is None:
+        return None
+    units, floor, trusted = found
+    lengths, n_fitted = np.ones(table.shape[1]), 0
+    for columns, entries, owners in entries_by_block(table):
+        rows = table.indices[entries]
+        values, used = table.data[entries] / units[rows], trusted[rows]
+        lowest = Lowest.among(owners[used], values[used], len(lengths[columns]), 5)
+        worth = lowest.units(floor, _MOST_READS_OF_RAREST)[0]
+        n_fitted += np.count_nonzero(worth)
+        worth = np.where(worth > 0, worth, lowest.values[:, 0] / _PLENTY)
+        lengths[columns] = np.where(np.isfinite(worth), 1 / worth, 1)
+    return (
+        (units, floor, lengths) if n_fitted > np.count_nonzero(np.diff(table.indptr)) / 2 else None
+    )
+
+
+def _units_and_floor(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarray] | None:
+    """Polish the logarithms of rare features until those at the floor line up, if they ever do.
+
+    The mask marks the samples in which they did.
+    """
+    sizes, n_samples = np.diff(table.indptr), table.shape[0]
+    columns = np.flatnonzero((sizes >= _FEWEST_SAMPLES) & (sizes < 0.9 * n_samples))
+    if len(columns) < _FEWEST_FEATURES:
+        return None
+    order = np.argsort(np.abs(sizes[columns] - 0.3 * n_samples), kind="stable")
+    values = take(table, columns=columns[order[:_MOST_FEATURES]]).toarray()
+    if not values.any(axis=1).all():
+        return None
+    logs = np.log(values, out=np.full(values.shape, np.inf), where=values > 0)
+    by_sample = _low_quantiles(logs, _QUANTILES[0])
+    for quantile in _QUANTILES:
+        by_feature = _low_quantiles(logs.T - by_sample, quantile)
+        by_sample = _low_quantiles(logs - by_feature, quantile)
+    for floor in range(1, _HIGHEST_FLOOR + 1):
+        counts = floor * np.exp(logs - by_feature - by_sample[:, None])
+        if _whole_share(counts, floor, 5 * _SLACK).mean() > _HALF_SETTLED:
+            shifts = _snap(counts, floor)
+            whole = _whole_share(counts, floor, _SLACK)
+            if whole.mean() >= _MOST:
+                units = np.exp(by_sample + shifts + np.median(by_feature)) / floor
+                return units, floor, whole >= _MOST
+    return None
+
+
+def _whole_share(counts: np.ndarray, floor: int, slack: float) -> np.ndarray:
+    """For each sample, the share of its small counts that are whole."""
+    small = counts < _SMALL * floor
+    counts = np.where(small, counts, 0)
+    whole = np.abs(counts - np.rint(counts)) < slack * counts
+    return whole.sum(axis=1) / np.maximum(small.sum(axis=1), 1)
+
+
+def _snap(counts: np.ndarray, floor: int) -> np.ndarray:
+    """Scale rows and columns, in place, toward the nearest whole counts. Gives the rows' logs."""
+    shifts = np.zeros(len(counts))
+    for _ in range(_SNAPS):
+        for view in counts.T, counts:
+            small = np.where(view < 2 * _SMALL * floor, view, np.nan)
+            errors = np.nan_to_num(np.log(small / np.maximum(np.rint(small), floor)), nan=np.inf)
+            shift = np.nan_to_num(_low_quantiles(errors, 0.5), posinf=0)
+            view[:] /= np.exp(shift)[:, None]
+        shifts += shift
+    return shifts
+
+
+def _low_quantiles(rows: np.ndarray, quantile: float) -> np.ndarray:
+    places = (quantile * np.isfinite(rows).sum(axis=1)).astype(int)
+    return np.sort(rows, axis=1)[np.arange(len(rows)), places]

@@ -1,0 +1,78 @@
+"""Two ways to make a sample look as if it had been sequenced less deeply."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.preprocessing.counts import Reads
+from q2_featsel.preprocessing.lowest import entries_by_block
+from q2_featsel.runtime import random_stream
+from q2_featsel.study.tables import without_zeros
+
+# No feature is taken to need more than this many times its sample's detection limit.
+_HARDEST_TO_DETECT = 50
+# Reads.
+_SURELY_KEPT = 10
+
+
+@dataclass(frozen=True)
+class Subsampler:
+    """Keeps each read with its sample's probability, and applies the table's floor again."""
+
+    reads: Reads
+    seed: int
+    # A denoiser keeps a feature of few reads with a chance that rises as this power of them.
+    strictness: float = 0.0
+
+    def of_columns(self, columns: np.ndarray) -> "Subsampler":
+        lengths = self.reads.lengths
+        return (
+            self
+            if lengths is None
+            else replace(self, reads=replace(self.reads, lengths=lengths[columns]))
+        )
+
+    def __call__(self, table: sparse.csc_array, shares: np.ndarray) -> sparse.csc_array:
+        """The result is in reads, over the features' lengths if they have any."""
+        reads, rng = self.reads, random_stream(self.seed, "depth")
+        data = np.empty(table.nnz)
+        for columns, entries, owners in entries_by_block(table):
+            rows = table.indices[entries]
+            lengths = 1 if reads.lengths is None else reads.lengths[columns][owners]
+            counts = np.maximum(np.rint(table.data[entries] / reads.units[rows] * lengths), 1)
+            kept = rng.binomial(counts.astype(np.int64), shares[rows])
+            if self.strictness:
+                chance = np.minimum(kept, _SURELY_KEPT) / np.minimum(counts, _SURELY_KEPT)
+                kept *= rng.random(len(kept)) < chance**self.strictness
+            data[entries] = kept * (kept >= reads.floor) / lengths
+        return without_zeros(table, data)
+
+
+@dataclass(frozen=True)
+class Censor:
+    """Zeroes the values that a higher detection limit would have missed.
+
+    A feature's own limit is a multiple of its sample's: the least at which it was ever seen.
+    """
+
+    # For each sample, in the table's units: its detection limit, and the one that it is given.
+    limits: np.ndarray
+
+    def of_columns(self, columns: np.ndarray) -> "Censor":
+        return self
+
+    def __call__(self, table: sparse.csc_array, shares: np.ndarray) -> sparse.csc_array:
+        data, sizes = np.empty(table.nnz), np.diff(table.indptr)
+        for columns, entries, owners in entries_by_block(table):
+            rows, values = table.indices[entries], table.data[entries]
+            ratios = values / self.limits[rows]
+            least = np.full(len(sizes[columns]), float(_HARDEST_TO_DETECT))
+            np.minimum.at(least, owners, ratios)
+            # A feature that no sample lacks is not held back by depth.
+            least[sizes[columns] == table.shape[0]] = 0
+            # The value that set a feature's limit goes too: in a deep sample it always would.
+            ties = np.bincount(owners, ratios == least[owners], len(least))
+            least *= np.where(ties == 1, 1 + 1e-9, 1 - 1e-9)
+            data[entries] = values * (ratios * shares[rows] > least[owners])
+        return without_zeros(table, data)
