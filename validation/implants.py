@@ -62,6 +62,10 @@ def real_study(name, column, cohort=None):
     return Trial(rows_of(data.table, rows), pd.factorize(data.metadata[column].iloc[rows])[0])
 
 
+def are_counts(table):
+    return (table == np.round(table)).all()
+
+
 def shares(table):
     return table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)
 
@@ -78,7 +82,7 @@ def implant(trial, markers, fold, shift, rng, rows=slice(None)):
     They take turns among the classes, or between rising and falling with a number.
     """
     table, outcome = trial.table[rows], trial.outcome[rows]
-    whole = (table == np.round(table)).all()
+    whole = are_counts(table)
     for index, marker in enumerate(markers):
         if outcome.dtype.kind == "f":
             exposure = stats.rankdata(outcome * (-1) ** index) / len(outcome)

@@ -11,10 +11,10 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.peers import PACKAGE_MISSING, PEERS, RSCRIPT
-from validation.implants import shares
+from validation.implants import are_counts, shares
 
 FDR = 0.1
-# R's results are kept under a digest of their input, since ZicoSeq takes seconds for each table.
+# The slow methods' results are kept here, under a digest of their input.
 CACHE = Path(os.environ.get("FEATSEL_PEER_CACHE", PEERS / "markers"))
 
 
@@ -30,51 +30,60 @@ def log_shares(relative):
     return np.log(relative + relative[relative > 0].min() / 2)
 
 
-def wilcoxon(table, relative, labels):
+def wilcoxon(relative, labels):
     return adjusted(stats.mannwhitneyu(relative[labels == 0], relative[labels == 1]).pvalue)
 
 
-def linear_model(table, relative, labels):
+def linear_model(relative, labels):
     logs = log_shares(relative)
     return adjusted(stats.ttest_ind(logs[labels == 0], logs[labels == 1]).pvalue)
 
 
-def ancombc(table, relative, labels):
+def ancombc(_, files):
     try:
         from skbio.stats.composition import ancombc as fit
     except ImportError as error:
         raise NotInstalledError from error
-    pseudocount = 1 if (table == np.round(table)).all() else table[table > 0].min() / 2
-    metadata = pd.DataFrame({"label": labels})
-    result = fit(pd.DataFrame(table + pseudocount), metadata, "label", p_adjust="bh")
-    return getattr(result, "result", result).xs("label", level=1)["qvalue"].to_numpy()
+    for file in files:
+        rows = np.loadtxt(file)
+        table, metadata = rows[:, 1:], pd.DataFrame({"label": rows[:, 0]})
+        pseudocount = 1 if are_counts(table) else table[table > 0].min() / 2
+        fitted = fit(pd.DataFrame(table + pseudocount), metadata, "label", p_adjust="bh")
+        result = getattr(fitted, "result", fitted)
+        np.savetxt(file.with_suffix(".q"), result.xs("label", level=1)["qvalue"])
 
 
-def in_r(method, inputs):
+def in_r(method, files):
+    if not shutil.which(RSCRIPT):
+        raise NotInstalledError
+    command = [RSCRIPT, Path(__file__).with_suffix(".R"), method, *files]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == PACKAGE_MISSING:
+        raise NotInstalledError
+    assert not done.returncode, done.stderr
+
+
+QUICK = {"Wilcoxon": wilcoxon, "Linear model": linear_model}
+SLOW = {"LinDA": in_r, "ANCOM-BC": ancombc, "ZicoSeq": in_r}
+
+
+def cached(method, inputs):
+    """A slow method reads each table from a file, and leaves its q-values in the cache."""
     CACHE.mkdir(parents=True, exist_ok=True)
     files, missing = [], []
-    for table, relative, labels in inputs:
-        rows = np.column_stack([labels, table if (table == np.round(table)).all() else relative])
-        files.append(CACHE / f"{method}-{hashlib.sha256(rows.tobytes()).hexdigest()[:20]}")
-        if not files[-1].with_suffix(".q").exists():
-            missing.append((files[-1], rows))
-    if missing:
-        if not shutil.which(RSCRIPT):
-            raise NotInstalledError
-        for file, rows in missing:
-            np.savetxt(file, rows, "%.10g")
-        command = [RSCRIPT, Path(__file__).with_suffix(".R"), method, *dict(missing)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        for file, _ in missing:
+    try:
+        for table, relative, labels in inputs:
+            rows = np.column_stack([labels, table if are_counts(table) else relative])
+            files.append(CACHE / f"{method}-{hashlib.sha256(rows.tobytes()).hexdigest()[:20]}")
+            if not files[-1].with_suffix(".q").exists():
+                missing.append(files[-1])
+                np.savetxt(files[-1], rows, "%.10g")
+        if missing:
+            SLOW[method](method, missing)
+    finally:
+        for file in missing:
             file.unlink(missing_ok=True)
-        if done.returncode == PACKAGE_MISSING:
-            raise NotInstalledError
-        assert not done.returncode, done.stderr
-    return [np.genfromtxt(file.with_suffix(".q"), filling_values=1) for file in files]
-
-
-IN_PYTHON = {"Wilcoxon": wilcoxon, "Linear model": linear_model, "ANCOM-BC": ancombc}
-NAMES = (*IN_PYTHON, "LinDA", "ZicoSeq")
+    return [np.genfromtxt(file.with_suffix(".q")) for file in files]
 
 
 def select(method, trials):
@@ -84,8 +93,8 @@ def select(method, trials):
         (trial.table[:, columns], shares(trial.table)[:, columns], trial.outcome)
         for trial, columns in zip(trials, tested, strict=True)
     )
-    if method in IN_PYTHON:
-        q_values = [IN_PYTHON[method](*each) for each in inputs]
+    if method in QUICK:
+        q_values = [QUICK[method](relative, labels) for _, relative, labels in inputs]
     else:
-        q_values = in_r(method, inputs)
+        q_values = cached(method, inputs)
     return [columns[q <= FDR] for columns, q in zip(tested, q_values, strict=True)]
