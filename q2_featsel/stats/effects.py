@@ -206,7 +206,12 @@ def _standardised_ranks(block: sparse.csc_array) -> sparse.csc_array:
     features = np.repeat(np.arange(len(sizes)), sizes)
     among_present = np.empty(block.nnz, np.float32)
     rank_scores(
-        block.indptr, block.indices, block.data, np.ones(n_samples), _EVEN_QUANTILES, among_present
+        block.indptr,
+        block.indices,
+        block.data,
+        *np.ones((2, n_samples)),
+        _EVEN_QUANTILES,
+        among_present,
     )
     signs = np.sign(block.data)
     balance, size = np.bincount(features, signs)[features], sizes[features]
