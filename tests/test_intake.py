@@ -1,5 +1,7 @@
 """Tables and metadata as the actions receive them."""
 
+import warnings
+
 import biom
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ import q2_featsel
 from q2_featsel import InputError
 from q2_featsel.methods.filtering import filter_table
 from q2_featsel.methods.intake import read_study
-from q2_featsel.types.details import Details
+from q2_featsel.selectors.record import Details
 
 N = 24
 SAMPLES = ["0012", "1e5", "000013989.1259608", *(f"s{index:02}" for index in range(3, N))]
@@ -50,8 +52,8 @@ def test_missing_labels_and_empty_samples_are_left_out_and_counted():
     values[:, -1] = 0
     labels = [np.nan, "NA", "Not provided", "not_collected", "UNKNOWN", *TWO_CLASSES[5:]]
     run = featsel.methods.npfs(artifact(values), column(labels)).details.view(Details).run
-    assert run["samples"]["used"] == N - 6
-    assert run["samples"]["left_out"] == {
+    assert run.samples.used == N - 6
+    assert run.samples.left_out == {
         "No value for 'status'": sorted(SAMPLES[:5]),
         "Every feature is zero": SAMPLES[-1:],
     }
@@ -155,7 +157,7 @@ def test_covariate_columns_are_named_unless_there_is_one():
         file = metadata(status=TWO_CLASSES, **columns)
         return read_study(table(), labels, covariates=file, covariate_columns=names)
 
-    assert adjusted(None, age=age).design.description["covariates"] == ["age"]
+    assert adjusted(None, age=age).describe().adjusted.covariates == ["age"]
     both = adjusted(["batch,Age"], age=age, batch=batch)
     assert both.design.covariates.shape == (18, 2)
     assert len(both.left_out["No value for 'batch'"]) == 6
@@ -203,7 +205,7 @@ def test_the_order_of_the_files_changes_nothing():
 
 def test_progress_is_printed(capsys):
     featsel.methods.npfs(artifact(), column(TWO_CLASSES))
-    assert "Drawing 100 bootstraps" in capsys.readouterr().out
+    assert "Selecting from 4 features" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", [name for name in q2_featsel.__all__ if name.endswith("Selector")])
@@ -238,3 +240,28 @@ def test_filter_table_names_absent_features():
     with pytest.raises(InputError, match=r"lacks 1 of the 2.*'gone'"):
         filter_table(table(), importance)
     assert filter_table(table(), importance, missing_features="ignore").shape == (1, N)
+
+
+def test_columns_that_differ_by_case_are_told_apart():
+    columns = {"Age": np.cos(np.arange(N)), "age": np.sin(np.arange(N))}
+    try:
+        file = metadata(**columns)
+    except ValueError:
+        pytest.skip("this framework refuses such columns itself")
+
+    def adjusted(name):
+        return read_study(table(), column(TWO_CLASSES), covariates=file, covariate_columns=[name])
+
+    for name in columns:
+        assert adjusted(name).describe().adjusted.covariates == [name]
+    with pytest.raises(InputError, match="could be any of 'Age', 'age'"):
+        adjusted("AGE")
+
+
+def test_what_a_user_must_know_is_announced(capsys):
+    labels = column([np.nan, *TWO_CLASSES[1:]])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        featsel.methods.npfs(artifact(), labels)
+    shown = [str(w.message) for w in caught if w.category.__name__ == "RachisWarning"]
+    assert "Left out. No value for 'status': 1 sample." in (shown or capsys.readouterr().out)

@@ -12,10 +12,11 @@ import pytest
 import qiime2
 
 from q2_featsel import InputError, Plan, evaluate
+from q2_featsel.evaluation.comparison import check_same_method
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
-from q2_featsel.types.details import Details
+from q2_featsel.selectors.record import Details
 from tests.interruption import LOOPBACK, interrupt
 from tests.page_inputs import Inputs, study
 from tests.test_evaluation import assert_same_scores
@@ -183,3 +184,45 @@ def test_discover_reports_on_six_samples(actions, open_page):
 def test_discover_refuses_a_comparator_with_groups(actions, arguments):
     with pytest.raises(InputError, match="takes no groups or covariates"):
         actions["discover"](**arguments, selector="random-forest")
+
+
+ONE = {"selectors": ["npfs"], "sizes": [0], "classifiers": ["lda"], "folds": 2, "grid_only": True}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"groups": None}, "`groups` mouse, but the scores with none"),
+        ({"fdr": 0.2}, "`fdr` is 0.2 in the scores and 0.1 in the selection"),
+        ({"min_prevalence": 0.2}, "`min_prevalence` is 0.2"),
+        ({"sizes": [5]}, "`n_features` is 5"),
+        ({"selectors": ["npfs-mim"]}, "`criterion` is 'mim'"),
+        ({"selectors": ["lasso"]}, "scores are for 'lasso'"),
+        ({"groups": study().column([f"m{i % 45}" for i in range(90)], "mouse")}, "other values"),
+    ],
+)
+def test_a_report_refuses_scores_of_another_method(actions, arguments, changes, message):
+    selection = actions["npfs"](**arguments).details.view(Details).run
+    given = {key: value for key, value in (arguments | ONE | changes).items() if value is not None}
+    with pytest.raises(InputError, match=message):
+        check_same_method(actions["evaluate"](**given).scores.view(Scores), selection)
+
+
+def test_discover_scores_the_selector_as_it_was_set(actions, arguments):
+    results = actions["discover"](**arguments, fdr=0.01, n_permutations=199, folds=2)
+    scored = results.scores.view(Scores).record.plan.selector("npfs").settings
+    for settings in (scored, results.details.view(Details).run.settings):
+        assert (settings["fdr"], settings["n_permutations"]) == (0.01, 199)
+
+
+def test_training_subjects_are_refused_in_a_test_table_without_test_groups(actions, arguments):
+    inputs = study()
+    halves = [Inputs(inputs.counts[first::2], inputs.labels[first::2]) for first in (0, 1)]
+    given = arguments | {"table": artifact(halves[0]), "test_table": artifact(halves[1])}
+    with pytest.raises(InputError, match="both trained and tested"):
+        actions["evaluate"](**given, test_metadata=arguments["metadata"])
+
+
+def test_every_actions_source_can_be_read(actions):
+    for name, action in actions.items():
+        assert f"def {name}(" in action.source

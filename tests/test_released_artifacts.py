@@ -12,7 +12,7 @@ from qiime2.plugins import featsel
 
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.plugin_setup import plugin
-from q2_featsel.types.details import Details
+from q2_featsel.selectors.record import Details
 
 RELEASES = sorted((Path(__file__).parent / "artifacts").iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

@@ -1,0 +1,192 @@
+"""Covariates and outcomes as people code them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from q2_featsel import InputError, LassoSelector, NPFSSelector, take_in
+from q2_featsel.datasets import simulate
+from q2_featsel.preprocessing.covariates import CovariateEncoder
+from q2_featsel.records import from_plain, to_plain
+
+N = 200
+
+
+def study_of(labels, **design):
+    return take_in(np.ones((len(labels), 2)), labels, **design)
+
+
+def confounded(kind, seed):
+    """A confounder moves both the outcome and twenty features. Nothing else does."""
+    rng = np.random.default_rng(seed)
+    age, batch = rng.uniform(20, 80, N).round(), rng.integers(10, size=N)
+    effect = rng.permutation(np.linspace(-1.5, 1.5, 10))[batch]
+    covariates = {"age": age, "batch": batch + 1}
+    if kind == "skewed":
+        effect = rng.normal(size=N)
+        covariates = {"age": age, "crp": np.exp(1.5 * effect)}
+    elif kind == "sentinels":
+        effect = (age - 50) / 17
+        covariates = {"age": np.where(np.arange(N) < 4, -999, age), "bmi": rng.normal(25, 4, N)}
+    logs = rng.normal(0, 1.5, 100) + rng.normal(size=(N, 100))
+    logs[:, :20] += np.outer(effect, rng.choice([-1, 1], 20))
+    shares = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
+    return rng.poisson(10_000 * shares), rng.logistic(size=N) < 1.5 * effect, covariates
+
+
+@pytest.mark.parametrize("selector", [NPFSSelector, LassoSelector])
+@pytest.mark.parametrize("kind", ["batches", "skewed", "sentinels"])
+def test_numbers_of_any_shape_are_adjusted_for(kind, selector):
+    runs = [confounded(kind, seed) for seed in range(10)]
+    assert sum(len(selector().fit(x, y, covariates=c).selected_) > 0 for x, y, c in runs) <= 2
+    assert len(selector().fit(*runs[0][:2]).selected_)
+
+
+RNG = np.random.default_rng(0)
+LABELS = RNG.integers(2, size=N)
+DAYS = RNG.integers(700, size=N)
+
+
+@pytest.mark.parametrize(
+    ("values", "n_levels"),
+    [
+        (np.arange(N) % 10 + 1, 10),
+        (["NA", *map(str, np.arange(1, N) % 10 + 1)], 10),
+        (np.arange(N) % 20 * 37 + 1000, 20),
+        ([f"2024-03-{day % 8 + 1:02}" for day in range(N)], 8),
+        (RNG.integers(20, 80, N), 0),
+        (RNG.integers(18, 40, N), 0),
+        (DAYS, 0),
+    ],
+)
+def test_codes_are_told_from_amounts(values, n_levels):
+    (covariate,) = study_of(LABELS, covariates={"x": values}).design.sources
+    assert len(covariate.levels) == n_levels
+
+
+def test_many_consecutive_batches_are_found_by_their_effect():
+    batch = np.arange(N) % 20 + 101
+    labels = RNG.random(N) < np.where(batch % 2, 0.85, 0.15)
+    assert study_of(labels, covariates={"batch": batch}).design.covariates.shape == (N, 19)
+
+
+def test_iso_dates_are_days():
+    dates = np.datetime64("2020-01-01") + DAYS
+    expected = study_of(LABELS, covariates={"d": DAYS}).design.covariates
+    for values in (dates.astype(str), pd.Series(dates)):
+        found = study_of(LABELS, covariates={"d": values}).design.covariates
+        assert found == pytest.approx(expected, abs=1e-6)
+    with pytest.raises(InputError, match="YYYY-MM-DD"):
+        study_of(LABELS, covariates={"d": pd.Series(dates).dt.strftime("%d/%m/%Y")})
+
+
+def test_a_code_for_missing_is_a_blank():
+    age = RNG.integers(60, 98, N).astype(float)
+    blank, coded, old = (
+        study_of(LABELS, covariates={"age": np.append([first] * 3, age[3:])})
+        for first in (np.nan, -999, 99)
+    )
+    assert coded.describe() == blank.describe()
+    assert (len(coded.rows), len(old.rows)) == (N - 3, N)
+
+
+def test_an_encoder_codes_new_samples_as_it_did_the_training_ones():
+    columns = {"age": RNG.lognormal(3, 0.5, N), "site": RNG.choice(list("abc"), N)}
+    sources = study_of(LABELS, covariates=columns).design.sources
+    encoder = from_plain(CovariateEncoder, to_plain(CovariateEncoder.fit(sources, N)))
+    terms = encoder.transform(sources, N)
+    assert terms.std(axis=0) == pytest.approx(1)
+    assert encoder.transform([s.subset([7]) for s in sources], 1) == pytest.approx(terms[[7]])
+    for spanned in (columns["age"], columns["site"] == "b"):
+        basis = np.column_stack([np.ones(N), terms])
+        assert basis @ np.linalg.lstsq(basis, 1.0 * spanned, rcond=None)[0] == pytest.approx(
+            1.0 * spanned, abs=1e-6
+        )
+
+
+THREE = ["source"] * 12 + ["bead", "liquid"] * 24
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["inoculum"] * 12 + ["a", "a", "b", "b"] * 12, np.append(np.zeros(12), RNG.uniform(1, 5, 48))],
+)
+def test_a_covariate_that_determines_one_class_is_refused(values):
+    with pytest.raises(InputError, match=r"class 'source'.*determined by.*'medium'.*`classes`"):
+        study_of(THREE, covariates={"medium": values, "other": np.arange(60) % 5})
+
+
+def test_classes_that_never_share_a_batch_are_refused():
+    with pytest.raises(InputError, match=r"class '[ac]', '[bd]'.*determined by"):
+        study_of(list("ab" * 10 + "cd" * 10), covariates={"batch": np.arange(40) // 20})
+
+
+@pytest.mark.parametrize("labels", [["control", "ill"] * 30, ["control", "ill", "mild"] * 20])
+def test_blanks_that_remove_a_class_are_named(labels):
+    drug = [None if label == "control" else "ab"[i // 6 % 2] for i, label in enumerate(labels)]
+    with pytest.raises(InputError, match=r"None of the .0 samples of class 'control'.*for 'drug'"):
+        study_of(labels, covariates={"drug": drug})
+
+
+@pytest.mark.parametrize("role", ["cohorts", "covariates"])
+def test_samples_left_out_are_counted_by_class_and_cohort(role):
+    study = pd.Series(np.repeat(["Feng", "Yu", "Zeller"], 20), name="study")
+    covariates = {"age": np.where(study == "Yu", np.nan, np.cos(np.arange(60)))}
+    design = {"covariates": covariates | {"study": study}}
+    if role == "cohorts":
+        design = {"covariates": covariates, "cohorts": study}
+    samples = study_of(["CRC", "control"] * 30, **design).describe().samples
+    assert samples.left_out_sentences() == [
+        "No value for 'age': 20 samples (by “outcome”, 10 of control and 10 of CRC; "
+        "by “study”, all 20 of Yu)."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cohorts", "message"),
+    [(["a"] * N, "from one cohort"), (np.arange(N) % 101, "limit is 100"), (LABELS, "determined")],
+)
+def test_unusable_cohorts(cohorts, message):
+    with pytest.raises(InputError, match=message):
+        study_of(LABELS, cohorts=cohorts)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("nonIBD", "CD", "UC"),
+        ("Healthy_control", "Crohn"),
+        ("HealthyControl", "AD"),
+        ("non-smoker", "current"),
+        ("HC", "AD"),
+        ("untreated", "antibiotic"),
+        ("healthy", "abnormal", "non-healthy"),
+        ("Asthma", "Norway", "unhealthy"),
+        ("no", "control diet"),
+    ],
+)
+def test_a_label_that_means_control_is_the_reference(labels):
+    assert study_of(list(labels[::-1]) * 4).outcome.classes[0] == labels[0]
+
+
+def test_a_few_values_that_carry_the_variance_are_named_and_ranks_resist_them():
+    data = simulate(100, 80, n_markers=4, effect=0.6, numeric=True)
+    clean = 6 + data.labels / data.labels.std()
+    typed = np.where(np.isin(np.arange(100), [3, 40]), 99, clean)
+    for outcome in ("auto", "number"):
+        with pytest.raises(InputError, match=r"2 value.*'99', '99'.*'ranks'"):
+            take_in(data.table, typed, outcome=outcome)
+    found = [
+        set(LassoSelector(outcome="ranks").fit(data.table, y).selected_) for y in (clean, typed)
+    ]
+    assert len(found[0] & found[1] & set(data.markers)) >= 3
+
+
+def test_a_skewed_outcome_is_taken():
+    assert study_of(RNG.lognormal(0, 1, N)).outcome.classes is None
+    real = np.append(RNG.normal(5, 1, N), 500.5)
+    assert study_of(real, outcome="number").outcome.values.max() == 500.5
+
+
+def test_labels_that_differ_by_a_leading_zero_stay_apart():
+    assert study_of(["01", "1", "2"] * 4).outcome.classes == ("01", "1", "2")
