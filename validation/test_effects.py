@@ -1,0 +1,131 @@
+"""Effects implanted in real tables: do intervals cover them, and are "detectable" ones found?"""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+from q2_featsel import NPFSSelector, take_in
+from q2_featsel.runtime import random_stream
+from q2_featsel.stats.effect_design import outcome_terms
+from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
+from q2_featsel.stats.summary import feature_summary
+from tests.shared_data import load
+from validation.implants import TABLES, Trial, candidates, rows_of
+
+INDEPENDENT = {
+    "50 samples": (50, 2),
+    "200 samples": (200, 2),
+    "three classes": (150, 3),
+    "a number": (150, None),
+}
+DESIGNS = (*INDEPENDENT, "cohorts and covariates", "between subjects", "within subjects")
+
+
+def random_labels(design, seed, rng):
+    """Real samples, with an outcome that is tied to nothing but what is adjusted for."""
+    if design in INDEPENDENT:
+        size, n_classes = INDEPENDENT[design]
+        source = load(TABLES[seed % len(TABLES)]).table
+        table = rows_of(source, np.sort(rng.permutation(source.shape[0])[:size]))
+        order = rng.permutation(len(table))
+        return Trial(table, order % n_classes if n_classes else order / 7)
+    if design == "cohorts and covariates":
+        data = load("crc-5cohorts")
+        rows = np.flatnonzero(data.metadata[["age", "bmi"]].notna().all(axis=1))
+        known = data.metadata.iloc[rows].reset_index(drop=True)
+        cohorts = pd.factorize(known["study"])[0]
+        logits = rng.normal(size=5)[cohorts] + (known["age"] - 63) / 15
+        labels = (rng.random(len(rows)) < special.expit(logits)).to_numpy(int)
+        adjusted = {"cohorts": cohorts, "covariates": known[["age", "bmi"]]}
+        return Trial(rows_of(data.table, rows), labels, adjusted)
+    data = load("hmp2-ibd")
+    subjects, visits = (
+        pd.factorize(data.metadata["subject"])[0],
+        data.metadata["collection"].astype(int),
+    )
+    labels = rng.permutation(subjects.max() + 1)[subjects] % 2
+    if design == "within subjects":
+        labels ^= (visits > visits.groupby(subjects).transform("median")).to_numpy()
+    adjusted = {"groups": subjects, "time": visits.to_numpy()}
+    return Trial(data.table.toarray(), labels, adjusted)
+
+
+def implant_effects(trial, terms, markers, rng):
+    """Multiply abundances, and remove presences, by known amounts. Gives both effects' sizes."""
+    cohorts = trial.design.get("cohorts", np.zeros(len(terms)))
+    fold_changes = rng.uniform(-2, 2, (len(markers), terms.shape[1]))
+    odds_ratios = rng.uniform(-1, 1, fold_changes.shape) / np.ptp(terms, axis=0) ** 0.5
+    values = trial.table[:, markers]
+    prevalences = pd.DataFrame(values > 0).groupby(cohorts).transform("mean").to_numpy()
+    # Presence in every sample has no odds to multiply.
+    odds_ratios[(prevalences == 1).any(axis=0)] = 0
+    shifts = terms @ odds_ratios.T
+    wanted = special.expit(special.logit(prevalences) + shifts - shifts.max(axis=0))
+    kept = rng.random(values.shape) * prevalences < wanted
+    trial.table[:, markers] = values * kept * 2 ** (terms @ fold_changes.T)
+    return {FOLD_CHANGE: fold_changes, ODDS_RATIO: odds_ratios}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_intervals_cover_implanted_effects(design):
+    covered = {FOLD_CHANGE: [], ODDS_RATIO: []}
+    for seed in range(150):
+        rng = random_stream(seed, design)
+        trial = random_labels(design, seed, rng)
+        outcome = take_in(trial.table, trial.outcome, outcome=kind(trial), keep_empty=True).outcome
+        markers = candidates(trial.table, 0.1, rng)[:40]
+        truths = implant_effects(trial, outcome_terms(outcome), markers, rng)
+        study = take_in(trial.table, trial.outcome, outcome=kind(trial), **trial.design)
+        summary = feature_summary(study).loc[markers]
+        for effect, truth in truths.items():
+            low, high = (
+                summary[[column(effect, part, c) for c in contrast_labels(outcome.classes)]].values
+                for part in ("low", "high")
+            )
+            covered[effect] += ((low <= truth) & (truth <= high))[np.isfinite(low)].tolist()
+    shares = {effect: np.mean(each) for effect, each in covered.items()}
+    print(f"\n{design}:", *(f"{e} {shares[e]:.1%} of {len(covered[e]):,}" for e in covered))
+    assert all(0.92 <= share <= 0.98 for share in shares.values())
+
+
+def kind(trial):
+    return "number" if trial.outcome.dtype.kind == "f" else "classes"
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_detectable_effect_is_found_about_four_times_in_five(design):
+    found = {"fold change": [], "prevalence difference": []}
+    for seed in range(60):
+        rng = random_stream(seed, design)
+        trial = random_labels(design, seed, rng)
+        selector = NPFSSelector(outcome=kind(trial), depth_correction="none", random_state=seed)
+        details = selector.fit(trial.table, trial.outcome, **trial.design).get_details()
+        if not (reach := details.run.detectable):
+            continue
+        marker = rng.choice(np.argsort(np.abs((trial.table > 0).mean(axis=0) - 0.5))[:25])
+        values = trial.table[:, marker].copy()
+        exposure = trial.outcome == 1
+        if kind(trial) == "number":
+            exposure = (trial.outcome - trial.outcome.mean()) / trial.outcome.std()
+        versions = {}
+        if reach.fold_change:
+            versions["fold change"] = values * reach.fold_change ** (exposure - exposure.mean())
+        if reach.prevalence_difference:
+            chances = 0.5 + reach.prevalence_difference * (exposure - exposure.mean())
+            versions["prevalence difference"] = with_prevalence(values, chances, rng)
+        for name, version in versions.items():
+            trial.table[:, marker] = version
+            found[name].append(
+                marker in selector.fit(trial.table, trial.outcome, **trial.design).selected_
+            )
+    print(f"\n{design}:", *(f"{name} {sum(f)} of {len(f)}" for name, f in found.items()))
+    assert all(0.65 <= np.mean(each) <= 0.95 for each in found.values() if len(each) >= 30)
+
+
+def with_prevalence(values, chances, rng):
+    """Change as few samples as give each its chance of presence, so that subjects stay alike."""
+    present = values > 0
+    places = np.where(present, rng.uniform(0, present.mean(), len(values)), 0)
+    places[~present] = rng.uniform(present.mean(), 1, (~present).sum())
+    return np.where(present, values, rng.choice(values[present], len(values))) * (places < chances)
