@@ -183,7 +183,8 @@ def _root_odds(logit: float) -> float:
     return power
 
 
-@helper(**_SIMD)
+# As helpers, the next two would each have their own helpers compiled once more.
+@kernel(**_SIMD)
 def _weigh(
     design: np.ndarray, logits: np.ndarray, trials: np.ndarray, chances: np.ndarray,
     roots: np.ndarray, basis: np.ndarray, inverse: np.ndarray,
@@ -202,7 +203,7 @@ def _weigh(
     _orthonormalise(basis, len(logits), scale, inverse)
 
 
-@helper(**_SIMD)
+@kernel(**_SIMD)
 def _fit_firth(
     design: np.ndarray, events: np.ndarray, trials: np.ndarray, logits: np.ndarray,
     leverages: np.ndarray, basis: np.ndarray, inverse: np.ndarray, work: np.ndarray,
@@ -269,24 +270,26 @@ def _by_sample(
 @kernel(**_SIMD)
 def firth_logistic(
     indptr: np.ndarray, indices: np.ndarray, design: np.ndarray, patterns: np.ndarray,
-    saturated: bool, weights: np.ndarray, units: np.ndarray, out: np.ndarray,
+    start: float | None, weights: np.ndarray, units: np.ndarray | None, out: np.ndarray,
 ) -> None:  # fmt: skip
     """Firth's logistic regression of each column's presence.
 
     `design` has one row for each distinct pattern of terms, and `patterns` gives each sample's.
-    A `saturated` design has as many patterns as independent terms, and needs no iteration.
+    Iteration starts from the prevalence with `start` added presences and absences. That is None
+    for a saturated design, which has a closed form, and `units` is None for independent samples:
+    what they would need is then not even compiled.
     """
     (n_terms, size), n_samples = design.shape, len(patterns)
-    grouped = units[-1] + 1 < n_samples
     basis, inverse = np.empty((n_terms, size)), np.empty((n_terms, out.shape[1]))
     work, by_sample = np.zeros((5, size + n_terms)), np.empty((n_terms, n_samples))
     trials, events, augmented = np.zeros(size), np.empty(size), np.empty(size)
     logits, leverages, influence = np.empty(size), np.ones(size), np.empty(size)
     chances, roots = np.empty(size), np.empty(size)
     residuals, sample_influence = np.empty(n_samples), np.empty(n_samples)
+    n_trials = 0.0
     for sample in range(n_samples):
         trials[patterns[sample]] += weights[sample]
-    n_trials = trials.sum()
+        n_trials += weights[sample]
 
     for feature in range(len(out)):
         first, last = np.uint64(indptr[feature]), np.uint64(indptr[feature + 1])
@@ -299,11 +302,11 @@ def firth_logistic(
             sample = np.uint64(indices[entry])
             events[np.uint64(patterns[sample])] += weights[sample]
             n_events += weights[sample]
-        if saturated:
+        if start is None:
             for row in range(size):
                 logits[row] = np.log((events[row] + 0.5) / (trials[row] - events[row] + 0.5))
         else:
-            logit = np.log((n_events + n_terms / 2) / (n_trials - n_events + n_terms / 2))
+            logit = np.log((n_events + start) / (n_trials - n_events + start))
             for row in range(size):
                 logits[row] = logit
             if not _fit_firth(design, events, trials, logits, leverages, basis, inverse, work):
@@ -313,7 +316,7 @@ def firth_logistic(
         for row in range(size):
             augmented[row] = trials[row] + leverages[row]
         _weigh(design, logits, augmented, chances, roots, basis, inverse)
-        if grouped:
+        if units is not None:
             _by_sample(
                 indices[first:last], patterns, weights, augmented, chances, roots, basis,
                 by_sample, residuals,
@@ -327,7 +330,7 @@ def firth_logistic(
                 squares = chances[row] ** 2 + (1 - chances[row]) ** 2
                 added += (influence[row] / roots[row]) ** 2 * squares * leverages[row] / 2
             freedom = np.inf
-            if grouped and not np.isnan(estimate):
+            if units is not None:
                 _combine(by_sample, n_samples, inverse, k, sample_influence)
                 variance, freedom = _sandwich(
                     by_sample, n_samples, sample_influence, residuals, units

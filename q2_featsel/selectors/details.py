@@ -73,8 +73,7 @@ class PendingDetails:
 
         fill(picked, rank=np.arange(1, len(picked) + 1))
         for name, features in [("selected", picked), ("eligible", eligible)]:
-            columns[name] = np.full(len(order), "no", object)
-            columns[name][places[features]] = "yes"
+            columns[name] = np.array(["no", "yes"], object)[np.isin(order, features).astype(int)]
         fill(picked, score=selection.scores)
         fill(eligible, **selection.columns)
 
@@ -84,7 +83,7 @@ class PendingDetails:
         fill(estimated, **self._effects.adjusted(estimated))
         fill(np.arange(len(order)), **describe(study))
         if study.design.sources:
-            fill(markers, **self._effects.unadjusted(markers))
+            fill(estimated, **self._effects.unadjusted(estimated))
         cohorts = None
         if study.design.cohorts:
             cohorts, pooled = self._effects.by_cohort(markers, study)

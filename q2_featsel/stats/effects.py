@@ -135,7 +135,8 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
         return fold_change, odds_ratio
     terms = np.ascontiguousarray(design.terms.T)
     distinct, patterns = np.unique(design.terms, axis=0, return_inverse=True)
-    saturated = bool(np.linalg.matrix_rank(distinct) == len(distinct))
+    start = None if np.linalg.matrix_rank(distinct) == len(distinct) else len(terms) / 2
+    groups = design.units if design.units[-1] + 1 < len(design.units) else None
     distinct, patterns = np.ascontiguousarray(distinct.T), patterns.ravel()
 
     def fit(block: sparse.csc_array, place: slice) -> None:
@@ -146,9 +147,8 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
                 design.weights, design.units, design.within, fits[0],
             )  # fmt: skip
         regression.firth_logistic(
-            block.indptr, block.indices, distinct, patterns, saturated,
-            design.weights, design.units, fits[1],
-        )  # fmt: skip
+            block.indptr, block.indices, distinct, patterns, start, design.weights, groups, fits[1]
+        )
         for result, fitted in zip((fold_change, odds_ratio), fits, strict=True):
             estimate, variance, freedom = np.moveaxis(fitted, 2, 0)
             # Rounding keeps an effect of exactly nothing from getting a sign.

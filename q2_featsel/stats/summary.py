@@ -10,7 +10,7 @@ from q2_featsel.stats.effects import Abundances, Interval, deciding_effects, est
 from q2_featsel.stats.meta_analysis import random_effects
 from q2_featsel.study.covariates import members
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import sample_totals, take, with_values
+from q2_featsel.study.tables import column_blocks, sample_totals, take, with_values
 
 Columns = dict[str, np.ndarray]
 
@@ -49,11 +49,15 @@ def describe(study: Study) -> Columns:
     scale = 1 / np.where(totals > 0, totals, 1)[:, None]
     membership = _membership(study)
     sizes = membership.sum(axis=0)
-    means = table.T @ (membership * scale) / sizes
-    squares = with_values(table, table.data**2).T @ (membership * scale**2)
+    counts, means, squares = np.empty((3, table.shape[1], len(sizes)))
+    for features in column_blocks(np.diff(table.indptr)):
+        block = table[:, features]
+        counts[features] = with_values(block, np.ones(block.nnz)).T @ membership
+        means[features] = block.T @ (membership * scale) / sizes
+        squares[features] = with_values(block, block.data**2).T @ (membership * scale**2)
     deviations = np.sqrt(np.maximum(squares - sizes * means**2, 0) / np.maximum(sizes - 1, 1))
 
-    columns = _prevalences(study, with_values(table, np.ones(table.nnz)).T @ membership, sizes)
+    columns = _prevalences(study, counts, sizes)
     for code, label in enumerate(outcome.classes or [None]):
         columns[column("mean", label=label)] = means[:, code]
         columns[column("sd", label=label)] = deviations[:, code]
