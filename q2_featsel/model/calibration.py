@@ -53,12 +53,23 @@ class Calibration:
             return value / weights.sum(), gradient.ravel() / weights.sum()
 
         start = np.zeros((len(priors), n_columns))
-        start[-1] = 0.5
+        # Where the prior alone would put the slope of a score that is all zeros.
+        start[-1] = SLOPE_PRIOR * np.sqrt(BARRIER)
         bounds = optimize.Bounds(np.where(start > 0, 1e-6, -np.inf).ravel(), np.inf)
-        options = {"ftol": 1e-15, "gtol": 1e-9}
+        options = {"ftol": 1e-14, "gtol": 1e-8}
         found = optimize.minimize(loss, start.ravel(), jac=True, bounds=bounds, options=options)
         matrix = found.x.reshape(start.shape) * unit
         return cls(matrix[0] + centre, matrix[1:-1], matrix[-1] * scales)
+
+    def rescaled(
+        self, outcome: Outcome, weights: np.ndarray, terms: np.ndarray, scores: np.ndarray
+    ) -> "Calibration":
+        """Calibrated again as a whole, for predictions that must do without some of the terms."""
+        decisions = self.decisions(terms, scores) - self.intercepts
+        again = self.fit(outcome, weights, terms[:, :0], decisions)
+        return Calibration(
+            again.intercepts, self.covariates * again.slopes, self.slopes * again.slopes
+        )
 
     def decisions(self, terms: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return self.intercepts + terms @ self.covariates + scores * self.slopes

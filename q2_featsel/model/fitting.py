@@ -94,9 +94,13 @@ def fit_signature(
     if scores.any():
         alone = Calibration.fit(outcome, weights, covariates, np.zeros_like(targets))
 
+    # A new sample's cohort is unknown, so it counts as the average one.
+    shipped = covariates[rows] * (np.arange(covariates.shape[1]) < n_shipped)
+    if study.design.cohorts and scores.any():
+        both = both.rescaled(observed, row_weights, shipped, scores)
+
     threshold, controls = None, observed.values == 0
     if len(outcome.classes or ()) == 2 and controls.any():
-        shipped = covariates[rows] * (np.arange(covariates.shape[1]) < n_shipped)
         decisions = both.decisions(shipped, scores)[controls, 0]
         threshold = specific_threshold(decisions, row_weights[controls])
 

@@ -11,7 +11,7 @@ from q2_featsel.errors import InputError, quote_some
 from q2_featsel.model.ridge import ranking
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import sample_totals, take, with_values
+from q2_featsel.study.tables import divide_samples, sample_totals, take, with_values
 
 N_COMMON = 100
 # With less of the abundance outside the model, cutting a table down to it changes little.
@@ -63,12 +63,13 @@ class Reference:
         outside[model_columns] = 0
         columns = np.union1d(*(largest(each, N_COMMON) for each in (commonness, outside)))
         part = take(table, columns=columns)
-        shares = by_level(with_values(part, part.data * per_total[part.indices]), study)
+        part = with_values(part, part.data * per_total[part.indices])
+        shares = by_level(part, study)
         rows = zip(
             study.feature_ids[columns].tolist(), prevalences(part, study), shares, strict=True
         )
         common = [CommonFeature(name, seen, _rounded(share)) for name, seen, share in rows]
-        similarity = _similarity(common, table, study.feature_ids)
+        similarity = _similarity(common, part)
         return cls(
             common,
             bool(1 - means[model_columns].sum() > LEAST_OUTSIDE),
@@ -78,7 +79,9 @@ class Reference:
 
     def unlike(self, table: sparse.csc_array, feature_ids: np.ndarray) -> dict[str, np.ndarray]:
         """For each way of being unlike the training samples, which samples are."""
-        richness, similarity = _richness(table), _similarity(self.common, table, feature_ids)
+        ids = np.array([each.id for each in self.common], dtype=object)
+        shares = divide_samples(match_features(table, feature_ids, ids), sample_totals(table))
+        richness, similarity = _richness(table), _similarity(self.common, shares)
         return {
             "another community": similarity < self.least_similarity,
             "far fewer features": richness < self.usual_richness[0],
@@ -174,12 +177,9 @@ def _richness(table: sparse.csc_array) -> np.ndarray:
     return np.bincount(table.indices, minlength=table.shape[0])
 
 
-def _similarity(
-    common: Sequence[CommonFeature], table: sparse.csc_array, feature_ids: np.ndarray
-) -> np.ndarray:
+def _similarity(common: Sequence[CommonFeature], shares: sparse.csc_array) -> np.ndarray:
     """Bhattacharyya's coefficient between each sample and the nearest class's mean."""
     if not common:
-        return np.zeros(table.shape[0])
-    part = match_features(table, feature_ids, np.array([each.id for each in common], dtype=object))
-    roots = with_values(part, np.sqrt(part.data / sample_totals(table)[part.indices]))
+        return np.zeros(shares.shape[0])
+    roots = with_values(shares, np.sqrt(shares.data))
     return (roots @ np.sqrt([each.mean_share for each in common])).max(axis=1)

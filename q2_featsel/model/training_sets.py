@@ -11,6 +11,7 @@ from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 
 INNER_FOLDS = 5
+LARGE_STUDY, FOLDS_OF_A_LARGE_STUDY = 1_000, 3
 # A small study's folds are drawn again, until about so many predictions are held out.
 ENOUGH_PREDICTIONS = 400
 MOST_REPEATS = 3
@@ -43,7 +44,8 @@ class TrainingSet:
 
     def residuals(self, columns: np.ndarray) -> np.ndarray:
         """For every sample, from slopes that are learnt on this set."""
-        return columns - self.basis @ (self.projector @ columns)
+        fitted = np.dot(self.basis, self.projector @ columns)
+        return np.subtract(columns, fitted, out=fitted)
 
 
 def outcome_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
@@ -83,8 +85,8 @@ def inner_folds(design: Design, outcome: Outcome, seed: int) -> list[np.ndarray]
             draws = [first.argsort().argsort()[codes] % (2 * INNER_FOLDS)]
     if not draws:
         rng = random_stream(seed, "calibration folds")
-        repeats = np.clip(round(ENOUGH_PREDICTIONS / design.n_units), 1, MOST_REPEATS)
-        repeats = repeats if len(design.units) < 2 * ENOUGH_PREDICTIONS else 1
-        draws = [assign_folds(design, outcome, INNER_FOLDS, rng) for _ in range(repeats)]
+        repeats = np.clip(round(ENOUGH_PREDICTIONS / len(design.units)), 1, MOST_REPEATS)
+        n_folds = INNER_FOLDS if design.n_units < LARGE_STUDY else FOLDS_OF_A_LARGE_STUDY
+        draws = [assign_folds(design, outcome, n_folds, rng) for _ in range(repeats)]
     masks = [folds == fold for folds in draws for fold in np.unique(folds)]
     return [mask for mask in masks if not mask.all()]
