@@ -1,7 +1,6 @@
-# Two lines must be filled in before the QIIME 2 Library can list this file (docs/install.md):
-# the first channel, and the repository in place of `..`, which is this checkout.
+# In a checkout: conda env create -n q2-featsel -f environment-files/<this file>
 channels:
-  # First comes the channel of the qiime2 distribution's 2026.10 release, from its install page.
+  - https://packages.qiime2.org/qiime2/2026.10/qiime2/released
   - conda-forge
   - bioconda
 dependencies:
@@ -9,4 +8,5 @@ dependencies:
   - numba >=0.59
   - pip
   - pip:
+      # The checkout. The QIIME 2 Library needs `q2-featsel@git+` and a public address here.
       - ..

@@ -4,17 +4,19 @@ import shlex
 import subprocess
 import sys
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 
 import click
+
+# q2cli was renamed in 2026.
+PACKAGE = "rachis_cli" if find_spec("rachis_cli") else "q2cli"
 
 
 @cache
 def _root_command():
-    from q2cli.__main__ import qiime
-    from q2cli.core.cache import CACHE
-
-    CACHE.refresh()
-    return qiime
+    import_module(f"{PACKAGE}.core.cache").CACHE.refresh()
+    return import_module(f"{PACKAGE}.__main__").qiime
 
 
 def commands(script):
