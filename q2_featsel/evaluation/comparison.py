@@ -1,8 +1,10 @@
-"""Whether an evaluation scored the very method and study of a selection."""
+"""Whether an evaluation scored the very method and study of a selection or a model."""
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.model.signature import SignatureModel
 from q2_featsel.selectors.record import SelectionRun
 
 _REMEDY = "Run `evaluate` with the selection's inputs and settings, or leave the scores out."
@@ -46,3 +48,21 @@ def check_same_method(scores: Scores, selection: SelectionRun) -> None:
     ]
     if differences:
         raise InputError(f"The scores are for other settings: {'; '.join(differences)}. {_REMEDY}")
+
+
+def check_same_training(scores: Scores, model: SignatureModel) -> None:
+    """A model's page credits it with the scores, so their folds must have trained that model."""
+    run, plan, training = scores.record, scores.record.plan, model.training
+    settings = training.settings
+    grid = [[settings.get("selector")], [settings.get("n_features") or OWN_SIZE], [WEIGHTED_RIDGE]]
+    differences = {
+        "outcome": run.outcome != model.outcome,
+        "table or design": run.fingerprint != training.fingerprint,
+        "selector, size or classifier": [plan.selectors, plan.sizes, plan.classifiers] != grid,
+        **{f"`{key}`": settings.get(key, value) != value for key, value in vars(plan).items()},
+    }
+    if different := [name for name, differs in differences.items() if differs]:
+        raise InputError(
+            f"The scores are not this model's: they differ in their {different[0]}. Give the "
+            "scores that `train` wrote with it, or leave them out."
+        )

@@ -9,7 +9,7 @@ from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from q2_featsel.evaluation.classifiers import DEFAULT_ABUNDANCE
-from q2_featsel.evaluation.fold import Fold, for_selector
+from q2_featsel.evaluation.fold import Fold
 from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, WEIGHTED_RIDGE, Plan
 from q2_featsel.evaluation.records import (
     INNER,
@@ -38,6 +38,7 @@ from q2_featsel.evaluation.summary import summarise
 from q2_featsel.evaluation.transfer import transfer
 from q2_featsel.limits import check_size
 from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.model.training import for_selector
 from q2_featsel.preprocessing.preparation import choose_rows, prepare
 from q2_featsel.runtime import map_threads, quietly, random_stream
 from q2_featsel.stats.permutations import permutation_indices

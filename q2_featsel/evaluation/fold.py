@@ -19,13 +19,13 @@ from q2_featsel.evaluation.splits import Split
 from q2_featsel.model.fitting import fit_signature
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import SignatureModel
+from q2_featsel.model.training import for_selector
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.preparation import Prepared, prepare
 from q2_featsel.preprocessing.scaling import Residualiser
 from q2_featsel.runtime import checkpoint
 from q2_featsel.selectors.base import NoEligibleFeatureError
-from q2_featsel.study.design import Design
 
 # For each selector and size, positions in the study's table, best first.
 Signatures = dict[tuple[str, int], np.ndarray]
@@ -239,16 +239,3 @@ def _stacked(outputs: Sequence[_Output]) -> Predictions:
         stack([each.probabilities for each in outputs]),
         np.array([each.threshold for each in outputs], dtype=float),
     )
-
-
-def for_selector(prepared: Prepared, takes_design: bool) -> Prepared:
-    """With columns numbered as they stand, and only the classes that the samples hold."""
-    study = prepared.matched
-    outcome, width = study.outcome, study.table.shape[1]
-    if outcome.classes and 0 in outcome.class_sizes():
-        present, codes = np.unique(outcome.values, return_inverse=True)
-        outcome = replace(outcome, values=codes, classes=tuple(outcome.classes[c] for c in present))
-    design = study.design if takes_design else Design.build(outcome)
-    changes = {"outcome": outcome, "design": design, "n_input_columns": width}
-    study = replace(study, columns=np.arange(width), **changes)
-    return replace(prepared, given=replace(study, table=prepared.given.table), matched=study)

@@ -3,7 +3,7 @@
 import logging
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import qiime2.core.exceptions
@@ -30,9 +30,13 @@ def running() -> Iterator[None]:
 
 
 def announce(record: StudyRecord) -> None:
+    tell(record.notices())
+
+
+def tell(notices: Iterable[str]) -> None:
     """Recent command lines show the framework's own kind of warning even without --verbose."""
     shown = getattr(qiime2.core.exceptions, "RachisWarning", None)
-    for notice in record.notices():
+    for notice in notices:
         if shown is None:
             progress(notice)
         else:

@@ -9,7 +9,7 @@ import biom
 from qiime2 import Metadata, MetadataColumn
 
 from q2_featsel.evaluation.records import Part
-from q2_featsel.methods import evaluation, training
+from q2_featsel.methods import evaluation, prediction, training
 from q2_featsel.methods.console import running
 from q2_featsel.methods.intake import Request
 from q2_featsel.methods.interrupts import interruptibly
@@ -74,6 +74,19 @@ def train(
     n_jobs=1,
 ):
     return _run(training.train, locals())
+
+
+def predict(
+    ctx,
+    model,
+    table,
+    taxonomy=None,
+    covariates=None,
+    metadata=None,
+    groups=None,
+    missing_samples="error",
+):
+    return _run(prediction.predict, locals())
 
 
 def evaluate(

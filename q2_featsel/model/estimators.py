@@ -14,7 +14,6 @@ from q2_featsel.model.new_samples import NewSamples, lacks_covariates
 from q2_featsel.model.settings import SignatureSettings
 from q2_featsel.model.signature import Estimate, SignatureModel
 from q2_featsel.model.training import train_signature
-from q2_featsel.preprocessing.preparation import choose_rows, prepare
 from q2_featsel.selectors.estimator import StudyEstimator
 from q2_featsel.study.columns import casefold, spell
 from q2_featsel.study.study import Study
@@ -40,8 +39,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         """
         self.check_settings()
         self._check_kind(study.outcome.describe().kind)
-        seed, (study, level) = self._seed(), choose_rows(study, self)
-        return self._keep(train_signature(prepare(study, self, seed), self, seed, level))
+        return self._keep(train_signature(study, self, self._seed()))
 
     def to_json(self) -> str:
         """The fitted model as text: the `model.json` of a `SignatureModel` artifact.
@@ -101,7 +99,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
             )
         samples = NewSamples.read(self.model_, X, covariates, feature_ids=feature_ids)
         if samples.left_out:
-            raise lacks_covariates(samples.left_out)
+            raise lacks_covariates(samples.left_out, samples.ids)
         return samples.predict(self.model_).both
 
 

@@ -12,7 +12,7 @@ from q2_featsel.model.evidence import prior_variances
 from q2_featsel.model.reference import Reference, largest, prevalences
 from q2_featsel.model.ridge import WeightedRidge, ranking
 from q2_featsel.model.signature import Baseline, Feature, SignatureModel, Training
-from q2_featsel.model.terms import LEAST_PRESENT, Ramps, dense_terms
+from q2_featsel.model.terms import LEAST_PRESENT, Ramps
 from q2_featsel.model.training_sets import (
     TrainingSet,
     inner_folds,
@@ -110,7 +110,7 @@ def fit_signature(
     # The set's basis is centred by weight, and the encoder's terms are not.
     expected[0] += (whole.basis[0, 1:] - covariates[0]) @ expected[1:]
     beyond = whole.residuals(sums)
-    raw = settings.takes_raw_values
+    record, raw = prepared.given.describe(prepared.depth.record), settings.takes_raw_values
 
     def baseline(matrix: np.ndarray) -> Baseline:
         """Leaving out the cohorts' terms predicts for the average cohort."""
@@ -125,7 +125,8 @@ def fit_signature(
             n_samples=n_samples,
             n_columns=study.n_input_columns,
             n_eligible=len(terms.eligible),
-            adjusted=study.describe(prepared.depth.record).adjusted,
+            adjusted=record.adjusted,
+            fingerprint=record.fingerprint,
             penalty=float(final.penalties[step]),
         ),
         level=level or Level(),
@@ -172,7 +173,8 @@ class _Terms:
     def dense(self, columns: np.ndarray) -> tuple[Ramps | None, np.ndarray]:
         values = take(self.values, columns=columns)
         ramps = Ramps.fit(values) if self.ramped else None
-        return ramps, dense_terms(values, self.offset, ramps)
+        terms = (ramps.transform(values) if ramps else values).toarray()
+        return ramps, terms if self.offset is None else terms - self.offset[:, None]
 
     def variances(self, columns: np.ndarray, sets: Sequence[TrainingSet]) -> np.ndarray:
         return prior_variances(self.values, self.offset, columns, sets, self.ramped)

@@ -25,9 +25,10 @@ class NewSamples:
     covariates: list[Covariate]
     # Where each stood in the input.
     rows: np.ndarray
-    index: SampleIndex
-    # For each reason, the ids of the samples that lack a covariate.
-    left_out: dict[str, list[str]]
+    # Of all the samples that were given.
+    ids: np.ndarray
+    # For each reason, where the samples that lack a covariate stood.
+    left_out: dict[str, list[int]]
 
     @classmethod
     def read(
@@ -47,28 +48,29 @@ class NewSamples:
         model.check_table(table, feature_ids)
 
         names = np.arange(index.size) if sample_ids is None else np.asarray(sample_ids)
-        usable, left_out, columns = np.ones(index.size, bool), {}, []
+        usable, columns = np.ones(index.size, bool), []
+        left_out: dict[str, list[int]] = {}
         for coding, given in zip(model.encoder.codings, _named(model, covariates), strict=True):
             aligned = index.align(given, coding.name)
             columns.append(Column.read(aligned.values, coding.name).without_sentinels())
             blank = f"No value for '{coding.name}'"
             for reason, lacks in [(NOT_IN_METADATA, aligned.absent), (blank, columns[-1].missing)]:
                 if (lacks & usable).any():
-                    left_out.setdefault(reason, []).extend(map(str, names[lacks & usable]))
+                    left_out.setdefault(reason, []).extend(np.flatnonzero(lacks & usable).tolist())
                     usable &= ~lacks
         if not usable.any():
-            raise lacks_covariates(left_out)
+            raise lacks_covariates(left_out, names)
         rows = np.flatnonzero(usable)
         pairs = zip(model.encoder.codings, columns, strict=True)
         sources = [_coded(coding, column.subset(rows)) for coding, column in pairs]
-        return cls(take(table, rows), feature_ids, sources, rows, index, left_out)
+        return cls(take(table, rows), feature_ids, sources, rows, names, left_out)
 
     def predict(self, model: SignatureModel) -> Predictions:
         return model.predict(self.table, self.feature_ids, self.covariates)
 
 
-def lacks_covariates(left_out: dict[str, list[str]]) -> InputError:
-    causes = " ".join(f"{reason}: {quote_some(ids)}." for reason, ids in left_out.items())
+def lacks_covariates(left_out: dict[str, list[int]], ids: np.ndarray) -> InputError:
+    causes = " ".join(f"{reason}: {quote_some(ids[rows])}." for reason, rows in left_out.items())
     return InputError(
         f"The model needs every covariate of each sample. {causes} Fill in the values, or leave "
         "those samples out."

@@ -4,7 +4,6 @@ Each is fitted to dense, centred and standardised columns. All but the two suppo
 are dataclasses of coefficients, and so turn into JSON that holds no sample's values.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -184,13 +183,6 @@ PREDICTORS: dict[str, type[Predictor]] = {
     "svr": SupportVectors,
     "ridge": RidgeRegression,
 }
-
-
-def predictor_names(classifiers: Sequence[str], for_number: bool) -> list[str]:
-    """A number gets support vector regression for the SVM, and ridge regression for the rest."""
-    if not for_number:
-        return list(classifiers)
-    return list(dict.fromkeys("svr" if name == "svm" else "ridge" for name in classifiers))
 
 
 def _total_variance(X: np.ndarray) -> float:

@@ -83,9 +83,9 @@ class Reference:
         shares = divide_samples(match_features(table, feature_ids, ids), sample_totals(table))
         richness, similarity = _richness(table), _similarity(self.common, shares)
         return {
-            "another community": similarity < self.least_similarity,
-            "far fewer features": richness < self.usual_richness[0],
-            "far more features": richness > self.usual_richness[1],
+            "Another community": similarity < self.least_similarity,
+            "Far fewer features": richness < self.usual_richness[0],
+            "Far more features": richness > self.usual_richness[1],
         }
 
     def lacking(self, feature_ids: np.ndarray, n_samples: int, but: Sequence[object] = ()) -> str:
@@ -146,7 +146,9 @@ def check_comparable(train: Study, table: sparse.csc_array, feature_ids: np.ndar
         )
 
 
-def is_among(ids: Sequence[object] | np.ndarray, others: np.ndarray) -> np.ndarray:
+def is_among(
+    ids: Sequence[object] | np.ndarray, others: Sequence[object] | np.ndarray
+) -> np.ndarray:
     return pd.Index(ids, dtype=object).isin(others)
 
 

@@ -1,5 +1,6 @@
 """A fitted signature: all that is needed to predict a new sample, as versioned JSON."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from q2_featsel.model.reference import (
     is_among,
     too_few,
 )
-from q2_featsel.model.terms import Ramps, dense_terms
+from q2_featsel.model.terms import Ramps
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.depth import DepthMatcher
@@ -25,12 +26,12 @@ from q2_featsel.preprocessing.level import Level
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.covariates import Covariate
+from q2_featsel.study.intake import EMPTY_SAMPLE
 from q2_featsel.study.outcome import QUANTILE_RANKS
 from q2_featsel.study.record import Adjustments, OutcomeRecord
 from q2_featsel.study.tables import with_values
 
 FORMAT = 1
-EMPTY = "no features"
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Training:
     n_columns: int
     n_eligible: int
     adjusted: Adjustments
+    # A hash of the study, by which its scores are recognised.
+    fingerprint: str | None
     # The ridge penalty that the inner folds chose.
     penalty: float
     notes: list[str] = field(default_factory=list)
@@ -239,18 +242,23 @@ class SignatureModel:
         values = match_features(values, feature_ids, self.feature_ids)
         shape = len(self.features), len(self.baseline.intercepts)
         weights = np.reshape([each.weights for each in self.features], shape)
-        sums = dense_terms(values, offset, self.ramps) @ weights
+        ramps = self.ramps
+        sums = (ramps.transform(values) if ramps else values) @ weights
+        if offset is not None:
+            sums -= np.outer(offset, weights.sum(axis=0))
 
         terms = self.encoder.transform(covariates, n_samples)
         alone, both = self.without_features.at(terms), self.baseline.at(terms) + sums
         beyond = sums - self.expected_sum.at(terms)
         low, high = self.usual_sums
-        unlike = {"an extreme score": ((beyond < low) | (beyond > high)).any(axis=1)}
+        unlike = {"An extreme score": ((beyond < low) | (beyond > high)).any(axis=1)}
         if self.reference:
             empty = np.bincount(table.indices, minlength=n_samples) == 0
             both[empty], beyond[empty] = alone[empty], 0
-            unlike |= self.reference.unlike(table, feature_ids)
-            unlike = {EMPTY: empty} | {reason: rows & ~empty for reason, rows in unlike.items()}
+            unlike = self.reference.unlike(table, feature_ids) | unlike
+            unlike = {EMPTY_SAMPLE: empty} | {
+                reason: rows & ~empty for reason, rows in unlike.items()
+            }
         if n_classes > 2:
             beyond = log_odds(beyond) + np.log(n_classes - 1)
         answer, above = Estimate.of(both, n_classes), None
@@ -326,6 +334,15 @@ class SignatureModel:
         """
         training = replace(self.training, scores=list(scores), protocol=protocol)
         return replace(self, training=training)
+
+    def digest(self) -> str:
+        """A short text that tells this model from any other.
+
+        Returns
+        -------
+        str
+        """
+        return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
         """The model as text, with a line for each feature.

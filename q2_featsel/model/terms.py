@@ -47,11 +47,3 @@ def usual_spread(prevalence: np.ndarray) -> np.ndarray:
     """The standard deviation that a term has, about, at this prevalence."""
     middle, rise = (1 + PRESENCE) / 2, (1 - PRESENCE) / 3
     return np.sqrt(prevalence * ((1 - prevalence) * middle**2 + rise**2))
-
-
-def dense_terms(
-    values: sparse.csc_array, offset: np.ndarray | None, ramps: Ramps | None
-) -> np.ndarray:
-    """From columns of `Abundance.transform`, and their ramps if the model has any."""
-    terms = (ramps.transform(values) if ramps else values).toarray()
-    return terms if offset is None else terms - offset[:, None]

@@ -66,8 +66,11 @@ def estimate_parts(scores: Scores, has_signature: bool = True) -> list[Part]:
         baselines = scores.estimates[scores.estimates["model"].isin([ALL_FEATURES, COVARIATES])]
         return [_estimates_figure(scores, baselines, "The baselines")] if len(baselines) else []
     estimates = _estimates_figure(scores, scores.estimates, "The signature beside its baselines")
-    fit = _roc_figure(scores) if scores.record.metric == "auc" else _predictions_figure(scores)
-    return [estimates, *cohort_parts(scores), fit, *clinical_parts(scores)]
+    return [estimates, *cohort_parts(scores), fit_figure(scores), *clinical_parts(scores)]
+
+
+def fit_figure(scores: Scores) -> Figure:
+    return _roc_figure(scores) if scores.record.metric == "auc" else _predictions_figure(scores)
 
 
 def _stability_sentence(scores: Scores) -> str:

@@ -173,21 +173,26 @@ def scoring_sentence(scores: Scores) -> str:
     return f"The AUC is computed within each fold{several} and then averaged{alike}."
 
 
-def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) -> str:
-    run, plan, adjusted = scores.record, scores.record.plan, scores.record.adjusted
-
-    def source(key: str) -> str:
-        return f" {cite(key)}" if cite else ""
-
+def protocol_name(scores: Scores) -> str:
+    run, adjusted = scores.record, scores.record.adjusted
     design = f"{'stratified ' * (run.metric == 'auc')}{run.folds}-fold cross-validation"
     if run.holdout:
         design = f"leaving out each of the {run.folds} values of {quoted(run.holdout)}"
     elif adjusted.groups:
         design += f" that kept each {quoted(adjusted.groups)} in one fold"
     repeats = f", repeated {run.repeats:,} times" * (run.repeats > 1)
+    return design + repeats
+
+
+def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) -> str:
+    run, plan, adjusted = scores.record, scores.record.plan, scores.record.adjusted
+
+    def source(key: str) -> str:
+        return f" {cite(key)}" if cite else ""
+
     sentences = [
-        f"Prediction was assessed by {design}{repeats}, with the selection and every other fitted "
-        f"step repeated in each training fold{source('ambroise2002selection')}.",
+        f"Prediction was assessed by {protocol_name(scores)}, with the selection and every other "
+        f"fitted step repeated in each training fold{source('ambroise2002selection')}.",
         *(_model_sentence(scores, classic) for classic in (False, True)),
     ]
     if run.inner_folds:

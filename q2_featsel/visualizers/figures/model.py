@@ -1,4 +1,4 @@
-"""A fitted model: its weights, its formula, and how it was trained. `train`'s page shows these."""
+"""A fitted model: its weights, its formula, and how it was trained."""
 
 import numpy as np
 import pandas as pd

@@ -1,0 +1,139 @@
+"""Scoring a shipped model on new samples, once their true outcome is known."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.errors import InputError, quote_some
+from q2_featsel.evaluation.choice import ChosenFold
+from q2_featsel.evaluation.held_out import held_out_tables
+from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
+from q2_featsel.evaluation.records import FoldRecord, HeldOut, Task
+from q2_featsel.evaluation.scores import (
+    COVARIATES,
+    EXTERNAL,
+    SIGNATURE,
+    WITH_COVARIATES,
+    EvaluationRun,
+    Scores,
+)
+from q2_featsel.model.prediction_table import COVARIATES_ALONE, PROBABILITY, column_names
+from q2_featsel.model.settings import OWN_CHOICE
+from q2_featsel.model.signature import SignatureModel
+from q2_featsel.stats.metrics import scored_classes
+from q2_featsel.study.alignment import SampleIndex
+from q2_featsel.study.columns import Column, casefold
+from q2_featsel.study.outcome import QUANTILE_RANKS
+from q2_featsel.study.record import SampleRecord
+
+
+def score_new_samples(
+    model: SignatureModel, predicted: pd.DataFrame, outcome: Any, groups: Any = None
+) -> Scores:
+    """The scores of a `prediction_table`, as those of one test table. Columns are matched by id."""
+    index = SampleIndex(len(predicted), predicted.index, missing_samples="ignore")
+    classes = model.outcome.classes
+    truth = Column.read(index.align(outcome, "outcome").values, "outcome", keep=classes)
+    observed = _class_codes(model, truth) if classes else truth.numbers()
+    units = np.arange(len(predicted))
+    lacking = {"No prediction": predicted["prediction"].isna().to_numpy()}
+    lacking[f"No value for '{truth.name}'"] = truth.missing
+    if classes:
+        lacking["Not one of the model's classes"] = observed < 0
+    if groups is not None:
+        groups = Column.read(index.align(groups, "groups").values, "groups")
+        units, lacking[f"No value for '{groups.name}'"] = groups.categories()[0], groups.missing
+    used, left_out = np.ones(len(predicted), bool), {}
+    for reason, lacks in lacking.items():
+        if (lacks & used).any():
+            left_out[reason] = predicted.index[lacks & used].tolist()
+            used &= ~lacks
+    if not used.any():
+        raise InputError(
+            f"No sample has both a prediction and a value for {truth.name!r}. Give the outcome of "
+            "these samples, or leave `metadata` out."
+        )
+
+    predicted, observed, units = predicted[used], observed[used], units[used]
+    n_units, sizes = (
+        len(np.unique(units)),
+        np.bincount(observed, None, len(classes)) if classes else (),
+    )
+    adjusted = replace(
+        model.training.adjusted,
+        groups=None if groups is None else groups.name,
+        n_groups=None if groups is None else n_units,
+        covariates=[coding.name for coding in model.encoder.codings],
+    )
+    run = EvaluationRun(
+        outcome=replace(model.outcome, name=truth.name, class_sizes=list(map(int, sizes))),
+        samples=SampleRecord(len(predicted), left_out),
+        adjusted=adjusted,
+        notes=[],
+        metric="auc" if classes else "r2",
+        plan=Plan([OWN_CHOICE], [OWN_SIZE], [WEIGHTED_RIDGE]),
+        classifiers=[WEIGHTED_RIDGE],
+        abundance=model.abundance.kind,
+        folds=1,
+        repeats=1,
+        inner_folds=0,
+        holdout=None,
+        test=None,
+        n_units=n_units,
+        n_features=len(model.features),
+    )
+    no_folds = ("folds", "grid", "stability", "frequencies", "learning_curve", "timings")
+    tables = held_out_tables(run, [_as_fold(model, predicted, observed, units)])
+    return Scores(run, **{name: pd.DataFrame() for name in no_folds}, **tables)
+
+
+def _class_codes(model: SignatureModel, truth: Column) -> np.ndarray:
+    """-1 for a blank, and for a class that the model does not know."""
+    classes = model.outcome.classes
+    known = {form(name): code for form in (casefold, str) for code, name in enumerate(classes)}
+    codes = [known.get(text, known.get(casefold(text), -1)) for text in truth.spellings]
+    if codes and max(codes) < 0:
+        raise InputError(
+            f"Column {truth.name!r} has {quote_some(truth.spellings)}, but the model predicts "
+            f"{quote_some(classes)}. Give the column with those labels, or relabel this one."
+        )
+    return np.array([*codes, -1])[truth.codes]
+
+
+def _as_fold(
+    model: SignatureModel, predicted: pd.DataFrame, observed: np.ndarray, units: np.ndarray
+) -> ChosenFold:
+    classes, zeros = model.outcome.classes, np.zeros(len(predicted), np.int64)
+
+    def on_models_scale(values: np.ndarray) -> np.ndarray:
+        if not model.quantiles:
+            return values
+        # Equal quantiles share their mean rank.
+        quantiles, codes = np.unique(model.quantiles, return_inverse=True)
+        return np.interp(values, quantiles, np.bincount(codes, QUANTILE_RANKS) / np.bincount(codes))
+
+    def read(prefix: str) -> np.ndarray:
+        return on_models_scale(predicted[column_names(model, prefix)].to_numpy(float))
+
+    values = read(PROBABILITY if classes else "prediction")
+    columns = list(scored_classes(len(classes))) or [0]
+    evidence = {SIGNATURE: values[:, columns]}
+    if model.encoder.kept:
+        alone = read(COVARIATES_ALONE)[:, columns]
+        evidence |= {COVARIATES: alone, WITH_COVARIATES: evidence[SIGNATURE]}
+    base = [size / model.training.n_samples for size in model.outcome.class_sizes]
+    base = base or model.without_features.intercepts
+    record = FoldRecord(
+        Task(EXTERNAL),
+        n_train=model.training.n_samples,
+        n_test=len(predicted),
+        held_out=HeldOut(
+            predicted.index.to_numpy(), units, on_models_scale(observed), zeros, zeros
+        ),
+        base=base,
+        reference=None if classes else zeros + base[0],
+    )
+    threshold = np.nan if model.threshold is None else model.threshold
+    return ChosenFold(record, 0, evidence, values if classes else None, threshold)
