@@ -88,7 +88,7 @@ def test_nested_auc_is_chance(form):
 @pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
 def test_most_markers_of_equal_depths_are_found(form):
     """Equal depths are those of the shallower class: its reads are all that there is to compare."""
-    found, false = np.zeros(2), []
+    scores = np.zeros((2, 2))
     for seed in range(300, 300 + POWER_RUNS):
         rng = np.random.default_rng(seed)
         values = real_samples(form, rng, 200)
@@ -96,11 +96,11 @@ def test_most_markers_of_equal_depths_are_found(form):
         implant(trial, candidates(values, 0.1, rng), 4, 0.3, rng)
         for place, shallow in enumerate([np.ones(200), trial.outcome]):
             table = written(form, trial.table, shallow, np.random.default_rng(seed))
-            recall, wrong = trial.score(NPFSSelector().fit(table, trial.outcome).selected_)
-            found[place] += recall
-        false.append(wrong)
-    print(f"\n{form}: {found[1] / found[0]:.0%} of the markers, {np.mean(false):.2f} false")
-    assert found[1] >= 0.8 * found[0]
+            scores[place] += trial.score(NPFSSelector().fit(table, trial.outcome).selected_)
+    (equal, false_if_equal), (found, false) = scores / POWER_RUNS
+    print(f"\n{form}: {found / equal:.0%} found; false {false:.2f}, against {false_if_equal:.2f}")
+    assert found >= 0.8 * equal
+    assert false <= false_if_equal + 0.05
 
 
 def test_the_price_on_real_studies():

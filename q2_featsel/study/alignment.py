@@ -1,5 +1,6 @@
 """Matching columns of metadata to a table's samples, and one table's features to another's."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from q2_featsel.study.tables import as_columns, take
 
 # A training fold keeps the row numbers of a table that is at most so many times as long.
 _MOST_ROWS_PER_TRAINING_ROW = 10
+_IDS_TRIED = 100
 _BY_POSITION_OR_ID = (
     "To go by position, pass its values alone (`.to_numpy()`); to go by id, give it the table's "
     "index and order (`.loc[table.index]`)."
@@ -146,6 +148,22 @@ def _respelling_hint(absent: pd.Index, unused: pd.Index) -> str:
                 f" {name!r} may be the metadata's {spellings[key]!r}: ids must match exactly, and "
                 "spreadsheets drop leading zeros unless the column is formatted as text."
             )
+    return _suffix_hint(absent, unused)
+
+
+def _suffix_hint(absent: pd.Index, unused: pd.Index) -> str:
+    """Tools name a sample after its file, or add the unit."""
+    for longer, shorter, side in (absent, unused, "table"), (unused, absent, "metadata"):
+        for name in longer[:_IDS_TRIED]:
+            cuts = [cut.start() for cut in re.finditer(r"[_.]\D", name)]
+            if stems := [name[:cut] for cut in cuts if name[:cut] in shorter]:
+                suffix = name[len(stems[-1]) :]
+                remedy = "Make them the same, as with `qiime feature-table rename-ids`"
+                if "_Abundance" in suffix and side == "table":
+                    remedy = "HUMAnN adds that; `--input-format HUMAnNTSVFormat` takes it off"
+                return (
+                    f" The {side}'s ids end in {suffix!r}: {name!r} may be {stems[-1]!r}. {remedy}."
+                )
     return ""
 
 
