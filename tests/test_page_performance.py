@@ -8,6 +8,7 @@ from sklearn.metrics import auc
 from q2_featsel import Plan, evaluate, take_in
 from q2_featsel.methods.evaluation import performance
 from q2_featsel.types.scores import read_scores, write_scores
+from q2_featsel.visualizers.text.performance import candidate_name
 from tests.page_inputs import KINDS, study
 
 PLAN = Plan(sizes=[2, 6], classifiers=["svm", "logistic"], folds=3)
@@ -29,9 +30,16 @@ def test_the_whole_page_draws_the_folds_means(kind, view):
     design = {"rows": slice(70), "test": slice(70, 90), "covariates": np.arange(70) % 2}
     scores = scored(inputs.counts, inputs.labels, plan, **design)
     page = view(performance, scores, inputs.taxonomy, width=420 if kind == "number" else 1100)
-    fit = "performance-predictions" if kind == "number" else "performance-roc"
-    others = ["grid", "select-first", "learning-curve", "run-time"]
-    assert page.figures == ["performance-estimates", fit, *others]
+    fits = {"number": ["predictions"], "two classes": ["roc", "calibration", "precision"]}
+    fits["several classes"] = [*fits["two classes"], "confusion"]
+    performance_figures = [f"performance-{name}" for name in ("estimates", *fits[kind])]
+    others = ["select-first", "learning-curve", "run-time"]
+    assert page.figures == ["grid", *performance_figures, *others]
+    assert page.answer.startswith(
+        f"The best combination is {candidate_name(scores.record.choice.best)}"
+    )
+    assert f"all samples, {candidate_name(scores.record.test.scored)} scores" in page.answer
+    assert "The covariates alone score" in page.answer
     assert "no estimate of prediction" in page.text
 
     folds, metric = scores.folds.query("protocol == 'nested'"), scores.run["metric"]
@@ -81,10 +89,42 @@ def test_users_text_stays_text(view):
             Plan(["isis"], [0], ["lda"], folds=3),
             "No fold of the cross-validation selected anything",
         ),
-        (replace(PLAN, grid_only=True), "there is no headline"),
+        (replace(PLAN, grid_only=True), "there is no estimate"),
         (Plan(["mim"], [500], ["lda"], folds=3), "not clearly above chance"),
     ],
 )
 def test_noise_is_called_chance(plan, sentence, view):
     inputs = study(n_markers=0, n_features=600)
     assert sentence in view(performance, scored(inputs.counts, inputs.labels, plan)).text
+
+
+def test_nothing_selected_draws_no_curve_and_gives_no_score(view):
+    inputs = study(n_markers=0, n_features=600)
+    page = view(performance, scored(inputs.counts, inputs.labels, Plan(["isis"], [0], folds=3)))
+    assert "AUC of" not in page.answer
+    assert "performance-roc" not in page.figures
+    assert [mark["model"] for mark in page.marks("performance-estimates", "symbol")] == [
+        "All features"
+    ]
+
+
+def test_cohorts_get_their_intervals_and_a_matrix(view):
+    inputs, cohorts = study(), np.repeat([*AWKWARD, "third"], 30)
+    plan = Plan(["mim"], [6], ["weighted-ridge"])
+    scores = scored(inputs.counts, inputs.labels, plan, cohorts=cohorts)
+    page = view(performance, scores)
+    for row in page.rows("performance-held-out"):
+        assert float(row["From"]) < float(row["AUC"]) <= float(row["To"])
+    cells = {(c["trained_on"], c["held_out"]) for c in page.marks("performance-transfer", "rect")}
+    trained = [*set(cohorts), "All the others"]
+    assert cells == {(a, b) for a in trained for b in set(cohorts) if a != b}
+
+
+def test_the_test_tables_missing_features_are_listed(view):
+    inputs, plan = study(), Plan(["mim"], [6], ["lda"], folds=3)
+    train = take_in(inputs.counts[:60], inputs.labels)
+    signature = evaluate(train, plan, test=take_in(inputs.counts[60:], inputs.labels)).record.test
+    test = take_in(inputs.counts[60:].drop(columns=signature.signature[1]), inputs.labels)
+    rows = view(performance, evaluate(train, plan, test=test)).rows("test-signature")
+    assert [row["Feature"] for row in rows] == signature.signature
+    assert [row["In the test table"] for row in rows] == ["yes", "missing", *["yes"] * 4]

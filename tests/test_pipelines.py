@@ -178,7 +178,7 @@ def test_discover_reports_on_six_samples(actions, open_page):
     assert str(results.filtered_table.type) == "FeatureTable[RelativeFrequency]"
     text = open_page(results.visualization).text
     assert "Nothing stands out from chance" in text
-    assert "There are 3 folds, not 10" in text
+    assert "There are 3 folds, not 10" in results.scores.view(Scores).record.fold_notes[0]
 
 
 def test_discover_refuses_a_comparator_with_groups(actions, arguments):

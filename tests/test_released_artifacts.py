@@ -12,6 +12,7 @@ from qiime2.plugins import featsel
 
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.plugin_setup import plugin
+from q2_featsel.records import to_plain
 from q2_featsel.selectors.record import Details
 
 RELEASES = sorted((Path(__file__).parent / "artifacts").iterdir())
@@ -34,6 +35,19 @@ def stored(path, name):
             return pd.read_csv(file, sep="\t", dtype={"id": str}, float_precision="round_trip")
 
 
+# What format 1 called things.
+RENAMED = {"gate": "global_test", "real": "observed", "replicas": "permuted"}
+
+
+def assert_holds(current, then):
+    """Every value that the file stored is still there."""
+    if not isinstance(then, dict):
+        assert current == then
+        return
+    for key in then.keys() - {"format_version"}:
+        assert_holds(current.get(RENAMED.get(key, key)), then[key])
+
+
 def test_every_type_of_ours_has_a_file():
     kept = " ".join(str(qiime2.Artifact.peek(str(path)).type) for path in RELEASES[-1].iterdir())
     assert [name for name in plugin.type_fragments if name not in kept + " Importance"] == []
@@ -43,8 +57,10 @@ def test_every_type_of_ours_has_a_file():
 def test_details(release):
     path = release / "details.qza"
     details = opened(path).view(Details)
-    assert stored(path, "run.json").items() <= details.run.items()
+    assert_holds(to_plain(details.run), stored(path, "run.json"))
     features = stored(path, "features.tsv").set_index("id")
+    if stored(path, "run.json")["format_version"] == 1:
+        features = features.rename(columns={f"{x}_value": f"frequency_{x}_value" for x in "pq"})
     pd.testing.assert_frame_equal(details.features[features.columns], features, check_dtype=False)
     assert {"0012", "1e5"} <= set(opened(path).view(qiime2.Metadata).ids)
     assert featsel.visualizers.summarize(opened(path)).visualization.get_index_paths()
@@ -54,9 +70,19 @@ def test_details(release):
 def test_scores(release):
     path = release / "scores.qza"
     scores = opened(path).view(Scores)
+    assert_holds(scores.run, stored(path, "run.json"))
     assert scores.headline.score == stored(path, "estimates.tsv")["score"][0]
     assert opened(path).view(pd.DataFrame)["auc"].equals(stored(path, "folds.tsv")["auc"])
     assert featsel.visualizers.performance(opened(path)).visualization.get_index_paths()
+
+
+def test_npfs_in_format_1_scores_means_the_former_default(tmp_path):
+    opened(RELEASES[0] / "scores.qza").export_data(str(tmp_path))
+    first = json.loads((tmp_path / "run.json").read_text())["plan"]["selectors"][0]
+    for path in tmp_path.iterdir():
+        path.write_text(path.read_text().replace(first, "npfs"))
+    scores = qiime2.Artifact.import_data("SelectionScores", str(tmp_path)).view(Scores)
+    assert scores.record.plan.selectors[0] == scores.grid["selector"][0] == "npfs-mim"
 
 
 @each_release
