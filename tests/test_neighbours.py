@@ -1,11 +1,15 @@
 """Our artifacts in other plugins, theirs in ours, and provenance replay."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import biom
 import pandas as pd
 import pytest
 import qiime2
+from q2_types import feature_data
 from qiime2.plugins import featsel, feature_table
 from qiime2.plugins import metadata as metadata_plugin
 from qiime2.sdk import PluginManager
@@ -66,6 +70,15 @@ def test_ids_that_look_like_missing_values_survive(status, open_page):
     assert set(cut.view(biom.Table).ids("observation")) == set(odd.values())
     (report,) = featsel.visualizers.report(table, importance, details, status)
     assert {row["Feature ID"] for row in open_page(report).tsv("features")} == set(odd.values())
+
+
+@pytest.mark.parametrize("owner", ["types", "featsel"])
+def test_importances_work_whichever_plugin_owns_their_type(owner, tmp_path):
+    if owner == "featsel" and hasattr(feature_data, "Importance"):
+        pytest.skip("this q2-types owns it")
+    command = [sys.executable, "-m", "tests.importance_owner", owner]
+    checkout = {"PYTHONPATH": str(Path(__file__).resolve().parents[1])}
+    subprocess.run(command, cwd=tmp_path, env=os.environ | checkout, check=True)
 
 
 @needs_classifier

@@ -17,6 +17,7 @@ from q2_featsel.methods.interrupts import is_parallel
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.runtime import progress, thread_count
 from q2_featsel.selectors.catalogue import ConfiguredSelector
+from q2_featsel.selectors.record import Details
 
 if TYPE_CHECKING:
     from q2_featsel.evaluation.experiment import Experiment
@@ -53,6 +54,8 @@ def discover(ctx: Any, request: Request) -> tuple[Any, ...]:
     (report,) = ctx.get_action("featsel", "report")(
         table, importance, details, scores=scores, **request.given("metadata", "taxonomy")
     )
+    if is_parallel(ctx):  # The selector ran in a worker, whose warnings reach nobody.
+        announce(details.view(Details).run)
     return importance, details, filtered_table, scores, report
 
 
@@ -75,7 +78,7 @@ def fan_out(ctx: Any, request: Request, plan: Plan, announcing: bool = False) ->
         for part in range(n_parts)
     ]
     scores = ctx.get_action("featsel", "_collate_scores")(parts).scores
-    if announcing and not is_parallel(ctx):
+    if announcing:
         record = scores.view(Scores).record
         announce(replace(record, notes=record.notes + record.fold_notes))
     return scores
