@@ -9,7 +9,7 @@ ifeq ($(ACTIVE),)
 export CONDA_PREFIX := $(CURDIR)/.venv
 endif
 
-.PHONY: demo test lint validate bench papers peers check-install install environment
+.PHONY: demo test test-newest lint validate bench papers peers check-install install environment
 
 demo: install
 	scripts/demo demo-output
@@ -17,6 +17,12 @@ demo: install
 test: install-test
 	-@scripts/get-browsers
 	$(PYTHON) -m pytest $(ARGS)
+
+# The Python classes, on libraries newer than QIIME 2's. Delete .venv-newest to get newer ones.
+test-newest:
+	@test -x .venv-newest/bin/pytest || scripts/newest-env .venv-newest
+	.venv-newest/bin/python -m pytest -m "not browser" -W error::DeprecationWarning \
+	  -W error::PendingDeprecationWarning -W error::FutureWarning $(ARGS)
 
 lint: install-lint
 	$(PYTHON) -m ruff check .

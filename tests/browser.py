@@ -4,7 +4,6 @@ Tests run in Chromium, and those marked `in_both_browsers` in Firefox too.
 """
 
 import csv
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.drivers import start_chromium, start_firefox
+from tests.programs import absent
 
 in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
@@ -115,7 +115,7 @@ class OpenPage:
 def started(start, names, tmp_path_factory):
     program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {names[0]} on PATH")
+        absent(f"no {names[0]} on PATH")
     with start(program, tmp_path_factory.mktemp(names[0])) as driver:
         yield driver
 

@@ -7,7 +7,6 @@ import os
 from functools import cache, cached_property
 from pathlib import Path
 
-import biom
 import pandas as pd
 import pytest
 from scipy import sparse
@@ -27,6 +26,8 @@ class RealTable:
     """Shared between tests: copy a part before changing it."""
 
     def __init__(self, folder):
+        import biom  # Here, so that the other tests of a file run without it.
+
         self.folder = folder
         self.biom = biom.load_table(str(folder / "table.biom"))
         self.table = sparse.csc_array(self.biom.matrix_data.T, dtype=float)

@@ -64,7 +64,8 @@ def test_a_fold_scores_as_a_scikit_learn_pipeline_does(classifier):
     rows = evaluate(take_in(x, y, real_valued=True), plan, holdout=folds).folds
     assert len(rows) == 6
     for row in rows.itertuples():
-        last = LogisticRegression(C=0.3 / row.size)
+        # Weighting every sample by C sets C, which scikit-learn 1.10 deprecates.
+        last = LogisticRegression(class_weight=dict.fromkeys([0, 1], 0.3 / row.size))
         if classifier == "svm":
             last = SVC(C=0.3, gamma=0.3 / row.size, class_weight="balanced")
         selector = ISISSelector(n_features=row.size, abundance="raw")

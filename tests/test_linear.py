@@ -273,7 +273,8 @@ def test_conditional_screening_matches_a_fit_for_each_candidate(logistic):
         columns = table[:, [*given, feature]]
         if not logistic:
             return -LinearRegression().fit(columns, y).score(columns, y)
-        chances = LogisticRegression(C=1e9, tol=1e-9).fit(columns, y).predict_proba(columns)
+        unpenalised = LogisticRegression(tol=1e-9).fit(columns, y, np.full(len(y), 1e9))
+        chances = unpenalised.predict_proba(columns)
         return -np.log(chances[np.arange(150), y.astype(int)]).sum()
 
     screen = Screen(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], path.Model(logistic))

@@ -16,6 +16,7 @@ from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.linear.path import TIGHT, Model, segments_of
 from q2_featsel.selectors.linear.scores import marginal_scores
+from tests.programs import absent
 
 
 def make(n, p, density, seed=0):
@@ -70,7 +71,7 @@ for (alpha in c(1, 0.5)) {
 def test_logistic_objective_is_glmnets(density, tmp_path):
     rscript = shutil.which(RSCRIPT) or shutil.which("Rscript")
     if not rscript:
-        pytest.skip("R is not installed; `make peers` brings it")
+        absent("R is not installed; `make peers` brings it")
     table, _, y = make(100, 400, density)
     (tmp_path / "fit.R").write_text(GLMNET)
     text = "\n".join(" ".join(map(str, row)) for row in np.column_stack([y, table]).tolist())
@@ -82,7 +83,7 @@ def test_logistic_objective_is_glmnets(density, tmp_path):
         check=False,
     )
     if done.returncode == 3:
-        pytest.skip("glmnet is not installed; `make peers` brings it")
+        absent("glmnet is not installed; `make peers` brings it")
     peers = np.array(done.stdout.split(), float).reshape(2, 3, -1)
     for l1_ratio, row in zip([1, 0.5], peers, strict=True):
         for strength, peer in zip([0.1, 0.03, 0.01], row, strict=True):
