@@ -44,7 +44,7 @@ def saved(tmp_path):
         (METAPHLAN, "#mpa_v30/clade_name,NCBI_tax_id,01,1e5/k__A,2,3,0.5/k__A|p__B,2|9,0,0.5/"),
         (METAPHLAN, "ID,01,1e5/#SampleID,Metaphlan2,Metaphlan2/k__A,3,0.5/k__A|p__B,0,0.5"),
         (METAPHLAN, '\ufeff"01","1e5"\r/"k__A",3,0.5\r/"k__A|p__B",0,.5\r/\r/'),
-        (KRAKEN, "#Classification,01,1e5,/k__A, 3 ,5e-1,//k__A|p__B,0.0,0.5,/,,,/"),
+        (KRAKEN, "#Classification,01,1e5,/k__A, 3 ,5e-1,//k__A|p__B,0.0,0.5,/,,,/Total,3,1"),
         (HUMANN, "# Pathway,01_Abundance,1e5_Abundance-RPKs/k__A,3,0.5/k__A|p__B,0,0.5/"),
         (PICRUST, "function,description,01,1e5/k__A,an enzyme,3,0.5/k__A|p__B,,0,0.5/"),
     ],
@@ -130,12 +130,15 @@ def test_a_suffix_on_the_sample_names_is_pointed_out(suffix, remedy):
 def test_the_example_files_hold_one_study(tmp_path):
     write_tool_files(tmp_path)
     labels = labels_of(tmp_path / "lefse.tsv")["group"]
+    assert table_of(tmp_path / "lefse.tsv", LEFSE).equals(
+        table_of(tmp_path / "metaphlan.tsv", METAPHLAN)
+    )
     selections = []
-    for name, form in [("metaphlan", METAPHLAN), ("kraken", KRAKEN), ("lefse", LEFSE)]:
+    for name, form in [("metaphlan", METAPHLAN), ("kraken", KRAKEN)]:
         table = table_of(tmp_path / f"{name}.tsv", form).T
         selections.append(set(table.columns[NPFSSelector().fit(table, labels).selected_].str[1:]))
     assert selections[0]
-    assert selections[0] == selections[1] == selections[2]
+    assert selections[0] == selections[1]
     (tmp_path / "groups.tsv").write_text("mine")
     with pytest.raises(FileExistsError):
         write_tool_files(tmp_path)

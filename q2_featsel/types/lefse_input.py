@@ -69,9 +69,11 @@ def _count_metadata_rows(top: list[Row]) -> int:
     texts = [place for place, row in enumerate(top[:_MOST_METADATA_ROWS]) if _holds_text(row)]
     count = max(texts, default=0) + 1
     fractions = sum(not _holds_whole_numbers(row) for row in top[count:]) > len(top[count:]) / 2
+    roots = {row.cells[0].partition("|")[0] for row in top if "|" in row.cells[0]}
     for row in top[count:]:
-        # A feature that is nowhere is whole too.
-        codes = fractions and _holds_whole_numbers(row) and any(_numbers(row))
+        # A feature that is nowhere, or everything, is whole too.
+        varies = len(set(_numbers(row))) > 1 and row.cells[0] not in roots
+        codes = fractions and varies and _holds_whole_numbers(row)
         if not (codes or _USUAL_NAME.fullmatch(row.cells[0])):
             break
         count += 1

@@ -15,6 +15,9 @@ from scipy import sparse
 
 from q2_featsel.errors import quote_some
 
+# A spreadsheet's last row.
+_SUMS = {"total", "totals", "sum", "grand total"}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -75,6 +78,8 @@ def build_table(
     _check_ids(samples, "sample")
     ids, places, values = [], [], []
     for name, row, cells in features:
+        if name.casefold() in _SUMS:
+            continue
         if not name:
             raise ValidationError(f"Line {row.line:,} has no feature name. Name it, or remove it.")
         numbers = _abundances(cells, row, samples)
