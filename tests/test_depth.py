@@ -12,6 +12,7 @@ from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.counts import find_reads
 from q2_featsel.preprocessing.depth import DepthMatcher, match_depth
 from q2_featsel.preprocessing.depth_targets import association
+from q2_featsel.preprocessing.lengths import find_lengths
 from q2_featsel.preprocessing.lowest import Lowest
 from q2_featsel.preprocessing.preparation import FAILED_SAMPLE, choose_rows
 from q2_featsel.preprocessing.settings import PreparationSettings
@@ -75,7 +76,7 @@ def test_counts_are_recovered_from_reads_per_length():
     rng = np.random.default_rng(0)
     counts = community(rng, reads=5000)
     values = shares(counts / rng.uniform(0.3, 4, counts.shape[1]))
-    reads, rare = reads_of(values), (counts == 1).any(axis=0)
+    reads, rare = find_lengths(as_columns(values)), (counts == 1).any(axis=0)
     recovered = values / reads.units[:, None] * reads.lengths
     np.testing.assert_allclose(recovered[:, rare], counts[:, rare], rtol=1e-3)
 

@@ -21,8 +21,11 @@ from validation.implants import (
     split,
 )
 
-NULL_RUNS, AUC_RUNS, POWER_RUNS = 40, 12, 6
-PLAN = Plan(["jmi"], [15], ["logistic", "weighted-ridge"], folds=5)
+NULL_RUNS, AUC_RUNS, POWER_RUNS = 40, 15, 6
+PLANS = {
+    "15 features": Plan(["jmi"], [15], ["logistic"], folds=5, grid_only=True),
+    "train": Plan(["auto"], [0], ["weighted-ridge"], folds=3, grid_only=True),
+}
 # Real profiles have no reads: the shallower class loses what lies under a higher limit.
 METAPHLAN = "MetaPhlAn"
 
@@ -78,10 +81,11 @@ def test_null_runs_of_the_other_selectors(name):
 
 
 @pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
-def test_nested_auc_is_chance(form):
+@pytest.mark.parametrize("plan", PLANS)
+def test_nested_auc_is_chance(form, plan):
     studies = [take_in(*null_study(form, seed)) for seed in range(200, 200 + AUC_RUNS)]
-    scores = [evaluate(study, PLAN).headline.score for study in studies]
-    print(f"\n{form}: AUC {np.mean(scores):.3f}, deviation {np.std(scores, ddof=1):.3f}")
+    scores = [evaluate(study, PLANS[plan]).grid["auc"].item() for study in studies]
+    print(f"\n{form}, {plan}: AUC {np.mean(scores):.3f}, deviation {np.std(scores, ddof=1):.3f}")
     assert np.mean(scores) == pytest.approx(0.5, abs=0.04)
 
 

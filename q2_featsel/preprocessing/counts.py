@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.preprocessing.lengths import find_lengths
 from q2_featsel.preprocessing.lowest import Lowest
 from q2_featsel.study.tables import entry_blocks, sample_totals
 
@@ -58,8 +57,6 @@ def find_reads(table: sparse.csc_array, lowest: Lowest) -> Reads | None:
     elif np.isclose(lowest.values[:, 0], step, atol=0).mean() >= _MOST_SAMPLES:
         # Rarefied, or rounded until every sample has the same limit.
         reads = Reads(np.full(len(totals), step), blurred=True)
-    elif found := find_lengths(table):
-        reads = Reads(*found)
     else:
         return None
     depths = totals / reads.units

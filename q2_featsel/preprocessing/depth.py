@@ -6,14 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.preprocessing.counts import Reads, find_reads
-from q2_featsel.preprocessing.depth_calibration import calibrate
+from q2_featsel.preprocessing.depth_calibration import calibrate_richness, calibrate_subsampling
 from q2_featsel.preprocessing.depth_targets import (
     check_matchable,
     depth_levels,
     depth_p_value,
-    target_depths,
+    shares_to_keep,
 )
-from q2_featsel.preprocessing.lowest import Lowest
+from q2_featsel.preprocessing.lengths import find_lengths
+from q2_featsel.preprocessing.lowest import Lowest, richness
 from q2_featsel.preprocessing.size_factors import SizeFactors
 from q2_featsel.preprocessing.subsampling import Censor, Subsampler
 from q2_featsel.study.covariates import members
@@ -91,40 +92,10 @@ class DepthMatcher:
         return without_zeros(table, data)
 
 
-@dataclass(frozen=True)
-class _Depths:
-    """Each sample's reads or, for a table without them, the inverse of its detection limit."""
-
-    values: np.ndarray
-    # What a sample's values are divided by, to compare them with another's.
-    scales: np.ndarray
-    reads: Reads | None
-
-    @classmethod
-    def measure(cls, study: Study) -> "_Depths | None":
-        table = study.table
-        lowest = Lowest.of_samples(table)
-        # Presence and absence have no depth: there it would be richness.
-        if np.isinf(lowest.values[:, 1]).all():
-            return None
-        if reads := find_reads(table, lowest):
-            totals = sample_totals(table)
-            depths = totals / reads.units
-            even = np.ptp(np.quantile(depths, [0.02, 0.98])) < _ROUNDING * np.median(depths)
-            return cls(np.full(len(depths), depths.mean()) if even else depths, totals, reads)
-        richness = np.bincount(table.indices, minlength=table.shape[0])
-        by_level = members(depth_levels(study.outcome))
-        if min(np.median(richness[rows]) for rows in by_level) < _FEWEST_FEATURES:
-            return None
-        # Against the total, a bloom or a poor community would pass for a change of depth.
-        scales = SizeFactors.fit(table, study.feature_ids).factors(table, study.feature_ids)
-        return cls(scales / lowest.mean_of_smallest(_SMALLEST), scales, None)
-
-
 def goes_with_depth(study: Study) -> bool:
     """Whether the outcome is associated with sequencing depth."""
-    depths = _Depths.measure(study)
-    return depths is not None and depth_p_value(depths.values, study) < SIGNIFICANCE
+    measured = _measure(study)
+    return measured is not None and depth_p_value(measured.depths, study) < SIGNIFICANCE
 
 
 def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
@@ -132,43 +103,80 @@ def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
 
     This uses the outcome, so held-out samples must never pass through it.
     """
-    table, depths = study.table, _Depths.measure(study)
-    if depths is None:
+    measured = _measure(study)
+    if measured is None:
         return study, DepthRecord.unmeasured()
-    reads, p_value = depths.reads, depth_p_value(depths.values, study)
+    p_value = depth_p_value(measured.depths, study)
     if p_value >= SIGNIFICANCE:
-        return study, DepthRecord.unchanged(p_value, counted=reads is not None)
-
-    if reads:
-        check_matchable(depths.values, study.outcome)
-    targets = target_depths(depths.values, study.outcome, study.design.cells)
-    shares = targets / depths.values
-    reduce = Subsampler(reads, seed) if reads else Censor(depths.scales / depths.values)
-    if not (reads and reads.exact and reads.floor == 1):
-        reduce, shares = calibrate(study, reduce, shares)
-    matched = _with_totals(reduce(table, shares), table, reads)
-    if not reads:
-        return replace(study, table=matched), DepthRecord.censored(
-            p_value, 1 - matched.nnz / table.nnz
-        )
-    kept = depths.values * shares
-    record = DepthRecord.subsampled(
-        p_value, float(kept.sum() / depths.values.sum()), float(np.median(kept)), reads.floor
-    )
+        return study, DepthRecord.unchanged(p_value, counted=isinstance(measured, _Counts))
+    # The search for lengths takes longer than many a selection, so it waits until it matters.
+    if isinstance(measured, _Limits) and (reads := find_lengths(study.table)):
+        measured = _Counts(sample_totals(study.table) / reads.units, reads)
+    matched, record = measured.match(study, p_value, seed)
     return replace(study, table=matched), record
 
 
-def _with_totals(
-    matched: sparse.csc_array, given: sparse.csc_array, reads: Reads | None
-) -> sparse.csc_array:
-    """Counts stay counts. Other tables keep their units, in which `min_abundance` is given."""
-    if reads and reads.lengths is None and (reads.units == 1).all():
-        return matched
+@dataclass(frozen=True)
+class _Counts:
+    depths: np.ndarray
+    reads: Reads
+
+    def match(
+        self, study: Study, p_value: float, seed: int
+    ) -> tuple[sparse.csc_array, DepthRecord]:
+        check_matchable(self.depths, study.outcome)
+        reads = self.reads
+        subsample, shares = calibrate_subsampling(
+            study, Subsampler(reads, seed), shares_to_keep(self.depths, study)
+        )
+        matched, kept = subsample(study.table, shares), self.depths * shares
+        if reads.lengths is not None or (reads.units != 1).any():
+            _restore_totals(matched, study.table)
+        share = float(kept.sum() / self.depths.sum())
+        return matched, DepthRecord.subsampled(p_value, share, float(np.median(kept)), reads.floor)
+
+
+@dataclass(frozen=True)
+class _Limits:
+    # The inverse of each sample's detection limit, relative to its size factor.
+    depths: np.ndarray
+    censor: Censor
+
+    def match(
+        self, study: Study, p_value: float, seed: int
+    ) -> tuple[sparse.csc_array, DepthRecord]:
+        shares = calibrate_richness(study, self.censor, shares_to_keep(self.depths, study))
+        matched = self.censor(study.table, shares)
+        _restore_totals(matched, study.table)
+        return matched, DepthRecord.censored(p_value, 1 - matched.nnz / study.table.nnz)
+
+
+def _measure(study: Study) -> _Counts | _Limits | None:
+    table = study.table
+    lowest = Lowest.of_samples(table)
+    # Presence and absence have no depth: there it would be richness.
+    if np.isinf(lowest.values[:, 1]).all():
+        return None
+    if reads := find_reads(table, lowest):
+        depths = sample_totals(table) / reads.units
+        even = np.ptp(np.quantile(depths, [0.02, 0.98])) < _ROUNDING * np.median(depths)
+        return _Counts(np.full(len(depths), depths.mean()) if even else depths, reads)
+    features = richness(table)
+    by_level = members(depth_levels(study.outcome))
+    if min(np.median(features[rows]) for rows in by_level) < _FEWEST_FEATURES:
+        return None
+    # Against the total, a bloom or a poor community would pass for a change of depth.
+    scales = SizeFactors.fit(table, study.feature_ids).factors(table, study.feature_ids)
+    limits = lowest.mean_of_smallest(_SMALLEST)
+    return _Limits(scales / limits, Censor(limits))
+
+
+def _restore_totals(matched: sparse.csc_array, given: sparse.csc_array) -> None:
+    """In place. A table keeps its units, in which `min_abundance` is given."""
     totals = sample_totals(matched)
     factors = sample_totals(given) / np.where(totals > 0, totals, 1)
     for block in entry_blocks(matched):
         matched.data[block] *= factors[matched.indices[block]]
-    return matched
 
 
 def _share_quantile(table: sparse.csc_array, quantile: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.preprocessing.depth_targets import depth_levels
+from q2_featsel.preprocessing.lowest import richness
 from q2_featsel.preprocessing.subsampling import Censor, Subsampler
 from q2_featsel.study.covariates import cross
 from q2_featsel.study.study import Study
@@ -20,45 +21,62 @@ _STRICTNESSES = (0.0, 0.5, 1.0, 1.5)
 _DENOISED = 4
 # A value above this quantile is safely detected.
 _WELL_DETECTED = 0.7
-# Standard errors.
 _SIGNIFICANT = 2
 
 
-def calibrate(
-    study: Study, reduce: Subsampler | Censor, shares: np.ndarray
-) -> tuple[Subsampler | Censor, np.ndarray]:
-    """Try the correction on some features. Gives it, and the share to keep of each sample."""
-    table = study.table
-    columns = np.arange(0, table.shape[1], 1 + table.nnz // _ENTRIES_TRIED)
-    part, trial = take(table, columns=columns), reduce.of_columns(columns)
-    cells = study.design.cells
-    # By class, not by sample: within a class, what is taken from a sample follows its noise.
-    classes = cross(depth_levels(study.outcome), cells)
-    cuts = _means(-np.log(shares), classes)
-    cuts -= _means(cuts, cells)
+def calibrate_richness(study: Study, reduce: Subsampler | Censor, shares: np.ndarray) -> np.ndarray:
+    """The shares, raised to the power at which the classes show equally many features."""
+    columns, cuts = _some_columns(study), _cuts(study, shares)
+    part, trial = take(study.table, columns=columns), reduce.of_columns(columns)
+    return shares ** _root(lambda power: cuts @ richness(trial(part, shares**power)), _POWERS)
 
-    if not (isinstance(reduce, Subsampler) and reduce.reads.exact):
-        power = _root(lambda each: cuts @ _richness(trial(part, shares**each)), _POWERS)
-        return reduce, shares**power
 
-    def past_floor(subsample: Subsampler) -> np.ndarray:
+def calibrate_subsampling(
+    study: Study, subsample: Subsampler, shares: np.ndarray
+) -> tuple[Subsampler, np.ndarray]:
+    """How to subsample, and the share of each sample's reads to keep."""
+    reads = subsample.reads
+    if not reads.exact:
+        return subsample, calibrate_richness(study, subsample, shares)
+    if reads.floor == 1:
+        return subsample, shares
+    part, cuts = take(study.table, columns=_some_columns(study)), _cuts(study, shares)
+
+    def past_floor(trial: Subsampler) -> np.ndarray:
         """The shallow samples' depths are what their floor left, so allow for the floor."""
-        wanted, raised = sample_totals(part) / reduce.reads.units * shares, shares
+        wanted, raised = sample_totals(part) / reads.units * shares, shares
         for _ in range(2):
-            got = sample_totals(subsample(part, raised))
+            got = sample_totals(trial(part, raised))
             raised = np.clip(raised * (wanted + 1) / (got + 1), shares, 1)
         return raised
 
     def faint_excess(strictness: float) -> float:
-        subsample = replace(reduce, strictness=strictness)
-        reduced = subsample(part, past_floor(subsample))
-        faint = _faint_share(reduced)
-        noise = np.linalg.norm(cuts * (faint - _means(faint, classes)))
+        """Of the subsampled classes, in standard errors."""
+        trial = replace(subsample, strictness=strictness)
+        faint = _faint_share(trial(part, past_floor(trial)))
+        noise = np.linalg.norm(cuts * (faint - _means(faint, _classes(study))))
         return float(cuts @ faint / max(noise, 1e-12))
 
-    if reduce.reads.floor <= _DENOISED and faint_excess(0) > _SIGNIFICANT:
-        reduce = replace(reduce, strictness=_root(faint_excess, _STRICTNESSES))
-    return reduce, past_floor(reduce)
+    if reads.floor <= _DENOISED and faint_excess(0) > _SIGNIFICANT:
+        subsample = replace(subsample, strictness=_root(faint_excess, _STRICTNESSES))
+    return subsample, past_floor(subsample)
+
+
+def _some_columns(study: Study) -> np.ndarray:
+    return np.arange(0, study.table.shape[1], 1 + study.table.nnz // _ENTRIES_TRIED)
+
+
+def _classes(study: Study) -> np.ndarray:
+    return cross(depth_levels(study.outcome), study.design.cells)
+
+
+def _cuts(study: Study, shares: np.ndarray) -> np.ndarray:
+    """How much more each sample's class loses than the others of its stratum.
+
+    By class, not by sample: within a class, what is taken from a sample follows its noise.
+    """
+    cuts = _means(-np.log(shares), _classes(study))
+    return cuts - _means(cuts, study.design.cells)
 
 
 def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
@@ -69,14 +87,10 @@ def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
     return float(np.interp(0, -np.array(found), tried[: len(found)]))
 
 
-def _richness(table: sparse.csc_array) -> np.ndarray:
-    return np.bincount(table.indices, minlength=table.shape[0])
-
-
 def _faint_share(counts: sparse.csc_array) -> np.ndarray:
     """Unlike richness, this is the same in a class that lacks features of every abundance."""
     faint = counts.data <= np.quantile(counts.data, _WELL_DETECTED) if counts.nnz else None
-    return np.bincount(counts.indices, faint, counts.shape[0]) / np.maximum(_richness(counts), 1)
+    return np.bincount(counts.indices, faint, counts.shape[0]) / np.maximum(richness(counts), 1)
 
 
 def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -48,9 +48,9 @@ def association(values: np.ndarray, outcome: Outcome, cells: np.ndarray) -> floa
     return float(special.chdtrc(freedom, score @ weights)) if freedom else 1.0
 
 
-def target_depths(depths: np.ndarray, outcome: Outcome, cells: np.ndarray) -> np.ndarray:
-    """For each sample, the shallowest class's depth at the sample's quantile in its own class."""
-    levels = depth_levels(outcome)
+def shares_to_keep(depths: np.ndarray, study: Study) -> np.ndarray:
+    """What brings a sample to the shallowest class's depth, at its own quantile in its class."""
+    levels, cells = depth_levels(study.outcome), study.design.cells
     shallowest = min(np.median(depths[rows]) for rows in members(levels))
     floor = min(FLOOR * np.median(depths), shallowest / 2)
     targets = depths.copy()
@@ -64,7 +64,7 @@ def target_depths(depths: np.ndarray, outcome: Outcome, cells: np.ndarray) -> np
             for guide in guides:
                 matched = np.quantile(depths[guide], quantiles, method="hazen")
                 targets[rows] = np.minimum(targets[rows], np.maximum(matched, floor))
-    return targets
+    return targets / depths
 
 
 def check_matchable(depths: np.ndarray, outcome: Outcome) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from q2_featsel.preprocessing.counts import Reads
 from q2_featsel.preprocessing.lowest import Lowest, entries_by_block
 from q2_featsel.study.tables import take
 
@@ -18,8 +19,8 @@ _MOST_READS_OF_RAREST = 60
 _PLENTY = 1000
 
 
-def find_lengths(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarray] | None:
-    """Each sample's unit, the smallest count, and each feature's length; None if there are none."""
+def find_lengths(table: sparse.csc_array) -> Reads | None:
+    """None unless the values of rare features are whole multiples."""
     found = _units_and_floor(table)
     if found is None:
         return None
@@ -33,9 +34,8 @@ def find_lengths(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarray] 
         n_fitted += np.count_nonzero(worth)
         worth = np.where(worth > 0, worth, lowest.values[:, 0] / _PLENTY)
         lengths[columns] = np.where(np.isfinite(worth), 1 / worth, 1)
-    return (
-        (units, floor, lengths) if n_fitted > np.count_nonzero(np.diff(table.indptr)) / 2 else None
-    )
+    mostly = n_fitted > np.count_nonzero(np.diff(table.indptr)) / 2
+    return Reads(units, floor, lengths) if mostly else None
 
 
 def _units_and_floor(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarray] | None:

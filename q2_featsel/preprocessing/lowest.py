@@ -8,7 +8,7 @@ from scipy import sparse
 
 from q2_featsel.kernels.table import fit_units, keep_lowest
 from q2_featsel.runtime import checkpoint
-from q2_featsel.study.tables import column_blocks
+from q2_featsel.study.tables import column_blocks, entry_blocks
 
 
 @dataclass(frozen=True)
@@ -49,3 +49,11 @@ def entries_by_block(table: sparse.csc_array) -> Iterator[tuple[slice, slice, np
         checkpoint()
         owners = np.repeat(np.arange(len(sizes[columns]), dtype=np.int32), sizes[columns])
         yield columns, slice(table.indptr[columns.start], table.indptr[columns.stop]), owners
+
+
+def richness(table: sparse.csc_array) -> np.ndarray:
+    """Each sample's number of features. In blocks, as `bincount` copies its input to 64 bits."""
+    counts = np.zeros(table.shape[0], np.int64)
+    for block in entry_blocks(table):
+        counts += np.bincount(table.indices[block], minlength=len(counts))
+    return counts

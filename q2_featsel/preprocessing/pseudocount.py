@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from q2_featsel.preprocessing.lowest import richness
 from q2_featsel.study.tables import smallest_values, without_zeros
 
 # The former zeros are at least this many of a sample's values, and this share of them.
@@ -25,7 +26,7 @@ def has_pseudocount(table: sparse.csc_array) -> bool:
 def without_pseudocount(table: sparse.csc_array) -> sparse.csc_array:
     """Each sample without a zero loses its smallest value, whatever the other samples hold."""
     smallest = smallest_values(table)
-    full = np.bincount(table.indices, minlength=table.shape[0]) == table.shape[1]
+    full = richness(table) == table.shape[1]
     added = np.where(full & (_ties(table, smallest) > 1), smallest, 0)[table.indices]
     values = table.data - added
     # Counts come back exactly, whether the constant was added or only stood in for the zeros.

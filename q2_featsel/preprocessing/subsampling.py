@@ -56,7 +56,7 @@ class Censor:
     A feature's own limit is a multiple of its sample's: the least at which it was ever seen.
     """
 
-    # For each sample, in the table's units: its detection limit, and the one that it is given.
+    # For each sample, in the table's units: its detection limit.
     limits: np.ndarray
 
     def of_columns(self, columns: np.ndarray) -> "Censor":
