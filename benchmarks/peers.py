@@ -49,8 +49,7 @@ class Answer:
     picks: list
     cpu_seconds: float | None = None
     scores: list = field(default_factory=list)  # Bits.
-    strength: float | None = None
-    loss: float | None = None  # Mean held-out deviance, or squared error, at `strength`.
+    losses: list = field(default_factory=list)  # Mean held-out deviance or squared error.
 
 
 def praznik(levels, codes, criterion, k, bootstraps=None):
@@ -61,9 +60,9 @@ def praznik(levels, codes, criterion, k, bootstraps=None):
     return _run("praznik", "rank_by_information", levels, codes, dense=True, **job)
 
 
-def cross_validate(peer, values, y, folds, loss, l1_ratio=1.0):
+def cross_validate(peer, values, y, folds, loss, lambdas):
     """glmnet's or adelie's path and its 0-based folds. `y` is 0 or 1 for logistic loss."""
-    job = {"folds": folds, "family": FAMILIES[loss], "l1_ratio": l1_ratio}
+    job = {"folds": folds, "family": FAMILIES[loss], "lambdas": lambdas}
     return _run(peer, "cross_validate", values, y, **job)
 
 

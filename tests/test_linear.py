@@ -45,7 +45,7 @@ def test_planted_markers_come_first(selector, kind, abundance):
     selector.set_params(abundance=abundance).fit(data.table, data.labels)
     assert set(selector.selected_[:3]) == set(data.markers)
     assert selector.run_["tested"]
-    assert selector.run_["curves"]["gate"]["passed"]
+    assert selector.run_["curves"]["global_test"]["passed"]
     assert np.count_nonzero(selector.feature_importances_) == len(selector.selected_)
     json.dumps(selector.run_["curves"], allow_nan=False)
 
@@ -58,13 +58,11 @@ def test_noise_selects_nothing(selector, n_cases):
     assert np.count_nonzero(found) <= 1 + runs // 10
 
 
-def test_a_tie_fails_the_gate():
+def test_a_tie_fails_the_global_test():
     """Each split of four samples in two has a feature that matches it perfectly."""
     table = np.array([[2, 2, 2], [2, 1, 1], [1, 2, 1], [1, 1, 2]])
     selector = LassoSelector(abundance="raw").fit(table, [0, 0, 1, 1])
-    gate = selector.run_["curves"]["gate"]
-    assert gate["real"] == pytest.approx(max(gate["replicas"]))
-    assert not gate["passed"]
+    assert not selector.record_.curves.global_test.passed
     assert not len(selector.selected_)
     assert not selector.coef_.any()
 
@@ -200,7 +198,7 @@ def test_coefficients_are_on_the_clr_scale_with_a_row_for_each_class():
     age = np.random.default_rng(0).normal(50, 10, 150)
     lasso = LassoSelector(strength=0.03, abundance="clr", depth_correction="none")
     lasso.fit(data.table, data.labels, covariates=age)
-    values, offset = lasso.abundance_.apply(data.table)
+    values, offset = lasso.abundance_.transform(data.table)
     clr = values.toarray() - offset[:, None]
     linear = clr @ lasso.coef_.T + lasso.intercept_ + np.outer(age, lasso.covariate_coef_)
     residuals = (data.labels[:, None] == lasso.run_["outcome"]["classes"]) - special.expit(linear)

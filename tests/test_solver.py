@@ -15,7 +15,7 @@ from q2_featsel import LassoSelector
 from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.linear.path import TIGHT, Model, segments_of
-from q2_featsel.selectors.linear.scores import marginal_scores
+from q2_featsel.selectors.linear.scores import basis, precisions, score_tests
 from tests.programs import absent
 
 
@@ -240,6 +240,15 @@ def test_products_match_the_dense_matrix(density, n_vectors):
     assert found == pytest.approx(vectors @ stored, abs=1e-4)
     assert matrix.dense(matrix.columns)[:, :90] == pytest.approx(stored.T, abs=1e-5)
     assert matrix.skewness == pytest.approx((standardised(stored) ** 3).mean(axis=0))
+
+
+def marginal_scores(matrix, y):
+    weights = matrix.pad(np.full(y.size, 1 / y.size))
+    covariates = basis(matrix, matrix.columns[: matrix.n_free], weights)
+    centred = matrix.pad(y - y.mean(axis=1, keepdims=True))
+    residuals = centred - (centred * weights) @ covariates.T @ covariates
+    precision = precisions(matrix, covariates, weights)
+    return score_tests(matrix, residuals, weights, precision, skewed=True)
 
 
 def test_marginal_scores_are_partial_correlations_for_a_symmetric_outcome():

@@ -1,6 +1,6 @@
 """adelie's cross-validated path, run in its own venv on the folder that peers.py wrote.
 
-Its `cv_grpnet` takes no folds and never ends a path early, so the loop is written out here.
+Its `cv_grpnet` takes no folds, so the loop is written out here.
 """
 
 import json
@@ -17,7 +17,7 @@ except ModuleNotFoundError:
     sys.exit(3)
 
 
-def cross_validate(table, y, folds, family, l1_ratio):
+def cross_validate(table, y, folds, family, lambdas):
     squares = table**2 if isinstance(table, np.ndarray) else table.power(2)
     scale = np.sqrt(np.ravel(squares.mean(axis=0)) - np.ravel(table.mean(axis=0)) ** 2)
     if isinstance(table, np.ndarray):
@@ -27,15 +27,15 @@ def cross_validate(table, y, folds, family, l1_ratio):
         table = sparse.csc_matrix(table @ sparse.diags(1 / scale))
         matrix = adelie.matrix.sparse(table)
 
-    def fit(rows, **path):
+    def fit(rows):
         glm = getattr(adelie.glm, family)(y, weights=rows / rows.sum())
-        return adelie.grpnet(matrix, glm, alpha=l1_ratio, progress_bar=False, **path)
+        return adelie.grpnet(matrix, glm, lmda_path=lambdas, early_exit=False, progress_bar=False)
 
     whole = fit(np.ones(len(y)))
-    losses = np.full((len(y), len(whole.lmdas)), np.inf)
+    losses = np.full((len(y), len(lambdas)), np.inf)
     for fold in np.unique(folds):
         held = folds == fold
-        state = fit(~held, lmda_path=whole.lmdas, early_exit=False)
+        state = fit(~held)
         eta = (state.betas @ table[held].T).T
         eta = (eta.toarray() if sparse.issparse(eta) else eta) + state.intercepts
         truth = y[held, None]
@@ -43,8 +43,7 @@ def cross_validate(table, y, folds, family, l1_ratio):
         losses[held, : eta.shape[1]] = deviance if family == "binomial" else (truth - eta) ** 2
     best = losses.mean(axis=0).argmin()
     return {
-        "strength": whole.lmdas[best],
-        "loss": losses[:, best].mean(),
+        "losses": losses.mean(axis=0)[: len(whole.lmdas)].tolist(),
         "picks": whole.betas[best].nonzero()[1].tolist(),
     }
 
@@ -56,7 +55,7 @@ def main(folder):
     table = table.toarray() if job["dense"] else table
     y, folds = np.array(job["y"], float), np.array(job["folds"])
     wall, cpu = time.perf_counter(), time.process_time()
-    answer = cross_validate(table, y, folds, job["family"], job["l1_ratio"])
+    answer = cross_validate(table, y, folds, job["family"], np.array(job["lambdas"]))
     answer.update(seconds=time.perf_counter() - wall, cpu_seconds=time.process_time() - cpu)
     (folder / "answer.json").write_text(json.dumps(answer))
 

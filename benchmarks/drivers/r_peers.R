@@ -47,9 +47,9 @@ rank_by_information <- function() {
 }
 
 cross_validate <- function() timed({
-  fit <- glmnet::cv.glmnet(x, y, family = job$family, alpha = job$l1_ratio, foldid = job$folds + 1)
+  fit <- glmnet::cv.glmnet(x, y, family = job$family, lambda = job$lambdas, foldid = job$folds + 1)
   list(
-    strength = fit$lambda.min, loss = min(fit$cvm),
+    losses = I(fit$cvm),
     picks = I(which(as.numeric(coef(fit, s = "lambda.min"))[-1] != 0) - 1)
   )
 })

@@ -10,6 +10,7 @@ from q2_featsel.preprocessing.binning import bin_table, with_planes
 from q2_featsel.runtime import checkpoint, progress
 from q2_featsel.selectors.base import Problem
 from q2_featsel.selectors.specs.information import InformationSettings
+from q2_featsel.stats.resampling import group_weights
 
 # Each criterion's kernel, and its fixed (beta, gamma). MIM needs only the first step of any.
 CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {
@@ -50,32 +51,38 @@ class GreedySearch:
         self.criterion = criterion
         self.kernel, fixed = CRITERIA[criterion]
         self.beta, self.gamma = map(float, fixed or (settings.beta, settings.gamma))
-        self.cells = problem.design.cells
+        self.strata = problem.design.cells
         self.table = bin_table(
             *(problem.values, problem.offset, settings.binning, settings.bins),
-            *(problem.feature_ids, self.cells),
+            *(problem.feature_ids, self.strata),
             # Among features of like size the processor predicts every branch. A pass or two are
             # too few to repay the sorting.
             commonest_first=self.criterion not in ("mim", "cmim"),
         )
         self.classes = problem.outcome.nameless_levels(settings.bins).astype(np.int32)
         self.n_samples, self.n_features = problem.values.shape
+        worth = group_weights(problem.design)
+        # Counts must be whole numbers.
+        self._worth = 1 if worth is None else np.rint(2 * worth / worth.min()).astype(np.int32)
         self._logs = _fixed_point_logs(self.n_samples)
 
     def run(
         self,
         n_picks: int,
         weights: np.ndarray | None = None,
-        sources: np.ndarray | None = None,
+        permutations: np.ndarray | None = None,
         tie_seed: int = -1,
     ) -> Picks:
         """The best (feature, outcome) pairs in order; fewer once nothing informative is left.
 
-        Outcome r is the real one taken at `sources[r]`. Ties go to the first feature, or with a
-        `tie_seed` by lot.
+        Outcome r is the real one taken at `permutations[r]`. Ties go to the first feature, or
+        with a `tie_seed` at random.
         """
-        table, samples = self.table, self._samples(weights, sources)
-        if weights is None and sources is None and self.criterion not in ("mim", "condmi"):
+        if weights is not None and permutations is not None and len(permutations) > 1:
+            # Or a permutation that splits the large groups evenly would beat any real marker.
+            weights = weights * self._worth
+        table, samples = self.table, self._samples(weights, permutations)
+        if weights is None and permutations is None and self.criterion not in ("mim", "condmi"):
             table = with_planes(table, self.classes, samples.n_classes)
         n_outcomes = samples.classes.shape[1]
         n_picks = min(n_picks, self.n_features * n_outcomes)
@@ -91,13 +98,13 @@ class GreedySearch:
         )
 
         pairs, scores = np.empty(n_steps, np.int64), np.empty(n_steps)
-        cells, step, dry = self.cells.astype(np.int64), 0, False
+        strata, step, dry = self.strata.astype(np.int64), 0, False
         while step < n_steps and not dry:
             checkpoint()
             if step and weights is None:
                 progress(f"Picked {step:,} of {n_steps:,} features")
             step, dry = kernels.search(
-                *(table, samples, contexts, candidates, scratch, cells),
+                *(table, samples, contexts, candidates, scratch, strata),
                 *(self.kernel, self.beta, self.gamma, tie_seed),
                 *(step, _ENTRIES_AT_ONCE // (1 + samples.width // 16), pairs, scores),
             )
@@ -109,9 +116,11 @@ class GreedySearch:
         relevance[table.columns] = candidates.relevance[:, 0]
         return Picks(table.columns[pairs // n_outcomes], pairs % n_outcomes, scores, relevance)
 
-    def _samples(self, weights: np.ndarray | None, sources: np.ndarray | None) -> kernels.Samples:
+    def _samples(
+        self, weights: np.ndarray | None, permutations: np.ndarray | None
+    ) -> kernels.Samples:
         weights = np.ones(self.n_samples, np.int32) if weights is None else weights
-        classes = self.classes[:, None] if sources is None else self.classes[sources.T]
+        classes = self.classes[:, None] if permutations is None else self.classes[permutations.T]
         n_classes, n_outcomes = max(2, int(self.classes.max()) + 1), classes.shape[1]
         width, lanes = n_classes, np.zeros((0, 0), np.int32)
         if n_outcomes > 1:
@@ -129,19 +138,19 @@ class GreedySearch:
         self, samples: kernels.Samples, n_steps: int, planes_shape: tuple[int, ...]
     ) -> tuple[kernels.Contexts, kernels.Scratch]:
         n_levels = max(2, int(self.table.n_levels.max() + 1) // 2 * 2)
-        n_contexts, n_cells = n_steps, int(self.cells.max()) + 1
+        n_contexts, n_strata = n_steps, int(self.strata.max()) + 1
         if self.criterion == "condmi":
-            n_contexts, n_cells = 2, self.n_samples
-        n_marks = n_cells * (n_levels + 1)
-        n_cells = min(n_marks, self.n_samples) if n_steps > 1 else n_cells
-        stride = n_cells * samples.width
+            n_contexts, n_strata = 2, self.n_samples
+        n_marks = n_strata * (n_levels + 1)
+        n_strata = min(n_marks, self.n_samples) if n_steps > 1 else n_strata
+        stride = n_strata * samples.width
         limits.check_size(
             "entries in the search's work arrays",
             max(n_contexts * max(self.n_samples, stride), n_levels * stride),
             limits.MAX_SEARCH_CELLS,
             "Ask for fewer features, bins or classes, or use the criterion 'mim'.",
         )
-        n_masks = min(n_cells, kernels.MOST_MASKS) if planes_shape[0] else 0
+        n_masks = min(n_strata, kernels.MOST_MASKS) if planes_shape[0] else 0
         n_outcomes = samples.classes.shape[1]
         has_fields = n_outcomes == 1 and n_contexts * self.n_samples <= _MOST_FIELD_WORDS
         contexts = kernels.Contexts(
@@ -157,7 +166,7 @@ class GreedySearch:
         )
         scratch = kernels.Scratch(
             counts=_apart(n_levels * stride, np.int32),
-            touched=_apart(n_cells + 1, np.int64),
+            touched=_apart(n_strata + 1, np.int64),
             marks=_apart(n_marks, np.int32),
             given_outcome=_apart(n_outcomes, np.int64),
         )
@@ -186,5 +195,5 @@ def _largest(scores: np.ndarray, n_picks: int, tie_seed: int) -> np.ndarray:
     best = np.flatnonzero(scores > max(cutoff - kernels.TOLERANCE, kernels.TOLERANCE))
     best = best[np.argsort(-scores[best], kind="stable")]
     tie_groups = np.cumsum(np.diff(scores[best], prepend=np.inf) < -kernels.TOLERANCE)
-    lots = best if tie_seed < 0 else np.random.default_rng(tie_seed).random(len(best))
-    return best[np.lexsort((lots, tie_groups))[:n_picks]]
+    keys = best if tie_seed < 0 else np.random.default_rng(tie_seed).random(len(best))
+    return best[np.lexsort((keys, tie_groups))[:n_picks]]

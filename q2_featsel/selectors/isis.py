@@ -6,6 +6,7 @@ import pandas as pd
 from q2_featsel.errors import InputError
 from q2_featsel.limits import check_range
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
+from q2_featsel.selectors.global_test import sequential_test
 from q2_featsel.selectors.linear.rounds import Round, Search
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
 from q2_featsel.selectors.record import ScreeningRound
@@ -16,7 +17,7 @@ class ISISSelector(ISISSettings, LinearSelector):
     """Screen features by likelihood, fit a penalised model, screen the rest given it, and repeat.
 
     Iterating finds features that matter only jointly, and lets stand-ins leave. By default
-    nothing is selected unless the best single feature beats that of 19 shuffled outcomes.
+    nothing is selected unless a global permutation test is passed.
 
     Parameters
     ----------
@@ -38,17 +39,28 @@ class ISISSelector(ISISSettings, LinearSelector):
     spec = SPEC
 
     def signature(self, size: int) -> np.ndarray:
-        """What `selected_` would be with `n_features=size`, for a size up to the fitted one."""
+        """What `selected_` would be with ``n_features=size``.
+
+        Parameters
+        ----------
+        size : int
+            Up to the fitted `n_features`.
+
+        Returns
+        -------
+        ndarray of int
+            Column indices, best first.
+        """
         if self.n_features is None:
             raise InputError("Signatures of a given size need a selector fitted with `n_features`.")
         check_range("size", size, 1, self.n_features, whole=True)
         return self.eligible_[_signature(self._rankings, size)]
 
     def _select(self, problem: Problem) -> Selection:
+        test = sequential_test(problem, self.n_permutations) if self.n_features is None else None
         task = Task(problem, self.loss)
-        gate = task.gate() if self.n_features is None else None
-        if gate is not None and not gate.passed:
-            return task.selection(np.empty(0, np.int64), np.empty((len(task.targets), 0)), gate)
+        if test is not None and not test.passed:
+            return task.selection(np.empty(0, np.int64), np.empty((len(task.targets), 0)), test)
 
         search = Search(task, self.penalty, self.tune)
         growing = self.n_features is not None and self.iterative
@@ -61,7 +73,7 @@ class ISISSelector(ISISSettings, LinearSelector):
         if self.n_features is None:
             last = rounds[-1]
             coefficients = last.model.coefficients(last.features)
-            selection = task.selection(last.features, coefficients, gate)
+            selection = task.selection(last.features, coefficients, test)
         else:
             selection = self._of_size(search, rounds, min(self.n_features, task.matrix.n_features))
         selection.resolved["screen_size"] = screen_size

@@ -4,17 +4,12 @@ import numpy as np
 
 from q2_featsel.runtime import deferring, thread_count
 from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
+from q2_featsel.selectors.global_test import sequential_test
 from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.crossval import CrossValidation
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
-from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.path import ROUGH, STEP, TIGHT, Model, Paths, Segment, segments_of
-from q2_featsel.selectors.linear.task import (
-    LinearSelector,
-    Task,
-    by_size,
-    warn_unconverged,
-)
+from q2_featsel.selectors.linear.task import LinearSelector, Task, by_size, warn_unconverged
 from q2_featsel.selectors.record import CoefficientPaths, GlobalTest, TuningCurve
 from q2_featsel.selectors.specs.lasso import SPEC, LassoSettings
 
@@ -25,9 +20,8 @@ MOST_PATHS_KEPT = 50
 class LassoSelector(LassoSettings, LinearSelector):
     """Select the features with a coefficient in a lasso or an elastic net.
 
-    By default the strength is chosen by cross-validation, and nothing is selected unless the
-    best single feature beats that of 19 shuffled outcomes. Several classes are each fitted
-    against the rest, with one strength.
+    By default lambda is chosen by cross-validation, and nothing is selected unless a global
+    permutation test is passed. Several classes are each fitted against the rest, with one lambda.
 
     Parameters
     ----------
@@ -38,7 +32,8 @@ class LassoSelector(LassoSettings, LinearSelector):
     {attributes}
     coef_ : ndarray
         One for each column, on the scale of the transformed, unstandardised features.
-        With more than two classes it has a row for each class.
+        With more than two classes it has a row for each class. Where the outcome mostly changes
+        within `groups`, it applies to features that are centred within them.
     covariate_coef_ : ndarray
         The same for the covariates' terms.
     intercept_ : float or ndarray
@@ -56,24 +51,27 @@ class LassoSelector(LassoSettings, LinearSelector):
     spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
+        tested = self.n_features is None and self.strength is None
+        test = sequential_test(problem, self.n_permutations) if tested else None
         task = Task(problem, self.loss)
         model = Model(task.logistic, self.l1_ratio)
-        paths = start(WeightedMatrix(task.matrix), task.targets, model)
+        paths = start(task.weighted(), task.targets, model)
         history: list[Segment] = []
         self.folds_: np.ndarray | None = None
         if self.n_features is not None:
             selection = _first_to_enter(task, paths, history, self.n_features)
         elif self.strength is not None:
-            selection = _at_strength(task, paths, history, float(self.strength))
-        else:
+            selection = _at_lambda(task, paths, history, float(self.strength))
+        elif test and test.passed:
             folds = task.folds(self.folds)
-            selection = _cross_validated(task, paths, history, folds, self.rule)
-            self.folds_ = folds[np.argsort(problem.study.rows)] if history else None
+            selection = _cross_validated(task, paths, history, folds, self.rule, test)
+            self.folds_ = folds[np.argsort(problem.study.rows)]
+        else:
+            selection = _in_model(task, paths, test)
 
         if history:
             chosen = selection.resolved["strength"] = float(paths.lambdas[0])
-            ids = problem.feature_ids
-            selection.curves.paths = _paths_curve(history, selection.picked, ids, chosen)
+            selection.curves.paths = _paths_curve(history, selection.picked, problem, chosen)
         if not paths.converged:
             warn_unconverged(selection)
         self._keep_coefficients(paths)
@@ -83,7 +81,7 @@ class LassoSelector(LassoSettings, LinearSelector):
         matrix, working = paths.weighted.matrix, paths.working
         betas = np.zeros((len(paths), working.stride))
         betas[working.paths, working.columns] = paths.beta
-        slopes = betas[:, :-1] / matrix.deviations
+        slopes = betas[:, :-1] * paths.weighted.scales / matrix.deviations
         intercepts = betas[:, -1] - slopes @ matrix.centres
         coefficients = np.zeros((len(paths), self.n_features_in_))
         coefficients[:, self.eligible_] = slopes[:, matrix.n_free :]
@@ -92,27 +90,24 @@ class LassoSelector(LassoSettings, LinearSelector):
         self.covariate_coef_ = slopes[rows, : matrix.n_free].copy()
 
 
-def _in_model(task: Task, paths: Paths, gate: GlobalTest | None) -> Selection:
+def _in_model(task: Task, paths: Paths, test: GlobalTest | None) -> Selection:
     features = paths.features
-    return task.selection(*by_size(features, paths.coefficients(features)), gate)
+    return task.selection(*by_size(features, paths.coefficients(features)), test)
 
 
 def _cross_validated(
-    task: Task, paths: Paths, history: list[Segment], folds: np.ndarray, rule: str
+    task: Task, paths: Paths, history: list[Segment], folds: np.ndarray, rule: str, test: GlobalTest
 ) -> Selection:
     n_threads = thread_count(task.problem.n_jobs)
     with deferring(n_threads) as defer:
-        # Other threads start on the folds meanwhile.
-        wait_for_gate, tuning = defer(task.gate), CrossValidation(paths, folds, defer, n_threads)
-        if not (gate := wait_for_gate()).passed:
-            return _in_model(task, paths, gate)
+        tuning = CrossValidation(paths, folds, defer, n_threads)
         curve = tuning.run(history)
     chosen = curve.chosen(rule)
     solutions = [(segment, row) for segment in history for row in range(1, len(segment.betas))]
     paths.accept(*solutions[chosen])
     advance(paths, curve.lambdas[[chosen]], TIGHT)
 
-    selection = _in_model(task, paths, gate)
+    selection = _in_model(task, paths, test)
     selection.resolved["folds"] = len(tuning.sizes)
     selection.curves.cv = TuningCurve(
         strength=curve.lambdas.tolist(),
@@ -125,16 +120,16 @@ def _cross_validated(
     return selection
 
 
-def _at_strength(task: Task, paths: Paths, history: list[Segment], strength: float) -> Selection:
-    top = max(strength, paths.lambdas.max())
-    n_steps = int(np.log(strength / top) / np.log(STEP))
-    for lambdas in segments_of(np.geomspace(top, strength, min(n_steps, 200) + 2)):
+def _at_lambda(task: Task, paths: Paths, history: list[Segment], lambda_: float) -> Selection:
+    top = max(lambda_, paths.lambdas.max())
+    n_steps = int(np.log(lambda_ / top) / np.log(STEP))
+    for lambdas in segments_of(np.geomspace(top, lambda_, min(n_steps, 200) + 2)):
         history.append(advance(paths, lambdas, ROUGH).slim())
-    advance(paths, np.array([strength]), TIGHT)
+    advance(paths, np.array([lambda_]), TIGHT)
     selection = _in_model(task, paths, None)
     if not len(selection.picked):
         selection.notes.append(
-            f"No feature enters at a `strength` of {strength:.3g}. Lower it, or leave it unset."
+            f"No feature enters at a `strength` of {lambda_:.3g}. Lower it, or leave it unset."
         )
     return selection
 
@@ -163,7 +158,7 @@ def _first_to_enter(task: Task, paths: Paths, history: list[Segment], count: int
 
 
 def _paths_curve(
-    history: list[Segment], picked: np.ndarray, ids: np.ndarray, chosen: float
+    history: list[Segment], picked: np.ndarray, problem: Problem, chosen: float
 ) -> CoefficientPaths:
     """The best picks' standardised coefficients; of several classes, each one's largest."""
     shown = picked[:MOST_PATHS_KEPT]
@@ -171,5 +166,8 @@ def _paths_curve(
     by_class = np.concatenate([s.working.for_features(s.betas[1:], shown) for s in history])
     largest = np.abs(by_class).max(axis=0).argmax(axis=0)
     lines = by_class[:, largest, np.arange(len(shown))]
-    coefficients = dict(zip(ids[shown].tolist(), lines.T.tolist(), strict=True))
-    return CoefficientPaths(lambdas.tolist(), coefficients, chosen)
+    ids = problem.feature_ids[shown].tolist()
+    coefficients = dict(zip(ids, lines.T.tolist(), strict=True))
+    names = problem.outcome.classes
+    classes = {name: names[code] for name, code in zip(ids, largest, strict=True) if len(names) > 2}
+    return CoefficientPaths(lambdas.tolist(), coefficients, chosen, classes)

@@ -54,11 +54,8 @@ class NPFSSelector(NPFSSettings, Selector):
         return select_by_frequency(
             problem,
             pick,
-            picks=self.picks,
-            n_bootstraps=self.n_bootstraps,
+            self,
             alpha=self.alpha,
             bias=self.bias,
-            fdr=self.fdr,
-            n_features=self.n_features,
             extra_picks_are_free=self.criterion == "mim",
         )

@@ -56,6 +56,8 @@ class CoefficientPaths:
     # By feature id.
     coefficients: dict[str, list[float]]
     chosen: float | None = None
+    # With several classes, the one whose path is kept for each feature.
+    classes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

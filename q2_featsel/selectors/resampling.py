@@ -1,4 +1,4 @@
-"""Selection by bootstrap frequency, calibrated against shuffled outcomes.
+"""Selection by bootstrap frequency, calibrated against permuted outcomes.
 
 NPFS and the lasso ensembles differ only in how one bootstrap picks.
 """
@@ -7,20 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from q2_featsel import limits
-from q2_featsel.errors import InputError
 from q2_featsel.runtime import map_threads, progress, random_stream
 from q2_featsel.selectors.base import Problem, Selection
-from q2_featsel.selectors.record import Curves, FrequencyCurve, GlobalTest
-from q2_featsel.stats.permutations import N_REPLICAS, permuted_outcomes
+from q2_featsel.selectors.global_test import global_test, scaled_test, why_nothing
+from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
+from q2_featsel.selectors.record import Curves, FrequencyCurve
+from q2_featsel.selectors.specs.bootstraps import BootstrapSettings
+from q2_featsel.stats.association import Associations
+from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import bootstrap_weights
 
-# (weights, sources, k, tie seed) -> the features and outcomes of the k best pairs, in order.
+# (weights, permutation indices, k, tie seed) -> the k best pairs' features and outcomes.
 Pick = Callable[[np.ndarray, np.ndarray, int, int], tuple[np.ndarray, np.ndarray]]
 
-FIRST_PICKS = 15
 # Shared among 20 outcomes, the picks never cover a small table as k / p would have it.
 _HIGHEST_CHANCE = 0.75
 _NEARLY_ALL = 0.95
@@ -35,8 +36,8 @@ class _Tally:
     real: np.ndarray
     # The sum of a feature's places in the bootstraps that picked it.
     places: np.ndarray
-    # For each replica, its non-zero counts, largest first.
-    replicas: list[np.ndarray]
+    # For each permutation, its non-zero counts, largest first.
+    permuted: list[np.ndarray]
 
     def ranking(self) -> np.ndarray:
         picked = np.flatnonzero(self.real)
@@ -44,22 +45,24 @@ class _Tally:
 
 
 class _Bootstraps:
-    """The same bootstraps and replicas, for any number of picks."""
+    """The same bootstraps and permutations, for any number of picks."""
 
-    def __init__(self, problem: Problem, pick: Pick, size: int, with_replicas: bool) -> None:
+    def __init__(self, problem: Problem, pick: Pick, size: int, compete: bool) -> None:
         self.problem, self.pick, self.size = problem, pick, size
-        self.sources = np.arange(problem.values.shape[0])[None]
-        if with_replicas:
-            rng = random_stream(problem.seed, "replicas")
-            replicas = permuted_outcomes(problem.design, problem.outcome, rng)
-            self.sources = np.vstack([self.sources, replicas])
+        self.permutations = np.arange(problem.values.shape[0])[None]
+        if compete:
+            rng = random_stream(problem.seed, "competing permutations")
+            permuted = permuted_outcomes(problem.design, problem.outcome, rng)
+            self.permutations = np.vstack([self.permutations, permuted])
         self.depth = 0
 
     def draw(self, picks: int) -> None:
         def run(index: int) -> np.ndarray:
             rng = random_stream(self.problem.seed, "bootstrap", index)
             weights = bootstrap_weights(self.problem.design, rng)
-            features, outcomes = self.pick(weights, self.sources, picks, int(rng.integers(2**62)))
+            features, outcomes = self.pick(
+                weights, self.permutations, picks, int(rng.integers(2**62))
+            )
             return np.array([features, outcomes, np.arange(len(features))], dtype=np.int64)
 
         progress(f"Drawing {self.size:,} bootstraps")
@@ -76,8 +79,8 @@ class _Bootstraps:
             np.bincount(features[real], minlength=n_features),
             np.bincount(features[real], places[real], minlength=n_features),
             [
-                -np.sort(-np.unique(features[outcomes == replica], return_counts=True)[1])
-                for replica in range(1, len(self.sources))
+                -np.sort(-np.unique(features[outcomes == outcome], return_counts=True)[1])
+                for outcome in range(1, len(self.permutations))
             ],
         )
 
@@ -91,9 +94,13 @@ class _Rule:
 
     def p_values(self, tally: _Tally) -> np.ndarray:
         """For each possible count, the chance of as many under picks made at random."""
-        chance = min(tally.picks / len(tally.real), _HIGHEST_CHANCE if tally.replicas else 1)
-        counts = np.arange(self.n_bootstraps + 1)
-        return special.bdtrc(counts - 1, self.n_bootstraps, min(1, chance + self.bias))
+        chance = min(tally.picks / len(tally.real), _HIGHEST_CHANCE if tally.permuted else 1)
+        return binomial_tail(self.n_bootstraps, chance + self.bias)
+
+    def least_count(self, tally: _Tally) -> int:
+        """The lowest that is significant when all pairs of a feature and an outcome are alike."""
+        chance = tally.picks / len(tally.real) / (1 + len(tally.permuted)) + self.bias
+        return max(1, int(np.count_nonzero(binomial_tail(self.n_bootstraps, chance) > self.alpha)))
 
     def q_values(self, tally: _Tally) -> np.ndarray:
         """For each possible count, the lowest estimated false discovery rate that keeps it."""
@@ -101,13 +108,13 @@ class _Rule:
         def at_least(counts: np.ndarray) -> np.ndarray:
             return np.bincount(counts, minlength=self.n_bootstraps + 1)[::-1].cumsum()[::-1]
 
-        false = (1 + at_least(np.concatenate(tally.replicas))) / N_REPLICAS
+        false = (1 + at_least(np.concatenate(tally.permuted))) / len(tally.permuted)
         rates = np.minimum(1, false / np.maximum(at_least(tally.real), 1e-9))
         return np.minimum.accumulate(np.where(self.p_values(tally) <= self.alpha, rates, 1))
 
     def keeps(self, tally: _Tally) -> np.ndarray:
         """Whether each possible count is kept."""
-        if tally.replicas:
+        if tally.permuted:
             return self.q_values(tally) <= self.fdr
         return self.p_values(tally) <= self.alpha
 
@@ -123,23 +130,22 @@ class _Rule:
 def select_by_frequency(
     problem: Problem,
     pick: Pick,
+    settings: BootstrapSettings,
     *,
-    picks: int | None,
-    n_bootstraps: int,
     alpha: float,
-    bias: float,
-    fdr: float,
-    n_features: int | None,
+    bias: float = 0.0,
     extra_picks_are_free: bool = False,
 ) -> Selection:
     """Rank `n_features`, or apply the published rule (`fdr` 1), or calibrate it."""
-    rule = _Rule(n_bootstraps, alpha, bias, fdr)
-    bootstraps = _Bootstraps(problem, pick, n_bootstraps, n_features is None and fdr < 1)
-    if n_features is not None:
-        return _ranked(bootstraps, rule, picks, n_features)
+    size, fdr, picks = settings.n_bootstraps, settings.fdr, settings.picks
+    rule = _Rule(size, alpha, bias, fdr)
+    bootstraps = _Bootstraps(problem, pick, size, settings.n_features is None and fdr < 1)
+    if settings.n_features is not None:
+        return _ranked(bootstraps, rule, picks, settings.n_features)
     if fdr == 1:
         return _published(bootstraps, rule, picks)
-    return _calibrated(bootstraps, rule, picks, extra_picks_are_free)
+    associations = scaled_test(problem, settings)[0].permute(settings.n_permutations, problem.seed)
+    return _calibrated(bootstraps, rule, picks, associations, extra_picks_are_free)
 
 
 def _ranked(bootstraps: _Bootstraps, rule: _Rule, picks: int | None, size: int) -> Selection:
@@ -155,35 +161,30 @@ def _ranked(bootstraps: _Bootstraps, rule: _Rule, picks: int | None, size: int) 
 
 
 def _published(bootstraps: _Bootstraps, rule: _Rule, picks: int | None) -> Selection:
-    n_eligible = bootstraps.problem.values.shape[1]
-    if picks is None:
-        picks = FIRST_PICKS if n_eligible > FIRST_PICKS else max(1, n_eligible // 2)
-    elif picks >= n_eligible:
-        raise InputError(
-            f"`picks` is {picks:,}, but only {n_eligible:,} features are eligible: every "
-            "bootstrap would pick them all. Lower `picks`, or leave it unset."
-        )
-    tally = bootstraps.tally(picks)
+    tally = bootstraps.tally(published_picks(picks, bootstraps.problem.values.shape[1]))
     selection = _selection(tally, rule, tally.ranking()[: rule.n_kept(tally)], tested=True)
     selection.notes.append(
-        "With `fdr` 1 nothing was compared with shuffled outcomes. This rule tests whether a "
+        "With `fdr` 1 nothing was compared with permuted outcomes. This rule tests whether a "
         "feature is picked consistently, and it also selects features from pure noise."
     )
     return selection
 
 
 def _calibrated(
-    bootstraps: _Bootstraps, rule: _Rule, picks: int | None, extra_picks_are_free: bool
+    bootstraps: _Bootstraps,
+    rule: _Rule,
+    picks: int | None,
+    associations: Associations,
+    extra_picks_are_free: bool,
 ) -> Selection:
-    n_eligible = bootstraps.problem.values.shape[1]
-    first = min(FIRST_PICKS, max(1, n_eligible // 2))
+    n_eligible, test = bootstraps.problem.values.shape[1], global_test(associations)
+    first = first_picks(n_eligible)
     most = min(picks or limits.MAX_ADAPTIVE_PICKS, n_eligible)
     bootstraps.draw(max(first, most) if picks or extra_picks_are_free else first)
 
-    gate = _gate(bootstraps.tally(first))
     tally = bootstraps.tally(most if picks else first)
     notes = []
-    while gate.passed and not picks and rule.needs_more_picks(tally):
+    while test.passed and not picks and rule.needs_more_picks(tally):
         if tally.picks == most:
             if most < n_eligible:
                 notes.append(
@@ -196,27 +197,29 @@ def _calibrated(
             break
         tally = wider
 
-    n_kept = rule.n_kept(tally) if gate.passed else 0
-    selection = _selection(tally, rule, tally.ranking()[:n_kept], tested=True)
-    q_values = rule.q_values(tally)[tally.real] if gate.passed else np.ones(n_eligible)
-    selection.columns["frequency_q_value"] = q_values
-    selection.curves.global_test = gate
-    if not gate.passed:
+    # Nineteen permutations resolve no rate under 1 / 19, and a criterion can be blunt where the
+    # two-part test is not. So either estimate will do, for a feature that is picked consistently.
+    by_count = rule.keeps(tally)[tally.real]
+    consistent = tally.real >= rule.least_count(tally)
+    kept = (by_count | consistent & (associations.q_values <= rule.fdr)) & test.passed
+    ranking = tally.ranking()
+    selection = _selection(tally, rule, ranking[kept[ranking]], tested=True)
+    q_values = rule.q_values(tally)[tally.real] if test.passed else np.ones(n_eligible)
+    selection.columns |= {
+        "frequency_q_value": q_values,
+        "p_value": associations.p_values,
+        "q_value": associations.q_values,
+    }
+    selection.curves.global_test = test
+    selection.resolved["kept_by_q_value"] = int(np.count_nonzero(kept & ~by_count))
+    selection.resolved["least_count"] = rule.least_count(tally)
+    if not test.passed and selection.curves.frequency:
         selection.curves.frequency = replace(selection.curves.frequency, threshold=None)
-        notes.append(
-            f"The real outcome did no better than the best of {N_REPLICAS} shuffled ones, "
-            "so nothing was selected."
-        )
+    if not len(selection.picked):
+        lowest = np.minimum(q_values, np.where(consistent, associations.q_values, 1)).min()
+        notes.append(why_nothing(test, rule.fdr, lowest))
     selection.notes += notes
     return selection
-
-
-def _gate(tally: _Tally) -> GlobalTest:
-    real = int(tally.real @ tally.real)
-    replicas = [int(counts @ counts) for counts in tally.replicas]
-    as_large = sum(each >= real for each in replicas)
-    p_value = (1 + as_large) / (1 + len(replicas))
-    return GlobalTest("sum of squared selection counts", real, replicas, p_value, not as_large)
 
 
 def _selection(tally: _Tally, rule: _Rule, picked: np.ndarray, tested: bool) -> Selection:
@@ -230,7 +233,7 @@ def _selection(tally: _Tally, rule: _Rule, picked: np.ndarray, tested: bool) -> 
         threshold=int(kept[0]) if tested and len(kept) else None,
         published_threshold=int(consistent[0]) - 1 if len(consistent) else rule.n_bootstraps,
         observed=tally.real[tally.ranking()[:length]].tolist(),
-        permuted=[counts[:length].tolist() for counts in tally.replicas],
+        permuted=[counts[:length].tolist() for counts in tally.permuted],
     )
     columns = {"frequency": frequency}
     if tested:

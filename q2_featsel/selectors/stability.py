@@ -1,11 +1,10 @@
-"""A bootstrap ensemble of lassos or elastic nets, calibrated against shuffled outcomes."""
+"""A bootstrap ensemble of lassos or elastic nets, calibrated against permuted outcomes."""
 
 import numpy as np
 
 from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.linear.advance import start
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
-from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.path import ROUGH, Model
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
 from q2_featsel.selectors.resampling import select_by_frequency
@@ -18,8 +17,8 @@ SKEW_PENALTY = 3.0  # Follows a far quantile of a Poisson tail, at a bootstrap's
 class StabilitySelector(StabilitySettings, LinearSelector):
     """Select the features that most often enter a lasso early, over bootstraps.
 
-    In each bootstrap the real outcome and 19 shuffled copies lower one strength together, and
-    compete for the picks. Nothing is selected unless the real outcome beats them all.
+    In each bootstrap the real outcome and its permutations lower one lambda together, and compete
+    for the picks. Nothing is selected unless a global permutation test is passed.
 
     Parameters
     ----------
@@ -46,11 +45,11 @@ class StabilitySelector(StabilitySettings, LinearSelector):
         converged: list[bool] = []
 
         def pick(
-            weights: np.ndarray, sources: np.ndarray, k: int, tie_seed: int
+            weights: np.ndarray, permutations: np.ndarray, k: int, tie_seed: int
         ) -> tuple[np.ndarray, np.ndarray]:
-            targets, outcomes = task.rearranged(sources)
-            weighted = WeightedMatrix(task.matrix, weights)
-            if len(sources) > 1:
+            targets, outcomes = task.rearranged(permutations)
+            weighted = task.weighted(weights)
+            if len(permutations) > 1:
                 weighted.scales /= penalty_factors
             paths = start(weighted, targets, model, tie_seed)
             entries = first_entries(paths, outcomes, k, COARSE_STEP, ROUGH)
@@ -61,16 +60,7 @@ class StabilitySelector(StabilitySettings, LinearSelector):
                 return features, np.zeros_like(features)
             return entries.features, entries.outcomes
 
-        selection = select_by_frequency(
-            problem,
-            pick,
-            picks=self.picks,
-            n_bootstraps=self.n_bootstraps,
-            alpha=ALPHA,
-            bias=0.0,
-            fdr=self.fdr,
-            n_features=self.n_features,
-        )
+        selection = select_by_frequency(problem, pick, self, alpha=ALPHA)
         selection.resolved.update(task.resolved())
         if not all(converged):
             warn_unconverged(selection)
@@ -81,7 +71,7 @@ def _penalty_factors(task: Task) -> np.ndarray:
     """Raise each feature's penalty by as much as skew lengthens the tail of its chance score.
 
     With a rare class, features seen in a few samples would otherwise take every pick, for the
-    real and the shuffled outcomes alike. With two equal classes all the factors are one.
+    real and the permuted outcomes alike. With two equal classes all the factors are one.
     """
     centred = task.targets - task.targets.mean(axis=1, keepdims=True)
     skews = (centred**3).sum(axis=1) / (centred**2).sum(axis=1) ** 1.5

@@ -1,19 +1,16 @@
 """NPFS with the two-part test: permutations decide which features count, bootstraps their order."""
 
-from typing import Any
-
 import numpy as np
 from scipy import stats
 
-from q2_featsel.preprocessing.size_factors import SizeFactors
 from q2_featsel.runtime import map_threads, random_stream
 from q2_featsel.selectors.base import Problem, Selection
+from q2_featsel.selectors.global_test import global_test, scaled_test, why_nothing
 from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
-from q2_featsel.selectors.record import Curves, FrequencyCurve, GlobalTest
+from q2_featsel.selectors.record import Curves, FrequencyCurve
 from q2_featsel.selectors.specs.npfs import NPFSSettings
-from q2_featsel.stats.association import Associations, TwoPartTest
+from q2_featsel.stats.association import TwoPartTest
 from q2_featsel.stats.resampling import bootstrap_weights
-from q2_featsel.study.tables import sample_totals, with_values
 
 # Only this many features, those with the most evidence, compete in the bootstraps; or four
 # for each pick, if that is more.
@@ -22,16 +19,9 @@ _BOOTSTRAPS_AT_ONCE = 128
 _CURVE_LENGTH = 200
 
 
-def global_test(result: Associations) -> GlobalTest:
-    """The record of the two-part test's global permutation test."""
-    observed, *permuted = np.round(result.global_statistics, 6).tolist()
-    statistic = "combined evidence of all features"
-    return GlobalTest(statistic, observed, permuted, result.global_p_value, result.passed)
-
-
 def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection:
     """Rank `n_features`, or apply the published rule (`fdr` 1), or hold the `fdr`."""
-    test, resolved = _scaled_test(problem, settings)
+    test, resolved = scaled_test(problem, settings)
     n_eligible, n_bootstraps = len(problem.eligible), settings.n_bootstraps
     curves, notes = Curves(), []
     if settings.n_features is not None:
@@ -49,7 +39,8 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
             wanted = np.flatnonzero((result.q_values <= settings.fdr) & result.passed)
             picks = settings.picks or _enough_picks(len(wanted), n_eligible)
             curves.global_test = global_test(result)
-            notes += _why_nothing(result, settings.fdr) if not len(wanted) else []
+            if not len(wanted):
+                notes.append(why_nothing(curves.global_test, settings.fdr, result.q_values.min()))
 
     picks = resolved["picks"] = min(picks, n_eligible)
     counts = _count_picks(problem, test, evidence, picks, n_bootstraps)
@@ -88,36 +79,11 @@ _UNCALIBRATED = (
 )
 
 
-def _scaled_test(problem: Problem, settings: NPFSSettings) -> tuple[TwoPartTest, dict[str, Any]]:
-    study, values, divisor, resolved = problem.study, problem.values, None, {}
-    if problem.offset is not None:
-        values, divisor = with_values(values, np.exp(values.data)), np.exp(problem.offset)
-    elif settings.abundance == "auto" and not settings.takes_raw_values:
-        scale = SizeFactors.fit(study.table, study.feature_ids)
-        # The values are shares by now.
-        divisor = scale.factors(study.table, study.feature_ids) / sample_totals(study.table)
-        resolved["size_factor_features"] = len(scale.features)
-    return TwoPartTest(values, study.design, study.outcome, divisor, problem.n_jobs), resolved
-
-
 def _enough_picks(n_markers: int, n_eligible: int) -> int:
     """With only as many picks as markers, the weaker ones would be picked under half the time."""
     if not n_markers:
         return first_picks(n_eligible)
     return min(2 * n_markers, (n_markers + n_eligible + 1) // 2)
-
-
-def _why_nothing(result: Associations, fdr: float) -> list[str]:
-    if not result.passed:
-        return [
-            "The global permutation test found no association between the table and the outcome "
-            f"(p = {result.global_p_value:.2g}), so nothing was selected."
-        ]
-    return [
-        f"The table as a whole is associated with the outcome (p = {result.global_p_value:.2g}), "
-        f"but no single feature reaches an `fdr` of {fdr:g}: the lowest q-value is "
-        f"{result.q_values.min():.2g}."
-    ]
 
 
 def _count_picks(

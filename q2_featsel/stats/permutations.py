@@ -8,12 +8,10 @@ from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 
-# With no signal the real outcome beats all of them one time in twenty.
-N_REPLICAS = 19
 # Above this agreement with the real outcome, trading sequences changes too little.
 _SAME_SEQUENCE = 0.6
 _TRIAL_DRAWS = 50
-_MOST_DRAWS = 200
+_DRAWS_FOR_EACH = 10
 
 
 def permutation_indices(
@@ -42,9 +40,11 @@ def permutation_indices(
     return _traded_sequences(design, size, rng)
 
 
-def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
-    """The indices of 19 permutations that differ from each other and from the real outcome."""
-    draws = permutation_indices(design, outcome, _MOST_DRAWS, rng)
+def permuted_outcomes(
+    design: Design, outcome: Outcome, rng: np.random.Generator, size: int = 19
+) -> np.ndarray:
+    """The indices of permutations that differ from each other and from the real outcome."""
+    draws = permutation_indices(design, outcome, _DRAWS_FOR_EACH * size, rng)
     # In a small study a permutation can repeat the real outcome, which could then never win.
     seen = {_pattern(outcome, np.arange(len(outcome.values)))}
     distinct = []
@@ -52,10 +52,10 @@ def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator
         if (pattern := _pattern(outcome, indices)) not in seen:
             seen.add(pattern)
             distinct.append(indices)
-            if len(distinct) == N_REPLICAS:
+            if len(distinct) == size:
                 return np.array(distinct)
     # Too few arrangements exist: only plain draws, repeats included, keep the test fair.
-    return draws[:N_REPLICAS]
+    return draws[:size]
 
 
 def _pattern(outcome: Outcome, indices: np.ndarray) -> bytes:

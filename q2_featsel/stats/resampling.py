@@ -12,6 +12,12 @@ def bootstrap_weights(design: Design, rng: np.random.Generator) -> np.ndarray:
     return np.bincount(drawn, minlength=design.n_units)[design.units].astype(np.int32)
 
 
+def group_weights(design: Design) -> np.ndarray | None:
+    """What a sample is worth at a correlation of 0.5 within groups; None if all are worth alike."""
+    sizes = np.bincount(design.units)
+    return 2 / (1 + sizes[design.units]) if np.ptp(sizes) else None
+
+
 def assign_folds(
     design: Design, outcome: Outcome, n_folds: int, rng: np.random.Generator
 ) -> np.ndarray:

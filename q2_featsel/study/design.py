@@ -12,7 +12,7 @@ from q2_featsel.study.columns import Column, casefold
 from q2_featsel.study.confounding import check_covariates
 from q2_featsel.study.covariates import Covariate, members, model_terms
 from q2_featsel.study.outcome import Outcome
-from q2_featsel.study.strata import find_strata
+from q2_featsel.study.strata import sample_strata, unit_strata
 
 MIN_GROUPS = 4
 FEW_GROUPS = 8
@@ -56,7 +56,8 @@ class Design:
         terms = model_terms(sources, n_samples)
         cells, strata = np.zeros(n_samples, np.int64), np.zeros(units.max() + 1, np.int64)
         if terms.size:
-            cells, strata = find_strata(sources, outcome, units)
+            cells = sample_strata(sources, outcome, units, (names or {}).get("cohorts"))
+            strata = unit_strata(sources, outcome, units)
         return cls(groups, time, units, terms, cells, strata, sources, names or {}, group_labels)
 
     def subset(self, rows: np.ndarray, outcome: Outcome) -> "Design":

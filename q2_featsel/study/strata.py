@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy import special
 
 from q2_featsel.study.covariates import (
     Covariate,
@@ -16,25 +18,108 @@ from q2_featsel.study.covariates import (
 )
 from q2_featsel.study.outcome import Outcome, quantile_levels
 
-STRATUM_SIZE = 10
+STRATUM_SIZE, MOST_QUANTILES = 10, 5
+# A covariate that predicts the outcome less surely than this cannot lend a feature more evidence.
+PREDICTS = 0.01
 
 
-def find_strata(
-    covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The stratum of each sample, and of each unit."""
-    if sum(not each.categorical for each in covariates) == 1 and len(covariates) <= 2:
-        # Strata then follow the lone number's value, whatever the shape of its effect.
-        covariates = [replace(each, flexibility=1) for each in covariates]
-    score = propensity(model_terms(covariates, len(units)), outcome)
-    categories = [each.values for each in covariates if each.categorical]
+def sample_strata(
+    covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray, cohorts: str | None
+) -> np.ndarray:
+    """The fewest strata of samples within which the covariates do not predict the outcome.
+
+    Every further stratum adds noise to an estimate of information, so a covariate that is no
+    confounder gets none. The covariate named as `cohorts` is always used.
+    """
+    strata, confounders = (
+        np.zeros(len(units), np.int64),
+        _confounders(covariates, outcome, units, cohorts),
+    )
+    if not model_terms(confounders, len(units)).size:
+        return strata
+    score = _score(confounders, outcome)
+    categories = [each.values for each in confounders if each.categorical]
+    for most in range(1, MOST_QUANTILES + 1):
+        strata = stratify(categories, score, partial(_n_quantiles, most))
+        left = (
+            _centred_within(each, strata) for each in (score[:, None], outcome_columns(outcome))
+        )
+        if _f_test(*left, len(units) - strata.max() - 1) > PREDICTS:
+            break
+    return strata
+
+
+def unit_strata(covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray) -> np.ndarray:
+    """Strata of units that may trade outcomes. These cost little power, so all covariates count."""
     first = np.unique(units, return_index=True)[1]
-    return stratify(categories, score, lambda size: min(5, size // STRATUM_SIZE)), stratify(
+    categories = [each.values for each in covariates if each.categorical]
+    return stratify(
         [codes[first] for codes in categories if not varies_within(codes, units)],
-        np.round(np.bincount(units, score) / np.bincount(units), 8),
+        np.round(np.bincount(units, _score(covariates, outcome)) / np.bincount(units), 8),
         # With few units, strata of ten would adjust for next to nothing.
         lambda size: max(size // STRATUM_SIZE, min(5, size // 5)),
     )
+
+
+def _n_quantiles(most: int, size: int) -> int:
+    return min(most, size // STRATUM_SIZE)
+
+
+def _score(covariates: Sequence[Covariate], outcome: Outcome) -> np.ndarray:
+    if sum(not each.categorical for each in covariates) == 1 and len(covariates) <= 2:
+        # Strata then follow the lone number's value, whatever the shape of its effect.
+        covariates = [replace(each, flexibility=1) for each in covariates]
+    return propensity(model_terms(covariates, len(outcome.values)), outcome)
+
+
+def _confounders(
+    covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray, cohorts: str | None
+) -> list[Covariate]:
+    """The cohorts, then one by one the covariate that best predicts what is left of the outcome."""
+    targets, changes = outcome_columns(outcome), varies_within(outcome.values, units)
+    kept = [each for each in covariates if each.name == cohorts]
+    others = {each.name: each for each in covariates if each.name != cohorts}
+    while others:
+        given = np.column_stack([np.ones(len(units)), model_terms(kept, len(units))])
+        basis = np.linalg.qr(given)[0]
+        left = targets - basis @ (basis.T @ targets)
+        p_values = {}
+        for name, covariate in others.items():
+            terms = covariate.terms()
+            terms = _rounded(terms - basis @ (basis.T @ terms), terms)
+            # Repeated samples add no evidence on what stays the same within a unit.
+            repeats_count = changes and varies_within(covariate.values, units)
+            freedom = (len(units) if repeats_count else units.max() + 1) - basis.shape[1]
+            trend = terms if covariate.categorical else terms[:, :1]
+            p_values[name] = min(_f_test(each, left, freedom) for each in (terms, trend))
+        best = min(p_values, key=p_values.__getitem__)
+        if p_values[best] > PREDICTS:
+            break
+        kept.append(others.pop(best))
+    return kept
+
+
+def _centred_within(columns: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    means = np.array([np.bincount(strata, each) for each in columns.T]) / np.bincount(strata)
+    return _rounded(columns - means.T[strata], columns)
+
+
+def _rounded(residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Residuals, on their columns' scale, without those that are rounding alone."""
+    sizes = np.abs(residuals).max(axis=0)
+    real = sizes > 1e-8 * np.abs(columns).max(axis=0)
+    return residuals[:, real] / np.ptp(columns[:, real], axis=0)
+
+
+def _f_test(terms: np.ndarray, targets: np.ndarray, freedom: int) -> float:
+    """The p-value of a regression of residuals on residuals, which have this many degrees left."""
+    if not (terms.size and targets.any()):
+        return 1.0
+    slopes, _, rank, _ = np.linalg.lstsq(terms, targets, rcond=1e-8)
+    if freedom <= rank:  # Nothing can be told, so the covariate is taken at its word.
+        return 0.0
+    left = min(1, ((targets - terms @ slopes) ** 2).sum() / (targets**2).sum())
+    return float(special.betainc(*np.array([freedom - rank, rank]) * targets.shape[1] / 2, left))
 
 
 def propensity(terms: np.ndarray, outcome: Outcome) -> np.ndarray:

@@ -13,17 +13,27 @@ from q2_featsel.selectors.linear.path import ROUGH, Paths, Segment, segments_of
 
 N_LAMBDAS = 100
 PATIENCE = 10  # Lambdas tried beyond the best one, at least, before giving up.
+# On a tuning path no gradient needs to be nearer to optimal than 2e-4 of the target's deviation.
+# glmnet's default threshold comes to about 3e-4. The chosen model is solved again, tightly.
+LOOSER_FLOOR = 20
 MOST_DEVIANCE = -2 * np.log(1e-5)  # One confidently wrong prediction must not decide everything.
 
 
-def held_out_loss(paths: Paths, predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The summed deviance or squared error on these rows, averaged over the paths."""
+def held_out_loss(paths: Paths, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The deviance or squared error, summed under these weights and averaged over the paths."""
+    rows = np.flatnonzero(weights)
     targets, predictions = paths.targets[:, rows], predictions[..., rows]
     if paths.model.logistic:
         losses = np.minimum(2 * np.logaddexp(0, (1 - 2 * targets) * predictions), MOST_DEVIANCE)
     else:
         losses = (targets - predictions) ** 2
-    return losses.sum(axis=(-2, -1)) / len(paths)
+    return (losses @ weights[rows]).mean(axis=-1)
+
+
+def _for_tuning(paths: Paths) -> Paths:
+    looser = copy(paths)
+    looser.tolerance_floor = paths.tolerance_floor * LOOSER_FLOOR
+    return looser
 
 
 @dataclass
@@ -54,7 +64,8 @@ class CrossValidation:
         lowest = 1e-4 if matrix.n_samples > matrix.n_features else 1e-2
         self.grid = paths.lambdas.max() * np.geomspace(1, lowest, N_LAMBDAS)
         self.paths, self.defer, self.n_ahead = paths, defer, n_threads - 1
-        names, self.sizes = np.unique(folds, return_counts=True)
+        self.weights, names = paths.weighted.weights[: len(folds)], np.unique(folds)
+        self.sizes = np.bincount(folds, self.weights)[names]
         self.fits = [self._on_all_samples(), *(self._on_fold(folds == name) for name in names)]
         self.waits = [defer(next, fit, None) for fit in self.fits]
 
@@ -87,14 +98,14 @@ class CrossValidation:
         return results
 
     def _on_all_samples(self) -> Iterator[tuple[Segment, bool]]:
-        paths = copy(self.paths)
+        paths = _for_tuning(self.paths)
         for lambdas in segments_of(self.grid):
             yield advance(paths, lambdas, ROUGH).slim(), bool(paths.saturated.all())
 
     def _on_fold(self, held_out: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
-        whole, rows = self.paths, np.flatnonzero(held_out)
-        weighted = WeightedMatrix(whole.weighted.matrix, ~held_out)
-        paths = start(weighted, whole.targets[:, : len(held_out)], whole.model)
+        whole = self.paths
+        weighted = WeightedMatrix(whole.weighted.matrix, self.weights * ~held_out)
+        paths = _for_tuning(start(weighted, whole.targets[:, : len(held_out)], whole.model))
         for lambdas in segments_of(self.grid):
-            losses = held_out_loss(paths, advance(paths, lambdas, ROUGH).predictions[1:], rows)
-            yield losses, paths.converged
+            predictions = advance(paths, lambdas, ROUGH).predictions[1:]
+            yield held_out_loss(paths, predictions, self.weights * held_out), paths.converged

@@ -8,7 +8,6 @@ from scipy.special import gammaln
 
 from q2_featsel.runtime import map_threads, progress
 from q2_featsel.selectors.linear.crossval import held_out_loss
-from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.path import Model, Paths
 from q2_featsel.selectors.linear.scores import best_first
 from q2_featsel.selectors.linear.screening import GRID, Screen
@@ -44,17 +43,14 @@ class Search:
     def __init__(self, task: Task, penalty: str, tune: str) -> None:
         self.task, self.matrix, self.tune = task, task.matrix, tune
         ridge = LOGISTIC_RIDGE if task.logistic else SQUARED_RIDGE
-        self.screen = Screen(
-            WeightedMatrix(task.matrix), task.targets, Model(task.logistic, 1, penalty, ridge)
-        )
+        self.screen = Screen(task.weighted(), task.targets, Model(task.logistic, 1, penalty, ridge))
         self.fold_screens: list[tuple[Screen, np.ndarray]] = []
         if tune == "cv":
             folds = task.folds(N_FOLDS)
             for fold in np.unique(folds):
-                screen = Screen(
-                    WeightedMatrix(task.matrix, folds != fold), task.targets, self.screen.model
-                )
-                self.fold_screens.append((screen, np.flatnonzero(folds == fold)))
+                screen = Screen(task.weighted(folds != fold), task.targets, self.screen.model)
+                held_out = self.screen.weighted.weights[: len(folds)] * (folds == fold)
+                self.fold_screens.append((screen, held_out))
 
     @property
     def converged(self) -> bool:
@@ -157,11 +153,11 @@ class Search:
 
     def _cross_validated(self, candidates: np.ndarray, lambdas: np.ndarray) -> np.ndarray:
         def losses(fold: tuple[Screen, np.ndarray]) -> list[float]:
-            screen, rows = fold
+            screen, held_out = fold
             return [
-                float(held_out_loss(model, model.predictions, rows))
+                float(held_out_loss(model, model.predictions, held_out))
                 for model in screen.penalised(candidates, lambdas)
             ]
 
         sums = map_threads(losses, self.fold_screens, self.task.problem.n_jobs)
-        return np.sum(sums, axis=0) / self.matrix.n_samples
+        return np.sum(sums, axis=0)

@@ -51,18 +51,6 @@ def score_tests(
         yield z**2 * 2 * ((1 + skew) * np.log1p(skew) - skew) / skew**2
 
 
-def marginal_scores(matrix: Matrix, targets: np.ndarray) -> Iterator[np.ndarray]:
-    """For each target, every feature's score given the covariates alone."""
-    weights = matrix.pad(np.full(matrix.n_samples, 1 / matrix.n_samples))
-    covariates = basis(matrix, matrix.columns[: matrix.n_free], weights)
-    centred = matrix.pad(targets - targets.mean(axis=1, keepdims=True))
-    residuals = centred - (centred * weights) @ covariates.T @ covariates
-    explained = (residuals**2).sum(axis=1) <= 1e-12 * (centred**2).sum(axis=1)
-    residuals[explained] = 0
-    precision = precisions(matrix, covariates, weights)
-    return score_tests(matrix, residuals, weights, precision, skewed=True)
-
-
 def best_first(scores: np.ndarray, count: int) -> np.ndarray:
     """The indices of the highest scores. Equal ones come in order of id."""
     if count == 0:

@@ -34,7 +34,7 @@ class Screen:
         """The lambda at which the first of these features would enter the model."""
         residuals = model.residuals_and_curvatures()[0]
         return float(
-            np.abs(self.matrix.dense(features + self.matrix.n_free) @ residuals.T).max(initial=0)
+            np.abs(self._columns(features + self.matrix.n_free) @ residuals.T).max(initial=0)
         )
 
     def penalised(self, features: np.ndarray, lambdas: np.ndarray) -> Iterator[Paths]:
@@ -88,7 +88,7 @@ class Screen:
         They are dropped one by one by Wald's test, so that each prefix is a good model itself.
         """
         n_free = self.matrix.n_free
-        rows = self.matrix.dense(np.concatenate([np.arange(n_free), features + n_free]))
+        rows = self._columns(np.concatenate([np.arange(n_free), features + n_free]))
         inverses = []
         for weights in model.residuals_and_curvatures()[1]:
             centred = rows - (rows @ weights / weights.sum())[:, None]
@@ -105,6 +105,10 @@ class Screen:
             beta -= column * beta[:, weakest, None]
             inverse -= column[:, :, None] * inverse[:, None, weakest]
         return features[dropped[::-1]]
+
+    def _columns(self, columns: np.ndarray) -> np.ndarray:
+        """One in each row, on the scale of the coefficients."""
+        return self.matrix.dense(columns) * self.weighted.scales[columns, None]
 
     def _solve(self, paths: Paths, lambdas: np.ndarray) -> Segment:
         segment = paths.solve(lambdas, ROUGH / 10)

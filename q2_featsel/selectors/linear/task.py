@@ -1,21 +1,25 @@
-"""A selection problem as the linear models see it, and the gate that it must pass."""
+"""A selection problem as the linear models see it."""
 
 import warnings
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from q2_featsel.errors import InputError
 from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Problem, Selection, Selector
-from q2_featsel.selectors.linear.matrix import Matrix
-from q2_featsel.selectors.linear.scores import marginal_scores
+from q2_featsel.selectors.global_test import why_nothing
+from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.record import GlobalTest
-from q2_featsel.stats.permutations import permuted_outcomes
-from q2_featsel.stats.resampling import assign_folds
+from q2_featsel.stats.resampling import assign_folds, group_weights
+from q2_featsel.study.tables import as_columns
 
-TIE = 1e-4  # Scores are summed in single precision; closer than this, they count as equal.
+# From this share of the outcome's variance within groups on, groups are compared with themselves.
+LEAST_SHARE_WITHIN = 0.5
+# A trace of each group's mean stays, or a column that is constant in groups would be all rounding.
+MOST_CENTRING = 0.99
 
 
 class LinearSelector(Selector):
@@ -27,7 +31,7 @@ class Task:
     """One target for a number or two classes; with more, one for each class against the rest."""
 
     def __init__(self, problem: Problem, loss: str) -> None:
-        outcome = problem.outcome
+        outcome, design = problem.outcome, problem.design
         if loss == "logistic" and not outcome.classes:
             raise InputError(
                 f"The logistic loss needs classes, but column {outcome.name!r} is taken as a "
@@ -35,13 +39,36 @@ class Task:
             )
         self.problem = problem
         self.logistic = bool(outcome.classes) and loss != "squared"
-        self.matrix = Matrix(
-            problem.values, problem.offset, problem.design.covariates, problem.n_jobs
-        )
         self.targets = outcome.values[None].astype(float)
         if outcome.classes:
             codes = np.arange(len(outcome.classes)) if len(outcome.classes) > 2 else np.array([1])
             self.targets = np.where(outcome.values == codes[:, None], 1.0, self.logistic - 1.0)
+        columns = problem.values, problem.offset, design.covariates
+        self.weights, self.centring = group_weights(design), 0.0
+        if design.groups is not None:
+            columns = self._within_groups(design.groups, *columns)
+        self.matrix = Matrix(*columns, problem.n_jobs)
+
+    def _within_groups(self, groups: np.ndarray, *columns: Any) -> tuple[Any, ...]:
+        """Where the outcome mostly changes within groups, take that share of their means away."""
+        member = sparse.csc_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+        mean = sparse.csc_array(member.T.multiply(1 / np.bincount(groups)[:, None]))
+        targets = self.targets.T
+        share = (targets - member @ (mean @ targets)).var(axis=0).sum() / targets.var(axis=0).sum()
+        if round(share, 6) < LEAST_SHARE_WITHIN:
+            return columns
+        self.centring = min(round(float(share), 6), MOST_CENTRING)
+        values, *others = (
+            None if each is None else each - self.centring * member @ (mean @ each)
+            for each in columns
+        )
+        return as_columns(values), *others
+
+    def weighted(self, counts: np.ndarray | None = None) -> WeightedMatrix:
+        """All samples, a fold or a bootstrap. Each of a group's many samples counts for less."""
+        if counts is None or self.weights is None:
+            return WeightedMatrix(self.matrix, self.weights if counts is None else counts)
+        return WeightedMatrix(self.matrix, counts * self.weights)
 
     def rearranged(self, permutations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each outcome `values[permutations[r]]`, stacked, and the r of each."""
@@ -53,40 +80,31 @@ class Task:
         rng = random_stream(problem.seed, "tuning folds")
         return assign_folds(problem.design, problem.outcome, n_folds, rng)
 
-    def gate(self) -> GlobalTest:
-        """Does the best single feature beat the best of every shuffled replica of the outcome?"""
-        problem = self.problem
-        rng = random_stream(problem.seed, "replicas")
-        replicas = permuted_outcomes(problem.design, problem.outcome, rng)
-        targets, _ = self.rearranged(np.vstack([np.arange(self.matrix.n_samples), replicas]))
-        best = np.array([scores.max() for scores in marginal_scores(self.matrix, targets)])
-        real, *shuffled = best.reshape(-1, len(self.targets)).max(axis=1).tolist()
-        as_large = sum(real <= each * (1 + TIE) + TIE for each in shuffled)
-        p_value = (1 + as_large) / (1 + len(shuffled))
-        statistic = "largest marginal score (chi-square)"
-        return GlobalTest(statistic, real, shuffled, p_value, passed=not as_large)
-
     def selection(
-        self, picked: np.ndarray, coefficients: np.ndarray, gate: GlobalTest | None
+        self, picked: np.ndarray, coefficients: np.ndarray, test: GlobalTest | None
     ) -> Selection:
         """The picks, scored by their standardised coefficients (targets by picks)."""
         largest = np.zeros(self.matrix.n_features)
-        largest[picked] = coefficients[np.abs(coefficients).argmax(axis=0), np.arange(len(picked))]
+        classes = np.abs(coefficients).argmax(axis=0)
+        largest[picked] = coefficients[classes, np.arange(len(picked))]
         sizes = np.abs(largest[picked])
-        selection = Selection(picked, sizes, sizes, gate is not None, {"coefficient": largest})
+        selection = Selection(picked, sizes, sizes, test is not None, {"coefficient": largest})
         selection.resolved = self.resolved()
-        if gate is not None:
-            selection.curves.global_test = gate
-            if not gate.passed:
-                selection.notes.append(
-                    "Nothing was selected: no feature is more closely tied to the outcome than "
-                    "the best feature is when the outcome is shuffled."
-                )
+        if len(self.targets) > 1:
+            names = np.full(len(largest), "", object)
+            names[picked] = np.array(self.problem.outcome.classes, object)[classes]
+            selection.columns["coefficient_class"] = np.where(largest != 0, names, "")
+        if test is not None:
+            selection.curves.global_test = test
+            if not test.passed:
+                selection.notes.append(why_nothing(test))
         return selection
 
     def resolved(self) -> dict[str, Any]:
         several = {"several_classes": "one-vs-rest"} if len(self.targets) > 1 else {}
-        return {"loss": "logistic" if self.logistic else "squared", **several}
+        centred = {"group_centring": self.centring} if self.centring else {}
+        weighted = {} if self.weights is None else {"weighted_by_group": True}
+        return {"loss": "logistic" if self.logistic else "squared"} | several | centred | weighted
 
 
 def by_size(features: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

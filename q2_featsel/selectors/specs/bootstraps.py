@@ -10,6 +10,8 @@ from q2_featsel.wording import count
 
 SCORE_LABEL = "Share of bootstraps that picked it"
 COLUMN_NOTES = {
+    "p_value": "tests the feature's association with the outcome, by permutation",
+    "q_value": "is the lowest false discovery rate at which that association is kept",
     "frequency_p_value": "tests only whether a feature is picked more often than a random one",
     "frequency_q_value": "is the false discovery rate of its count, estimated from permutations",
 }
@@ -37,14 +39,29 @@ class BootstrapSettings(SelectorSettings):
 
 
 def threshold_text(run: SelectionRun, fdr: float, alpha: float, bias: float = 0.0) -> str:
-    """Starts with a space, if there is a threshold."""
+    """Starts with a space, unless it is empty."""
     frequency = run.curves.frequency
-    if frequency is None or frequency.threshold is None:
+    if frequency is None:
         return ""
+    competition = others = ""
+    if frequency.permuted:
+        competition = (
+            f" The outcome and {len(frequency.permuted)} permutations of it competed for those "
+            "picks, and each one’s were counted apart."
+        )
+    if n_others := run.resolved.get("kept_by_q_value"):
+        others = (
+            f" A two-part test of presence and rank added {count(n_others, 'feature')} with a "
+            f"q-value of at most {fdr:g} that the outcome picked at least "
+            f"{count(run.resolved['least_count'], 'time')}."
+        )
+    if frequency.threshold is None:
+        return competition + others
     reason = f"passes a binomial test (α = {alpha:g}{f', bias {bias:g}' * bool(bias)})"
     if frequency.permuted:
         reason += (
             f" and holds the false discovery rate, as estimated from the permutations, to {fdr:g}"
         )
     times = count(frequency.threshold, "time")
-    return f" Features picked at least {times} were kept, the lowest count that {reason}."
+    kept = f" Features picked at least {times} were kept, the lowest count that {reason}."
+    return competition + kept + others

@@ -76,5 +76,6 @@ def criterion_text(
         f"the information criterion {criterion_name(criterion)} {source}"
         f"{weights * (criterion == 'beta-gamma')}, computed {levels[settings.binning]}"
         + f", with the outcome cut at quantiles into {bins}" * (not run.outcome.classes)
-        + ", conditioned on the covariates" * bool(run.adjusted.covariates)
+        + ", conditioned on those covariates that predict the outcome"
+        * bool(run.adjusted.covariates)
     )

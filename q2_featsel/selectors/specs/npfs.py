@@ -110,8 +110,6 @@ SPEC = SelectorSpec(
     score_column="frequency",
     column_notes={
         "log_bayes_factor": "is the natural logarithm of the evidence for an association",
-        "p_value": "tests the feature's association with the outcome, by permutation",
-        "q_value": "is the lowest false discovery rate at which that association is kept",
         **bootstraps.COLUMN_NOTES,
     },
 )

@@ -31,7 +31,9 @@ def model_name(l1_ratio: float) -> str:
 def loss_text(run: SelectionRun) -> str:
     several = ", each class against the rest" * (len(run.outcome.classes) > 2)
     covariates = "; covariates unpenalised" * bool(run.adjusted.covariates)
-    return f"{run.resolved['loss']} loss{several}{covariates}"
+    weights = "; samples of larger groups weighted down" * ("weighted_by_group" in run.resolved)
+    centred = "; features centred within groups" * ("group_centring" in run.resolved)
+    return f"{run.resolved['loss']} loss{several}{covariates}{weights}{centred}"
 
 
 def model_text(l1_ratio: float, run: SelectionRun, cite: Cite) -> str:
