@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from q2_featsel.registration.information import FORMULAS
 from scipy import sparse
 
 from q2_featsel import InputError, MutualInfoSelector
 from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.binning import bin_table
 from q2_featsel.selectors.greedy import CRITERIA, GreedySearch
+from q2_featsel.selectors.specs.information import FORMULAS
 from q2_featsel.study.intake import take_in
 from q2_featsel.study.tables import as_columns
 from tests import oracle
@@ -60,7 +60,7 @@ def test_picks_and_scores_match_the_definitions(criterion, seed, adjusted):
     cells = np.arange(len(y)) % 2 if adjusted else None
     weights = {"beta": 0.3, "gamma": 0.7}
     selector = MutualInfoSelector(criterion, 5, **weights, **AS_LEVELS)
-    selector.fit(table, y, covariates=cells)
+    selector.fit(table, y, cohorts=cells)
     picks = selector.selected_.tolist()
     assert picks
     assert_greedy(criterion, table, y, picks, selector.selected_scores_, cells=cells, **weights)
@@ -68,8 +68,8 @@ def test_picks_and_scores_match_the_definitions(criterion, seed, adjusted):
 
 def search_of(criterion, table, y):
     selector = MutualInfoSelector(criterion, **AS_LEVELS)
-    problem, _ = selector._prepare(take_in(table, y, outcome="classes", keep_empty=True))
-    return GreedySearch(problem, selector)
+    problem = selector._problem(take_in(table, y, outcome="classes", keep_empty=True), seed=0)
+    return GreedySearch(problem, selector, criterion)
 
 
 @pytest.mark.parametrize("criterion", ["mim", "jmi", "mrmr", "condmi"])
@@ -101,16 +101,18 @@ def test_long_columns_in_lopsided_classes_are_counted_exactly(n_classes, heavies
 @quick(5)
 def test_outcomes_compete_on_gains(criterion, seed):
     table, y, rng = random_levels(seed)
-    sources = np.array([rng.permutation(len(y)) for _ in range(5)])
-    picks = search_of(criterion, table, y).run(4, np.ones(len(y), np.int32), sources, tie_seed=1)
+    permutations = np.array([rng.permutation(len(y)) for _ in range(5)])
+    picks = search_of(criterion, table, y).run(
+        4, np.ones(len(y), np.int32), permutations, tie_seed=1
+    )
     pairs = list(zip(picks.features, picks.outcomes, strict=True))
     for step, pair in enumerate(pairs):
         earlier = [table[:, j] for j, _ in pairs[:step]]
         gains = {}
         for j, r in set(np.ndindex(table.shape[1], 5)) - set(pairs[:step]):
-            gains[j, r] = oracle.score(criterion, table[:, j], y[sources[r]], earlier)
+            gains[j, r] = oracle.score(criterion, table[:, j], y[permutations[r]], earlier)
             if criterion == "jmi":
-                gains[j, r] -= sum(oracle.score("mim", s, y[sources[r]], []) for s in earlier)
+                gains[j, r] -= sum(oracle.score("mim", s, y[permutations[r]], []) for s in earlier)
         assert picks.scores[step] == pytest.approx(gains[pair], abs=1e-9)
         assert picks.scores[step] == pytest.approx(max(gains.values()), abs=1e-9)
 

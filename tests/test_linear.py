@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from q2_featsel import InputError, ISISSelector, LassoSelector, StabilitySelector
+from q2_featsel import InputError, ISISSelector, LassoSelector, StabilitySelector, take_in
 from q2_featsel.datasets import simulate, simulate_dense, simulate_hidden_marker
 from q2_featsel.selectors.linear import path
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
@@ -200,7 +200,8 @@ def test_coefficients_are_on_the_clr_scale_with_a_row_for_each_class():
     lasso.fit(data.table, data.labels, covariates=age)
     values, offset = lasso.abundance_.transform(data.table)
     clr = values.toarray() - offset[:, None]
-    linear = clr @ lasso.coef_.T + lasso.intercept_ + np.outer(age, lasso.covariate_coef_)
+    terms = take_in(data.table, data.labels, covariates=age).design.covariates
+    linear = clr @ lasso.coef_.T + lasso.intercept_ + terms @ lasso.covariate_coef_.T
     residuals = (data.labels[:, None] == lasso.run_["outcome"]["classes"]) - special.expit(linear)
     assert residuals.mean(axis=0) == pytest.approx(0, abs=1e-5)
     gradients = residuals.T @ StandardScaler().fit_transform(clr) / 150

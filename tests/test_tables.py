@@ -53,9 +53,9 @@ def test_constant_features_are_empty_or_the_same_in_every_sample():
     assert np.flatnonzero(constant_features(as_columns(dense))).tolist() == [0, 1, 4, 5]
 
 
-def test_logarithms_are_the_same_in_blocks_and_threads():
+def test_logarithms_are_the_same_in_blocks():
     counts = np.random.default_rng(0).poisson(2, (500, 800))
     table = as_columns(counts)
-    abundance = Abundance.learn(table, "log")
+    abundance = Abundance.fit(table, "log")
     expected = np.log1p(counts / counts.sum(axis=1, keepdims=True) / abundance.pseudocount)
-    assert np.allclose(abundance.apply(table, n_jobs=3)[0].toarray(), expected, rtol=1e-13, atol=0)
+    assert np.allclose(abundance.transform(table)[0].toarray(), expected, rtol=1e-13, atol=0)

@@ -108,20 +108,18 @@ def _list_any_levels(
 def bin_features(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, offset: np.ndarray,
     strata: np.ndarray, n_samples: int, method: int, bins: int,
-    columns: np.ndarray, first: int, last: int,
     starts: np.ndarray, samples: np.ndarray, levels: np.ndarray, n_levels: np.ndarray,
     work: np.ndarray, slots: np.ndarray,
 ) -> None:  # fmt: skip
     """List the samples outside each feature's base level, which is the level of zero.
 
-    Feature i is column `columns[i]`. Its other levels are numbered from 0. Past `bins` of them,
+    A feature's other levels are numbered from 0. Past `bins` of them,
     its count is left one too high and its list is cut short. Quantiles are taken within each of
     the samples' `strata`, which are sorted, or empty. `work` has five long rows, and `slots` two
     rows of zeros.
     """
-    for feature in range(first, last):
-        start = indptr[columns[feature]]
-        size = indptr[columns[feature] + 1] - start
+    for feature in range(len(n_levels)):
+        start, size = indptr[feature], indptr[feature + 1] - indptr[feature]
         rows, values = indices[start : start + size], data[start : start + size]
         if len(offset):
             for index in range(size):

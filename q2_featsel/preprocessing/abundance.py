@@ -9,7 +9,6 @@ from q2_featsel.errors import check_choice
 from q2_featsel.preprocessing.settings import ABUNDANCES
 from q2_featsel.study.tables import (
     divide_samples,
-    relative_abundance,
     sample_totals,
     smallest_values,
     with_values,
@@ -40,12 +39,17 @@ class Abundance:
 
     def transform(self, table: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray | None]:
         """The transformed table is `values - offset[:, None]`; only `clr` has an offset."""
-        if self.kind == "raw":
-            return table, None
-        if self.kind == "presence":
-            return with_values(table, np.ones(table.nnz)), None
-        if self.pseudocount is None:
-            return relative_abundance(table), None
-        values = divide_samples(table, sample_totals(table) * self.pseudocount)
-        np.log1p(values.data, out=values.data)
+        values = self.values(table, sample_totals(table))
         return values, sample_totals(values) / self.n_present if self.kind == "clr" else None
+
+    def values(self, part: sparse.csc_array, totals: np.ndarray) -> sparse.csc_array:
+        """The `values` of some columns, given the samples' totals over all."""
+        if self.kind == "raw":
+            return part
+        if self.kind == "presence":
+            return with_values(part, np.ones(part.nnz))
+        if self.pseudocount is None:
+            return divide_samples(part, totals)
+        values = divide_samples(part, totals * self.pseudocount)
+        np.log1p(values.data, out=values.data)
+        return values

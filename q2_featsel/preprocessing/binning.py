@@ -9,10 +9,9 @@ from q2_featsel import limits
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.kernels import binning as kernels
 from q2_featsel.runtime import checkpoint
-from q2_featsel.study.tables import column_blocks, take
+from q2_featsel.study.tables import LazyTable, column_blocks, take
 
 METHODS = {"quantile": kernels.QUANTILE, "uniform": kernels.UNIFORM, "none": kernels.AS_GIVEN}
-_ENTRIES_AT_ONCE = 50_000_000
 
 
 class Levels(NamedTuple):
@@ -34,7 +33,7 @@ class Levels(NamedTuple):
 
 
 def bin_table(
-    values: sparse.csc_array,
+    values: sparse.csc_array | LazyTable,
     offset: np.ndarray | None,
     method: str,
     bins: int,
@@ -43,37 +42,40 @@ def bin_table(
     commonest_first: bool = False,
 ) -> Levels:
     """Quantiles are taken within `strata`: across cohorts, levels would only tell the cohort."""
+    values = LazyTable.of(values)
     n_samples, n_features = values.shape
-    sizes, columns = np.diff(values.indptr), np.arange(n_features)
+    sizes, columns = values.sizes, np.arange(n_features)
     if commonest_first:
         # Short keys are sorted in linear time.
         columns = np.argsort(-np.minimum(sizes, 2**15 - 1).astype(np.int16), kind="stable")
     order, sorted_strata = None, np.empty(0, np.int64)
     if method == "quantile" and strata is not None and strata.any():
         order = np.argsort(strata, kind="stable")
-        values, sorted_strata = take(values, order), strata[order]
+        sorted_strata = strata[order]
         offset = None if offset is None else offset[order]
     starts, n_levels = np.zeros(n_features + 1, np.int64), np.zeros(n_features, np.int64)
-    samples, levels = np.empty(values.nnz + 1, np.uint32), np.empty(values.nnz + 1, np.uint8)
+    samples, levels = (np.empty(sizes.sum() + 1, dtype) for dtype in (np.uint32, np.uint8))
     work = np.empty((5, max(n_samples, kernels.SLOTS)))
     slots = np.zeros((2, kernels.SLOTS), np.int64)
-    for block in column_blocks(sizes[columns], _ENTRIES_AT_ONCE // bins):
+    for block in column_blocks(sizes[columns]):
         checkpoint()
+        part = take(values.part(columns[block]), order)
         kernels.bin_features(
-            *(values.indptr, values.indices, values.data),
+            *(part.indptr, part.indices, part.data),
             np.empty(0) if offset is None else offset,
             sorted_strata,
             *(n_samples, METHODS[method], limits.MAX_BINS if method == "none" else int(bins)),
-            *(columns, block.start, block.stop, starts, samples, levels, n_levels, work, slots),
+            *(starts[block.start :], samples, levels, n_levels[block], work, slots),
         )
+        if order is not None:
+            listed = samples[starts[block.start] : starts[block.stop]]
+            listed[:] = order[listed]
     if method == "none" and n_levels.max() >= limits.MAX_BINS:
         raise InputError(
             f"With `binning` 'none' each value is a level, and the limit is {limits.MAX_BINS}. "
             f"Feature {quote_some([feature_ids[columns[n_levels.argmax()]]])} has more. "
             "Set `binning` to 'quantile'."
         )
-    if order is not None:
-        samples[: starts[-1]] = order[samples[: starts[-1]]]
     no_planes = np.full(n_features, -1), np.zeros((0, 0), np.uint64)
     no_spots = np.empty(0, np.int64), np.empty(0, np.uint64)
     return Levels(columns, starts, samples, levels, n_levels, *no_planes, *no_spots)

@@ -1,6 +1,7 @@
 """What every selector shares: taking a study in, preparing it, and reporting the selection."""
 
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -24,7 +25,7 @@ from q2_featsel.selectors.spec import SelectorSpec
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import constant_features, take
+from q2_featsel.study.tables import LazyTable, as_columns, constant_features, sample_totals
 from q2_featsel.versions import software_versions
 
 Self = TypeVar("Self", bound="Selector")
@@ -52,7 +53,8 @@ _ATTRIBUTES = """selected_ : ndarray of int
 class Problem:
     """The eligible features, transformed: the matrix is `values - offset[:, None]`."""
 
-    values: sparse.csc_array
+    # The same as `values`, for a method that can take a part at a time.
+    table: LazyTable
     offset: np.ndarray | None
     # Matched in depth, with all its features untransformed; and which of them are eligible.
     study: Study
@@ -60,6 +62,10 @@ class Problem:
     feature_ids: np.ndarray
     seed: int
     n_jobs: int
+
+    @cached_property
+    def values(self) -> sparse.csc_array:
+        return self.table.part(slice(None))
 
     @property
     def outcome(self) -> Outcome:
@@ -225,17 +231,30 @@ class Selector(SelectorMixin, StudyEstimator):
         self.prevalence_ = Prevalence.fit(
             table, study.feature_ids, self.min_prevalence, self.min_abundance, self.min_present
         )
-        values, offset = self.abundance_.transform(table)
+        totals = sample_totals(table)
         common = self.prevalence_.columns
-        eligible = common[~constant_features(values)[common]]
+        eligible = np.delete(common, self._constant(table, common, totals))
         if not len(eligible):
             raise NoEligibleFeatureError(
                 f"None of the {table.shape[1]:,} feature(s) is eligible: each is the same in all "
                 f"samples as {kind} abundance, or too rare. Lower `min_prevalence` or "
                 "`min_abundance`, which is in the table's own units, or check the table."
             )
-        values, ids = take(values, columns=eligible), study.feature_ids[eligible]
-        return Problem(values, offset, study, eligible, ids, seed, self.n_jobs)
+        lazy = LazyTable(table, eligible, partial(self.abundance_.values, totals=totals))
+        offset = self.abundance_.transform(table)[1] if kind == "clr" else None
+        return Problem(
+            lazy, offset, study, eligible, study.feature_ids[eligible], seed, self.n_jobs
+        )
+
+    def _constant(
+        self, table: sparse.csc_array, columns: np.ndarray, totals: np.ndarray
+    ) -> np.ndarray:
+        """Which of these columns are the same in all samples. Two samples clear nearly all."""
+        full = np.flatnonzero(np.diff(table.indptr)[columns] == len(totals))
+        for rows in np.array([0, len(totals) - 1]), np.arange(len(totals)):
+            part = as_columns(table.data[rows[:, None] + table.indptr[columns[full]]])
+            full = full[constant_features(self.abundance_.values(part, totals[rows]))]
+        return full
 
     def _describe(self, prepared: Prepared) -> SelectionRun:
         study, selection = prepared.given.describe(prepared.depth.record), self.selection_

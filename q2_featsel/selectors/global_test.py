@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.preprocessing.size_factors import SizeFactors
 from q2_featsel.selectors.base import Problem
 from q2_featsel.selectors.record import GlobalTest
 from q2_featsel.stats.association import Associations, TwoPartTest
-from q2_featsel.study.tables import take, with_values
+from q2_featsel.study.tables import sample_totals, with_values
 
 # If the real outcome beats all of these, or a quarter of them beat it, more permutations change
 # the verdict in under 1 of 10,000 studies without signal.
@@ -21,26 +22,42 @@ def scaled_test(
     problem: Problem, settings: PreparationSettings
 ) -> tuple[TwoPartTest, dict[str, Any]]:
     """The test of each feature, and what it resolved. By default it divides by size factors."""
-    if settings.abundance != "auto" or settings.takes_raw_values:
-        return _unscaled_test(problem), {}
+    kind = _kind(settings)
+    if kind != "auto":
+        return _unscaled_test(problem, kind), {}
     study = problem.study
     scale = SizeFactors.fit(study.table, study.feature_ids)
     factors = scale.factors(study.table, study.feature_ids)
-    table = take(study.table, columns=problem.eligible)
-    test = TwoPartTest(table, study.design, study.outcome, factors, problem.n_jobs)
+    test = _test(problem, study.table, factors)
     return test, {"size_factor_features": len(scale.features)}
 
 
-def _unscaled_test(problem: Problem) -> TwoPartTest:
-    values, divisor = problem.values, None
-    if problem.offset is not None:
-        values, divisor = with_values(values, np.exp(values.data)), np.exp(problem.offset)
-    return TwoPartTest(values, problem.design, problem.outcome, divisor, problem.n_jobs)
+def _kind(settings: PreparationSettings) -> str:
+    return "raw" if settings.takes_raw_values else settings.abundance
 
 
-def sequential_test(problem: Problem, n_permutations: int) -> GlobalTest:
+def _unscaled_test(problem: Problem, kind: str) -> TwoPartTest:
+    table, offset = problem.study.table, problem.offset
+    if kind == "raw":
+        return _test(problem, table, None)
+    if kind != "presence" and offset is None:  # Logarithms have the ranks of the shares.
+        return _test(problem, table, sample_totals(table))
+    values = problem.table.transform(table)
+    if offset is None:
+        return _test(problem, values, None)
+    return _test(problem, with_values(values, np.exp(values.data)), np.exp(offset))
+
+
+def _test(problem: Problem, table: sparse.csc_array, divisor: np.ndarray | None) -> TwoPartTest:
+    design, outcome = problem.design, problem.outcome
+    return TwoPartTest(table, design, outcome, divisor, problem.n_jobs, problem.eligible)
+
+
+def sequential_test(
+    problem: Problem, settings: PreparationSettings, n_permutations: int
+) -> GlobalTest:
     """The global test alone, which stops after 99 permutations if those leave no doubt."""
-    test = _unscaled_test(problem)
+    test = _unscaled_test(problem, _kind(settings))
     result = test.permute(min(n_permutations, FIRST_PERMUTATIONS), problem.seed)
     in_doubt = 1.5 / (1 + FIRST_PERMUTATIONS) < result.global_p_value < _HOPELESS
     if in_doubt and n_permutations > FIRST_PERMUTATIONS:

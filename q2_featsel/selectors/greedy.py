@@ -53,14 +53,14 @@ class GreedySearch:
         self.beta, self.gamma = map(float, fixed or (settings.beta, settings.gamma))
         self.strata = problem.design.cells
         self.table = bin_table(
-            *(problem.values, problem.offset, settings.binning, settings.bins),
+            *(problem.table, problem.offset, settings.binning, settings.bins),
             *(problem.feature_ids, self.strata),
             # Among features of like size the processor predicts every branch. A pass or two are
             # too few to repay the sorting.
             commonest_first=self.criterion not in ("mim", "cmim"),
         )
         self.classes = problem.outcome.nameless_levels(settings.bins).astype(np.int32)
-        self.n_samples, self.n_features = problem.values.shape
+        self.n_samples, self.n_features = problem.table.shape
         worth = group_weights(problem.design)
         # Counts must be whole numbers.
         self._worth = 1 if worth is None else np.rint(2 * worth / worth.min()).astype(np.int32)

@@ -57,7 +57,9 @@ class ISISSelector(ISISSettings, LinearSelector):
         return self.eligible_[_signature(self._rankings, size)]
 
     def _select(self, problem: Problem) -> Selection:
-        test = sequential_test(problem, self.n_permutations) if self.n_features is None else None
+        test = (
+            sequential_test(problem, self, self.n_permutations) if self.n_features is None else None
+        )
         task = Task(problem, self.loss)
         if test is not None and not test.passed:
             return task.selection(np.empty(0, np.int64), np.empty((len(task.targets), 0)), test)

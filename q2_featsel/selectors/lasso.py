@@ -52,7 +52,7 @@ class LassoSelector(LassoSettings, LinearSelector):
 
     def _select(self, problem: Problem) -> Selection:
         tested = self.n_features is None and self.strength is None
-        test = sequential_test(problem, self.n_permutations) if tested else None
+        test = sequential_test(problem, self, self.n_permutations) if tested else None
         task = Task(problem, self.loss)
         model = Model(task.logistic, self.l1_ratio)
         paths = start(task.weighted(), task.targets, model)
@@ -168,6 +168,6 @@ def _paths_curve(
     lines = by_class[:, largest, np.arange(len(shown))]
     ids = problem.feature_ids[shown].tolist()
     coefficients = dict(zip(ids, lines.T.tolist(), strict=True))
-    names = problem.outcome.classes
+    names = problem.outcome.classes or ()
     classes = {name: names[code] for name, code in zip(ids, largest, strict=True) if len(names) > 2}
     return CoefficientPaths(lambdas.tolist(), coefficients, chosen, classes)

@@ -33,7 +33,7 @@ class MutualInfoSelector(MutualInfoSettings, Selector):
     spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
-        wanted = min(self.n_features, problem.values.shape[1])
+        wanted = min(self.n_features, problem.table.shape[1])
         picks = GreedySearch(problem, self, self.criterion).run(wanted)
         n_picked = len(picks.features)
         notes = []

@@ -49,7 +49,7 @@ class _Bootstraps:
 
     def __init__(self, problem: Problem, pick: Pick, size: int, compete: bool) -> None:
         self.problem, self.pick, self.size = problem, pick, size
-        self.permutations = np.arange(problem.values.shape[0])[None]
+        self.permutations = np.arange(problem.table.shape[0])[None]
         if compete:
             rng = random_stream(problem.seed, "competing permutations")
             permuted = permuted_outcomes(problem.design, problem.outcome, rng)
@@ -73,7 +73,7 @@ class _Bootstraps:
         if picks > self.depth:
             self.draw(picks)
         features, outcomes, places = self.drawn[:, self.drawn[2] < picks]
-        real, n_features = outcomes == 0, self.problem.values.shape[1]
+        real, n_features = outcomes == 0, self.problem.table.shape[1]
         return _Tally(
             picks,
             np.bincount(features[real], minlength=n_features),
@@ -149,7 +149,7 @@ def select_by_frequency(
 
 
 def _ranked(bootstraps: _Bootstraps, rule: _Rule, picks: int | None, size: int) -> Selection:
-    n_eligible = bootstraps.problem.values.shape[1]
+    n_eligible = bootstraps.problem.table.shape[1]
     tally = bootstraps.tally(min(picks or size, n_eligible))
     selection = _selection(tally, rule, tally.ranking()[:size], tested=False)
     if len(selection.picked) < min(size, n_eligible):
@@ -161,7 +161,7 @@ def _ranked(bootstraps: _Bootstraps, rule: _Rule, picks: int | None, size: int) 
 
 
 def _published(bootstraps: _Bootstraps, rule: _Rule, picks: int | None) -> Selection:
-    tally = bootstraps.tally(published_picks(picks, bootstraps.problem.values.shape[1]))
+    tally = bootstraps.tally(published_picks(picks, bootstraps.problem.table.shape[1]))
     selection = _selection(tally, rule, tally.ranking()[: rule.n_kept(tally)], tested=True)
     selection.notes.append(
         "With `fdr` 1 nothing was compared with permuted outcomes. This rule tests whether a "
@@ -177,7 +177,7 @@ def _calibrated(
     associations: Associations,
     extra_picks_are_free: bool,
 ) -> Selection:
-    n_eligible, test = bootstraps.problem.values.shape[1], global_test(associations)
+    n_eligible, test = bootstraps.problem.table.shape[1], global_test(associations)
     first = first_picks(n_eligible)
     most = min(picks or limits.MAX_ADAPTIVE_PICKS, n_eligible)
     bootstraps.draw(max(first, most) if picks or extra_picks_are_free else first)

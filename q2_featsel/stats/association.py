@@ -74,6 +74,8 @@ class TwoPartTest:
         What to divide each sample by before ranking.
     n_jobs : int
         Threads. The results do not depend on it.
+    columns : ndarray, optional
+        Test only these columns, in rising order, as if the table held no others.
 
     Examples
     --------
@@ -93,15 +95,17 @@ class TwoPartTest:
         outcome: Outcome,
         size_factors: np.ndarray | None = None,
         n_jobs: int = 1,
+        columns: np.ndarray | None = None,
     ) -> None:
         self._table, self._n_jobs = table, n_jobs
+        self._columns = np.arange(table.shape[1]) if columns is None else columns
         self._outcome = AdjustedOutcome(design, outcome)
         self._ranks = np.empty(table.nnz, np.float32)
         divisor = np.ones(table.shape[0]) if size_factors is None else size_factors
         weights = self._outcome.sample_weights
 
         def rank(features: np.ndarray) -> None:
-            pointers = table.indptr[features[0] : features[-1] + 2]
+            pointers = table.indptr[self._columns[features[0]] : self._columns[features[-1]] + 2]
             kernels.rank_scores(
                 pointers, table.indices, table.data, divisor, weights, _QUANTILES, self._ranks
             )
@@ -144,7 +148,7 @@ class TwoPartTest:
             "Lower `n_permutations`.",
         )
         contrasts = self._outcome.permuted(n_permutations, random_stream(seed, "permutations"))
-        real = np.empty(self._table.shape[1])
+        real = np.empty(len(self._columns))
         counts = np.empty((len(real), 2), np.int32)
 
         def tally(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -202,14 +206,14 @@ class TwoPartTest:
         correlations : ndarray of features by classes
             Of the two parts, where there is no association.
         """
-        blocks = self._z_blocks(np.arange(self._table.shape[1]), self._outcome.observed)
+        blocks = self._z_blocks(np.arange(len(self._columns)), self._outcome.observed)
         _, z, correlations = map(np.concatenate, zip(*blocks, strict=True))
         signs = self._outcome.class_signs
         return signs @ z[..., 0], correlations @ np.abs(signs).T
 
     def _tasks(self) -> list[np.ndarray]:
         """Runs of features. They are the same for any threads, and so is the rounding of sums."""
-        n_features = self._table.shape[1]
+        n_features = len(self._columns)
         n_tasks = np.clip(n_features // _SMALLEST_TASK, 1, _MOST_TASKS)
         return np.array_split(np.arange(n_features), n_tasks)
 
@@ -224,7 +228,7 @@ class TwoPartTest:
             z = np.empty((len(block), n_contrasts, 2, width), np.float32)
             correlations = np.empty((len(block), n_contrasts))
             kernels.z_statistics(
-                table.indptr, table.indices, self._ranks, block,
+                table.indptr, table.indices, self._ranks, self._columns[block],
                 self._outcome.layout, contrasts, z, correlations,
             )  # fmt: skip
             if self._spread is not None:
@@ -239,7 +243,8 @@ class TwoPartTest:
     def _evidence(self, features: np.ndarray, contrasts: kernels.Contrasts) -> Iterator[np.ndarray]:
         indptr, outcome = self._table.indptr, self._outcome
         for block, z, correlations in self._z_blocks(features, contrasts):
-            prevalences = (indptr[block + 1] - indptr[block]) / self._table.shape[0]
+            columns = self._columns[block]
+            prevalences = (indptr[columns + 1] - indptr[columns]) / self._table.shape[0]
             logs = np.empty((len(block), z.shape[3]), np.float32)
             kernels.log_bayes_factors(
                 z, correlations, prevalences, outcome.sizes, outcome.loadings, _ALTERNATIVES, logs

@@ -1,6 +1,7 @@
 """The one form that every table takes: sparse columns of samples by features."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -54,13 +55,15 @@ def take(
     table: sparse.csc_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None
 ) -> sparse.csc_array:
     """These rows and these columns, in this order. The whole table is not copied."""
-    all_rows, all_columns = (np.arange(size) for size in table.shape)
-    rows = all_rows if rows is None else all_rows[rows]
-    columns = all_columns if columns is None else all_columns[columns]
-    same_rows, same_columns = np.array_equal(rows, all_rows), np.array_equal(columns, all_columns)
-    if same_rows:
-        return table if same_columns else as_columns(table[:, columns])
+    n_rows, n_columns = table.shape
+    if rows is None or _is_all(rows, n_rows):
+        if columns is None or _is_all(columns, n_columns):
+            return table
+        part = table[:, columns]
+        return _assemble(part.data, part.indices, part.indptr, part.shape)
 
+    rows = np.arange(n_rows)[rows]
+    columns = np.arange(n_columns)[slice(None) if columns is None else columns]
     # Slicing makes several copies, so a large table is sliced a block of columns at a time.
     sizes = np.diff(table.indptr)[columns]
     room = int(sizes.sum()) * int(np.bincount(rows).max(initial=0))
@@ -74,6 +77,38 @@ def take(
         data[entries], indices[entries] = part.data, part.indices
         indptr[block.start + 1 : block.stop + 1] = entries.start + part.indptr[1:]
     return _assemble(data[: indptr[-1]], indices[: indptr[-1]], indptr, (len(rows), len(columns)))
+
+
+def _is_all(positions: np.ndarray, size: int) -> bool:
+    return len(positions) == size and np.array_equal(positions, np.arange(size))
+
+
+@dataclass(frozen=True)
+class LazyTable:
+    """Some columns of a table, transformed a part at a time, so that no whole copy is held.
+
+    The transform must treat each column on its own, and keep its pattern of entries.
+    """
+
+    source: sparse.csc_array
+    columns: np.ndarray
+    transform: Callable[[sparse.csc_array], sparse.csc_array] = as_columns
+
+    @classmethod
+    def of(cls, table: "sparse.csc_array | LazyTable") -> "LazyTable":
+        return table if isinstance(table, cls) else cls(table, np.arange(table.shape[1]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape[0], len(self.columns)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each column's number of entries."""
+        return np.diff(self.source.indptr)[self.columns]
+
+    def part(self, positions: np.ndarray | slice) -> sparse.csc_array:
+        return self.transform(take(self.source, columns=self.columns[positions]))
 
 
 def column_blocks(sizes: np.ndarray, n_entries: int = 4 * _BLOCK) -> list[slice]:

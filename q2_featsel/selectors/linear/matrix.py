@@ -1,7 +1,7 @@
 """The matrix that linear models are fitted on, and its rows under one set of weights."""
 
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from scipy import sparse
 from q2_featsel.kernels.columns import LANES, Packed, pack, sparse_products
 from q2_featsel.kernels.descent import products, variances
 from q2_featsel.runtime import checkpoint, map_threads
+from q2_featsel.study.tables import LazyTable, column_blocks
 
 WELL_FILLED = 0.2  # From here on a column takes about as much memory dense as sparse.
 FEW_VECTORS = 3  # Up to here, a pass for each vector is faster than one matrix product.
-PACKED_AT_ONCE = 500_000
 
 
 class Matrix:
@@ -30,6 +30,7 @@ class Matrix:
         covariates: np.ndarray | None = None,
         n_jobs: int = 1,
     ) -> None:
+        values = LazyTable.of(values)
         n = self.n_samples = values.shape[0]
         free = sparse.csc_array(np.empty((n, 0)) if covariates is None else covariates, dtype=float)
         self.n_free, self.n_features = free.shape[1], values.shape[1]
@@ -37,7 +38,7 @@ class Matrix:
         self.height = -(-n // LANES) * LANES
 
         offset = np.zeros(n) if offset is None else offset
-        counts = np.concatenate([np.full(self.n_free, n), np.diff(values.indptr)])
+        counts = np.concatenate([np.full(self.n_free, n), values.sizes])
         filled = counts >= WELL_FILLED * n
         starts = np.concatenate([[0], np.cumsum(np.where(filled, 0, counts))])
         self.in_block = np.flatnonzero(filled)
@@ -52,17 +53,16 @@ class Matrix:
         )
         moments = np.empty((len(counts), 3))
 
-        def fill(part: Any, shift: np.ndarray, place: int, first: int, last: int) -> None:
+        def fill(part: Any, shift: np.ndarray, first: int) -> None:
             pack(
-                part.data, part.indices, part.indptr[first : last + 1], shift[:n], self.packed,
-                place + first, moments[place + first :], np.empty(n),
+                part.data, part.indices, part.indptr, shift[:n], self.packed, first,
+                moments[first:], np.empty(n),
             )  # fmt: skip
 
-        fill(free, np.zeros(n), 0, 0, self.n_free)
-        bounds = np.linspace(0, self.n_features, 2 + values.nnz // PACKED_AT_ONCE, dtype=int)
+        fill(free, np.zeros(n), 0)
         map_threads(
-            lambda pair: fill(values, self.packed.offset, self.n_free, *pair),
-            pairwise(bounds.tolist()),
+            lambda block: fill(values.part(block), self.packed.offset, self.n_free + block.start),
+            column_blocks(counts[self.n_free :]),
             n_jobs,
         )
         means, self.deviations, self.skewness = moments.T

@@ -43,7 +43,7 @@ class Task:
         if outcome.classes:
             codes = np.arange(len(outcome.classes)) if len(outcome.classes) > 2 else np.array([1])
             self.targets = np.where(outcome.values == codes[:, None], 1.0, self.logistic - 1.0)
-        columns = problem.values, problem.offset, design.covariates
+        columns: tuple[Any, ...] = problem.table, problem.offset, design.covariates
         self.weights, self.centring = group_weights(design), 0.0
         if design.groups is not None:
             columns = self._within_groups(design.groups, *columns)
@@ -60,7 +60,7 @@ class Task:
         self.centring = min(round(float(share), 6), MOST_CENTRING)
         values, *others = (
             None if each is None else each - self.centring * member @ (mean @ each)
-            for each in columns
+            for each in (self.problem.values, *columns[1:])
         )
         return as_columns(values), *others
 
