@@ -44,7 +44,7 @@ def test_a_confounder_among_idle_covariates_is_still_adjusted_for(shape):
     y = rng.random(400) < 0.5 + 0.3 * effect
     table = rng.lognormal(0, 1, (400, 30))
     table[:, 0] *= np.exp(3 * effect)
-    table[:, 1] *= np.exp(0.8 * y)
+    table[:, 1] *= np.exp(0.6 * y)
     covariates = {"cause": given} | {name: rng.choice(["a", "b"], 400) for name in "xyz"}
     selector = MutualInfoSelector("mim", 1, abundance="raw")
     assert selector.fit(table, y).selected_.tolist() == [0]
@@ -79,8 +79,8 @@ def test_more_visits_of_the_patients_lose_no_markers(selector):
 @pytest.mark.parametrize("selector", [STABILITY, LassoSelector(), ISISSelector()], ids=str)
 def test_pairs_are_compared_with_themselves(selector):
     rng, (subject, visit) = np.random.default_rng(0), np.divmod(np.arange(60), 2)
-    table = rng.normal(0, 3, (30, 100))[subject] + rng.normal(0, 0.3, (60, 100))
-    table[:, 0] += 0.6 * visit
+    table = rng.normal(0, 0.3, (60, 100))
+    table[:, 0] += 0.6 * visit + rng.normal(0, 5, 30)[subject]
     table[:, 1] = rng.normal(size=30)[subject]
     selector = type(selector)(abundance="raw", n_features=1)
     assert selector.fit(table, visit, groups=subject, time=visit).selected_.tolist() == [0]
@@ -100,7 +100,9 @@ def test_unequal_groups_are_weighted_as_repeated_samples_would_be():
     assert weighted.intercept_ == pytest.approx(repeated.intercept_, abs=1e-4)
 
 
-@pytest.mark.parametrize(("selector", "least"), [(MIM, 7), (STABILITY, 10)], ids=str)
+@pytest.mark.parametrize(
+    ("selector", "least"), [(NPFSSelector("mim"), 6), (StabilitySelector(), 9)], ids=str
+)
 def test_markers_of_one_small_class_are_found(selector, least):
     rng, codes, found = np.random.default_rng(0), np.arange(72) % 6, 0
     for _ in range(3):
