@@ -26,7 +26,6 @@ requirements:
     - threadpoolctl
     # The plugin needs these too. The Python classes do not, so setup.py leaves them out.
     - biom-format
-    - decorator
     - jinja2
     - qiime2 >=2022.11
     - q2-types >=2022.11

@@ -8,7 +8,7 @@ import pytest
 from tests.browser import browser, chromium, firefox, open_page, view  # noqa: F401
 
 HAS_QIIME2 = find_spec("qiime2") is not None
-COME_WITH_QIIME2 = {"qiime2", "q2_types", "biom", "click", "decorator", "jinja2"}
+COME_WITH_QIIME2 = {"qiime2", "q2_types", "biom", "click", "jinja2"}
 
 
 @contextmanager

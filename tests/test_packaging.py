@@ -15,7 +15,7 @@ import q2_featsel
 ROOT = Path(__file__).resolve().parents[1]
 SETUP = runpy.run_path(ROOT / "setup.py")
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "biom": "biom-format", "q2_types": "q2-types"}
-ONLY_THE_PLUGIN_NEEDS = {"biom-format", "decorator", "jinja2", "qiime2", "q2-types"}
+ONLY_THE_PLUGIN_NEEDS = {"biom-format", "jinja2", "qiime2", "q2-types"}
 # The first is optional, the second is part of numba, and the third of frameworks that use it.
 UNLISTED = {"q2_sample_classifier", "llvmlite", "parsl"}
 
