@@ -35,7 +35,7 @@ def abundance_differences(
 ) -> None:
     from q2_featsel.preprocessing.preparation import choose_rows
     from q2_featsel.visualizers.pages.report import write_differences
-    from q2_featsel.visualizers.signature import Markers
+    from q2_featsel.visualizers.signature import Markers, is_study_of
 
     if details is None:
         study = read_study(
@@ -51,7 +51,7 @@ def abundance_differences(
     else:
         _check_same_run(importance, details)
         study = _study_of_run(table, metadata, groups, details, outcome, classes, missing_samples)
-    recorded = details.features if details and _is_study_of(details.run, study) else None
+    recorded = details.features if details and is_study_of(details.run, study) else None
     markers = Markers.find(study, importance, taxonomy, recorded)
     write_differences(output_dir, markers, details.run if details else None, n_features)
 
@@ -67,11 +67,11 @@ def report(
     groups: qiime2.MetadataColumn = None,
 ) -> None:
     from q2_featsel.visualizers.pages.report import write_report
-    from q2_featsel.visualizers.signature import Markers
+    from q2_featsel.visualizers.signature import Markers, is_study_of
 
     _check_same_run(importance, details)
     study = _study_of_run(table, metadata, groups, details)
-    if not _is_study_of(details.run, study):
+    if not is_study_of(details.run, study):
         raise InputError(
             f"Column {metadata.name!r} is not the outcome that the run in `details` had, "
             f"{details.run.outcome.name!r}: its name or its labels differ. Give that column."
@@ -81,7 +81,7 @@ def report(
 
         check_same_method(scores, details.run)
     markers = Markers.find(study, importance, taxonomy, details.features)
-    write_report(output_dir, markers, details, scores, DIFFERENCES_SHOWN)
+    write_report(output_dir, markers, details, scores, taxonomy, DIFFERENCES_SHOWN)
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:
@@ -150,10 +150,6 @@ def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
             "The importance and the details come from different selections: only one of them "
             f"selects {quote_some(differing, 3)}. Give the two outputs of one run."
         )
-
-
-def _is_study_of(run: SelectionRun, study: "Study") -> bool:
-    return study.outcome.describe() == run.outcome and len(study.rows) == run.samples.used
 
 
 def _study_of_run(

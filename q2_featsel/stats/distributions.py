@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from q2_featsel.study.outcome import quantile_levels
+
+_N_PERIODS = 8
 QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
@@ -49,3 +52,47 @@ def group_means(values: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
     ndarray of groups by features
     """
     return np.array([values[rows].mean(axis=0) for rows in groups])
+
+
+def subject_means(
+    values: np.ndarray, subjects: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Average each subject's samples in each class.
+
+    Parameters
+    ----------
+    values : ndarray of samples by features
+    subjects, codes : ndarray of int
+        Each sample's subject and class.
+
+    Returns
+    -------
+    subjects, codes, means : ndarray
+        A row for each combination that has a sample.
+    """
+    means = pd.DataFrame(values).groupby([subjects, codes]).mean()
+    subjects, codes = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
+    return subjects, codes, means.to_numpy()
+
+
+def running_medians(
+    values: np.ndarray, times: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each class's medians in successive periods, which hold about equally many samples.
+
+    Parameters
+    ----------
+    values : ndarray of samples by features
+    times : ndarray
+    codes : ndarray of int
+        Each sample's class.
+
+    Returns
+    -------
+    times, codes, medians : ndarray
+        A row for each class in each period, at its median time.
+    """
+    periods = quantile_levels(times, _N_PERIODS)
+    medians = pd.DataFrame(np.c_[times, values]).groupby([codes, periods]).median()
+    found = medians.to_numpy()
+    return found[:, 0], medians.index.get_level_values(0).to_numpy(), found[:, 1:]

@@ -1,6 +1,7 @@
 """The data behind figures and tables, as JSON values and as TSV files."""
 
 import csv
+import io
 import json
 import math
 import re
@@ -35,17 +36,32 @@ def rounded(data: pd.DataFrame, digits: int = 5) -> pd.DataFrame:
     )
 
 
-def plain_rows(data: pd.DataFrame) -> list[list[Any]]:
-    return [plain(row) for row in data.itertuples(index=False, name=None)]
+def plain_rows(data: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return list(zip(*(_plain_column(values) for _, values in data.items()), strict=True))
 
 
-def write_tsv(path: Path, columns: list[str], rows: list[list[Any]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerows([_as_text(cell) for cell in row] for row in [columns, *rows])
+def _plain_column(values: pd.Series) -> list[Any]:
+    cells = values.astype(object).where(values.notna() & ~values.isin([np.inf, -np.inf]), None)
+    return [cell.item() if isinstance(cell, np.generic) else cell for cell in cells.tolist()]
 
 
-def write_json(path: Path, columns: list[str], rows: list[list[Any]]) -> None:
+def tsv_bytes(data: pd.DataFrame, digits: int | None = None) -> bytes:
+    """The table as a TSV, with every digit of its numbers unless told how many."""
+
+    def texts(values: pd.Series) -> list[Any]:
+        if values.dtype.kind == "f" and digits:
+            return ["" if x != x else f"{x:.{digits}g}" for x in values.tolist()]
+        cells = _plain_column(values)
+        return cells if values.dtype.kind in "fiu" else list(map(_as_text, cells))
+
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(_as_text(str(name)) for name in data.columns)
+    writer.writerows(zip(*(texts(values) for _, values in data.items()), strict=True))
+    return text.getvalue().encode()
+
+
+def write_json(path: Path, columns: list[str], rows: list[tuple[Any, ...]]) -> None:
     records = [dict(zip(columns, row, strict=True)) for row in rows]
     path.write_text(json.dumps(records, ensure_ascii=False), encoding="utf-8")
 

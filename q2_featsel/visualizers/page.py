@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from q2_featsel import __version__
-from q2_featsel.visualizers.downloads import plain, plain_rows, write_json, write_tsv
+from q2_featsel.visualizers.downloads import plain, plain_rows, tsv_bytes, write_json
 from q2_featsel.visualizers.figures.charts import THEME
 from q2_featsel.visualizers.parts import Figure, File, Section, Table
 
@@ -63,13 +63,16 @@ def _copy_assets(target: Path) -> None:
 def _publish(part: Figure | Table, folder: Path) -> dict[str, Any]:
     """Write a part's downloads, and return what the page's script needs to draw it."""
     columns, rows = [str(name) for name in part.data.columns], plain_rows(part.data)
-    write_tsv(folder / f"{part.name}.tsv", columns, rows)
+    (folder / f"{part.name}.tsv").write_bytes(tsv_bytes(part.data))
     content: dict[str, Any] = {"columns": columns, "rows": rows, "pick": part.pick}
     if isinstance(part, Table):
         write_json(folder / f"{part.name}.json", columns, rows)
+        headings = part.headings or {name: name for name in columns}
         return content | {
             "formats": [part.formats.get(name) for name in columns],
             "quiet": [name in part.quiet for name in columns],
+            "headings": [(columns.index(name), words) for name, words in headings.items()],
+            "intervals": [list(map(columns.index, part.intervals.get(name, ()))) for name in columns],
             "foldedRows": part.folded_rows,
             "follows": part.follows,
         }

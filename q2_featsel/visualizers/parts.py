@@ -101,6 +101,9 @@ class Table:
     folded_rows: int = 15
     pick: str | None = None  # a column: the reader may keep the rows with one of its values
     follows: str | None = None  # the figure whose menu makes that choice
+    # The columns to show, in order, with their headings. The downloads keep all, by their names.
+    headings: Mapping[str, str] | None = None
+    intervals: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # column -> its ends
 
 
 Part = Paragraph | Notes | Links | Facts | Methods | File | Figure | Table

@@ -11,6 +11,7 @@ from scipy import sparse
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.stats.intervals import rank_correlations
 from q2_featsel.stats.summary import StudyEffects, describe
+from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import described_values
 from q2_featsel.study.taxonomy import name_features
@@ -18,6 +19,7 @@ from q2_featsel.visualizers.parts import Table
 from q2_featsel.wording import count
 
 FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
+TABLE_BYTES = 400_000
 FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "label": "Name", "lineage": "Lineage"}
 
 
@@ -36,6 +38,19 @@ def with_names(features: pd.DataFrame, taxonomy: pd.Series | None) -> pd.DataFra
     return named.assign(id=named.index)
 
 
+def name_columns(features: pd.DataFrame) -> list[str]:
+    """Of `label` and `lineage`, those that do not only repeat the ids."""
+    names = features[["label", "lineage"]]
+    return list(names.columns[(names.ne("") & names.ne(features["id"], axis=0)).any()])
+
+
+def fitting_rows(data: pd.DataFrame) -> pd.DataFrame:
+    """As many of the first rows as keep a report small. A page holds each table three times."""
+    sample = data.iloc[:50]
+    size = len(sample.to_json(orient="records", double_precision=15))
+    return data.iloc[: TABLE_BYTES * len(sample) // size]
+
+
 def feature_table(
     name: str,
     title: str,
@@ -49,8 +64,7 @@ def feature_table(
     A feature is called what the figures call it. On the page, its id and lineage then come last,
     where they take no room from the numbers.
     """
-    names = features[["label", "lineage"]]
-    telling = names.columns[(names.ne("") & names.ne(features["id"], axis=0)).any()]
+    telling = name_columns(features)
     data = features[["id", "rank", *telling]].rename(columns=FEATURE_HEADINGS).join(numbers)
     quiet = ["Lineage", "Feature ID"] if "label" in telling else ["Lineage"]
     return Table(name, title, data, caption, quiet=quiet, **options)
@@ -127,6 +141,10 @@ class Markers:
 
     def dense(self, positions: np.ndarray | slice) -> np.ndarray:
         return self.values[:, positions].toarray()
+
+
+def is_study_of(run: StudyRecord, study: Study) -> bool:
+    return study.outcome.describe() == run.outcome and len(study.rows) == run.samples.used
 
 
 def _check_table(scored: pd.Index, selected: pd.Index, in_table: pd.Index) -> None:

@@ -21,7 +21,8 @@ function showTable(node, table) {
   const styles = table.columns.map((_, i) =>
     table.quiet[i] ? "quiet" : table.rows.some((row) => typeof row[i] === "number") ? "number" : "",
   );
-  const order = [...table.columns.keys()].sort((a, b) => table.quiet[a] - table.quiet[b]);
+  const headings = new Map(table.headings);
+  const order = [...headings.keys()].sort((a, b) => table.quiet[a] - table.quiet[b]);
   const textOf = (row, i) => String(display(row[i], table.formats[i]));
   const rows = [...table.rows];
   const choiceOf = (row) => textOf(row, table.columns.indexOf(table.pick));
@@ -42,7 +43,7 @@ function showTable(node, table) {
     const shown = folded && foldable ? found.slice(0, table.foldedRows) : found;
     const body = document.createElement("tbody");
     for (const row of shown) {
-      body.appendChild(element("tr")).append(...order.map((i) => cell(textOf(row, i), styles[i])));
+      body.appendChild(element("tr")).append(...order.map((i) => cell(row, i)));
     }
     node.querySelector("tbody").replaceWith(body);
     node.querySelector(".count span").textContent =
@@ -52,10 +53,15 @@ function showTable(node, table) {
     more.textContent = folded ? `Show all ${display(found.length)}` : "Show fewer";
   }
 
-  function cell(text, style) {
+  function cell(row, i) {
+    const [text, style] = [textOf(row, i), styles[i]];
     const box = element("td", "", style);
     const content = box.appendChild(element("div"));
     content.append(element("bdi", text));
+    const ends = table.intervals[i].filter((end) => row[end] !== null);
+    if (ends.length) {
+      content.append(" ", element("small", `(${ends.map((end) => display(row[end], table.formats[i])).join(" to ")})`));
+    }
     if (style !== "quiet" && text.length > LONGEST_WORD && !/\s/.test(text)) box.className = "code";
     if (/quiet|code/.test(box.className)) Object.assign(content, { title: text, tabIndex: 0 });
     return box;
@@ -72,7 +78,7 @@ function showTable(node, table) {
 
   for (const i of order) {
     const heading = Object.assign(element("th", "", styles[i]), { scope: "col" });
-    heading.append(element("button", table.columns[i]));
+    heading.append(element("button", headings.get(i)));
     heading.addEventListener("click", () => sortBy(i, heading));
     node.querySelector("thead tr").append(heading);
   }

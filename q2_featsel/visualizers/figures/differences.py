@@ -1,5 +1,6 @@
 """Fizzy's figure of differences in mean relative abundance, and the table under it."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +17,7 @@ from q2_featsel.visualizers.figures.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
-from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table
+from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table, fitting_rows
 from q2_featsel.wording import count, quoted
 
 # With more classes than this, each is compared with the reference only.
@@ -212,7 +213,6 @@ def _class_table(markers: Markers) -> Table:
         numbers["Difference"] = means[1] - means[0]
         caption += f"; the difference is {classes[1]} minus {classes[0]}."
     else:
-        numbers.insert(0, "Highest in", markers.features["higher_in"])
         caption += ", by the largest difference between two classes."
     return _table(markers, numbers, np.ptp(means, axis=0), caption)
 
@@ -227,11 +227,14 @@ def _number_table(markers: Markers, correlations: np.ndarray) -> Table:
 
 
 def _table(markers: Markers, numbers: pd.DataFrame, effects: np.ndarray, caption: str) -> Table:
-    return feature_table(
+    table = feature_table(
         "features",
-        f"The {count(len(numbers), 'selected feature').removeprefix('1 ')}",
+        f"Abundance of the {count(len(numbers), 'selected feature').removeprefix('1 ')}",
         markers.features.iloc[_largest(effects)],
         numbers,
-        caption + " The downloads hold proportions, not percentages." * markers.relative,
         formats=dict.fromkeys(numbers.columns, markers.format) | {"Correlation": ".2f"},
     )
+    data = fitting_rows(table.data)
+    caption += f" These are the first {len(data):,}." * (len(data) < len(numbers))
+    caption += " The downloads hold proportions, not percentages." * markers.relative
+    return replace(table, data=data, caption=caption)

@@ -1,5 +1,7 @@
 """How the markers are spread over the samples: distributions, prevalence and a heatmap."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -42,21 +44,21 @@ def scatter_section(markers: Markers) -> Section:
     return Section("Sample by sample", [_scatter(markers)] if wanted else [])
 
 
-def _bands(outcome: Outcome) -> tuple[np.ndarray, list[str], list[str]]:
+def bands(outcome: Outcome) -> tuple[np.ndarray, list[str], list[str]]:
     """Each sample's class, or its quarter of a number; their names; their colours."""
     codes = outcome.levels(len(_RISING))
     if outcome.classes:
         return codes, list(outcome.classes), PALETTE
-    bands = [outcome.values[codes == code] for code in range(codes.max() + 1)]
+    quarters = [outcome.values[codes == code] for code in range(codes.max() + 1)]
     for digits in range(3, 18):
-        ends = [[f"{end:.{digits}g}" for end in (band.min(), band.max())] for band in bands]
+        ends = [[f"{end:.{digits}g}" for end in (band.min(), band.max())] for band in quarters]
         names = [" to ".join(dict.fromkeys(pair)) for pair in ends]
         if len(set(names)) == len(names) and not any("e+" in name for name in names):
             break
     return codes, names, _RISING
 
 
-def _abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
+def abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
     """A scale for these values, and its labels. Relative abundances span powers of ten."""
     positive = values[values > 0]
     if not markers.relative or positive.empty:
@@ -78,7 +80,7 @@ def _box_rows(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataF
 
 def _boxes(markers: Markers) -> Figure:
     outcome = markers.study.outcome
-    codes, names, palette = _bands(outcome)
+    codes, names, palette = bands(outcome)
     data = _box_rows(markers, codes, names)
     title = None if outcome.classes else outcome.name
     colour = colours("group", names, palette, title=title)
@@ -86,7 +88,7 @@ def _boxes(markers: Markers) -> Figure:
     y = category("label", scale={"paddingInner": 0, "paddingOuter": 0})
     between = {"grid": True, "tickBand": "extent"}
     abundance = f"{markers.measure.capitalize()} where present"
-    scale, labels = _abundance_scale(markers, data[["p5", "p95"]].stack())
+    scale, labels = abundance_scale(markers, data[["p5", "p95"]].stack())
     x = {name: quantity(name, abundance, scale=scale, axis=labels) for name in QUANTILES}
     share = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
     share["axis"] = {"format": "%", "values": [0, 0.5, 1]}
@@ -163,11 +165,11 @@ def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.
 
 def _heatmap(markers: Markers) -> Figure:
     outcome = markers.study.outcome
-    codes, names, palette = _bands(outcome)
+    codes, names, palette = bands(outcome)
     data = _heatmap_cells(markers, codes, names)
     rows, per_column = data["label"].cat.categories, (data["end"] - data["start"]).max()
     x = quantity("start", axis=None, scale={"domain": [0, len(codes)], "nice": False})
-    scale, labels = _abundance_scale(markers, data["abundance"])
+    scale, labels = abundance_scale(markers, data["abundance"])
     legend = {"orient": "bottom", "titleOrient": "top", "gradientLength": 260, "offset": 12}
     shade = quantity(
         "abundance",
@@ -205,6 +207,18 @@ def _heatmap(markers: Markers) -> Figure:
     )
 
 
+def feature_panels(chart: Spec, transforms: Sequence[Spec] = ()) -> Spec:
+    """This chart for each `label`, in the order of the rows."""
+    return {
+        "facet": category("label", header={"labelLimit": 260}, sort={"field": "place"}),
+        "transform": [{"window": [{"op": "row_number", "as": "place"}]}, *transforms],
+        "spacing": 24,
+        "spec": {"width": 226, "height": 160, **chart},
+        "resolve": {"axis": {"x": "independent"}},
+        "usermeta": {"panelMargin": 90},
+    }
+
+
 def _scatter(markers: Markers) -> Figure:
     outcome = markers.study.outcome
     top = np.argsort(-np.abs(markers.correlations), kind="stable")[:SCATTER_PANELS]
@@ -225,14 +239,8 @@ def _scatter(markers: Markers) -> Figure:
         y |= {"scale": {"type": "sqrt"}, "axis": {"format": "~p", "tickCount": 4, "minExtent": 42}}
     x = quantity("outcome", outcome.name, scale={"zero": False}, axis={"tickCount": 4})
     dots = layer({"type": "point", "size": 18, "opacity": 0.55}, x=x, y=y)
-    spec = {
-        "facet": category("label", header={"labelLimit": 260}, sort={"field": "place"}),
-        "transform": [{"window": [{"op": "row_number", "as": "place"}]}],
-        "spacing": 24,
-        "spec": {"width": 236, "height": 150, **dots},
-        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
-        "usermeta": {"panelMargin": 80},
-    }
+    spec = feature_panels(dots) 
+    spec["resolve"]["scale"] = {"y": "independent"}
     return Figure(
         "scatter",
         f"The strongest trends with {quoted(outcome.name)}",

@@ -1,5 +1,18 @@
 """The two pages that show a signature in its table: the differences alone, and the whole report."""
 
+import pandas as pd
+
+from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
+from q2_featsel.visualizers.figures.covariates import covariates_section
+from q2_featsel.visualizers.figures.effects import effects_figures
+from q2_featsel.visualizers.figures.subjects import subjects_section
+from q2_featsel.visualizers.figures.supplement import all_features_file, markers_table
+from q2_featsel.visualizers.figures.tree import tree_figures
+from q2_featsel.visualizers.figures.volcano import volcano_figures
+from q2_featsel.visualizers.parts import Part
+from q2_featsel.visualizers.signature import is_study_of
+from q2_featsel.visualizers.text.methods import effects_sentences
+from q2_featsel.visualizers.text.next_steps import next_steps_section
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.figures.differences import (
@@ -31,6 +44,7 @@ from q2_featsel.visualizers.text.conditions import (
 )
 from q2_featsel.visualizers.text.methods import selection_paragraph, settings_paragraph
 from q2_featsel.visualizers.text.performance import (
+    added_value_sentence,
     headline_sentence,
     headline_tile,
     methods_sentences,
@@ -43,6 +57,8 @@ def write_differences(
     output_dir: str, markers: Markers, run: SelectionRun | None, n_shown: int
 ) -> None:
     shown, cautions = markers.study.describe(), list(markers.cautions)
+    # Whose effects the markers have: the run's, or those of the study on this page.
+    source = run if run is not None and is_study_of(run, markers.study) else shown
     if run is None:
         answer, conditions = "", conditions_section(shown)
         remark = unknown_conditions(
@@ -52,7 +68,7 @@ def write_differences(
     else:
         answer, conditions = verdict(run), conditions_section(run, run.features)
         cautions += depth_cautions(run)
-        if shown.outcome != run.outcome or shown.samples.used != run.samples.used:
+        if source is not run:
             cautions.append(
                 f"The selection was made for {quoted(run.outcome.name)} on "
                 f"{count(run.samples.used, 'sample')}, as described at the end. The figure "
@@ -65,31 +81,52 @@ def write_differences(
         opening_section(answer, cautions),
         Section("", differences.parts),
         scatter_section(markers),
+        Section("Effects", [] if markers.features.empty else [markers_table(markers.features, source)]),
         conditions,
     ]
     write_page(output_dir, differences.title, sections, subject(shown))
 
 
 def write_report(
-    output_dir: str, markers: Markers, details: Details, scores: Scores | None, n_shown: int
+    output_dir: str,
+    markers: Markers,
+    details: Details,
+    scores: Scores | None,
+    taxonomy: pd.Series | None,
+    n_shown: int,
 ) -> None:
-    run, references = details.run, References()
-    answer, figures = [verdict(run), highlights(run.outcome, markers.features)], key_figures(run)
+    run, features, references = details.run, markers.features, References()
+    apart = set_aside(details, taxonomy)
+    answer, figures = [verdict(run), highlights(run.outcome, features)], key_figures(run)
+    if not apart.empty:
+        answer.append(f"Listed apart, as resting on one cohort: {count(len(apart), 'feature')}.")
     methods = [selection_paragraph(run, references.cite)]
-    if not markers.features.empty:
-        methods[0] += f" {figures_sentence(markers)}"
+    effects: list[Part] = [*effects_figures(features, run, n_shown)]
+    if not features.empty:
+        about = effects_sentences(run, references.cite) if effects else ""
+        methods.append(f"{about} {figures_sentence(markers)}".strip())
+        effects.append(markers_table(features, run))
+    everything = [*volcano_figures(details, taxonomy), all_features_file(details.features, taxonomy)]
     performance = []
-    # The folds may select a few features by chance, but there is no signature to score.
-    if scores is not None and run.n_selected:
-        answer.append(headline_sentence(scores))
-        figures |= [headline_tile(scores)]
+    if scores is not None:
+        # The folds may select a few features by chance, but that makes no signature to score.
+        if run.n_selected:
+            answer += [headline_sentence(scores), added_value_sentence(scores)]
+            figures |= [headline_tile(scores)]
         methods.append(methods_sentences(scores, references.cite))
-        performance = [signature_section(scores)]
+        performance = [signature_section(scores, has_signature=run.n_selected > 0)]
 
     sections = [
-        opening_section(" ".join(answer), [*markers.cautions, *depth_cautions(run)], figures),
+        opening_section(" ".join(filter(None, answer)), [*markers.cautions, *depth_cautions(run)], figures),
+        next_steps_section(run),
+        Section("Markers", effects),
         differences_section(markers, n_shown, adjusted_for(run)),
         scatter_section(markers),
+        cohorts_section(details, features, apart),
+        covariates_section(features, run, n_shown),
+        subjects_section(markers, run),
+        Section("All features", everything),
+        Section("Taxonomy", tree_figures(features, run.outcome)),
         distributions_section(markers),
         heatmap_section(markers),
         *performance,

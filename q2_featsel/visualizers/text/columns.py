@@ -8,6 +8,7 @@ EFFECT_TITLES = {
     FOLD_CHANGE: "Log₂ fold change where present",
     ODDS_RATIO: "Log odds ratio of presence",
 }
+EFFECT_HEADINGS = {FOLD_CHANGE: "Log₂ fold change", ODDS_RATIO: "Log odds ratio"}
 _DESCRIPTIONS = ("mean", "sd", "prevalence", "correlation")
 
 

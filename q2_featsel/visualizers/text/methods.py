@@ -2,6 +2,7 @@
 
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite
+from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count, listed, quoted
 
 _ABUNDANCES = {
@@ -21,6 +22,25 @@ def selection_paragraph(run: SelectionRun, cite: Cite) -> str:
     sentences = [software, _samples(run), *_preparation(run), _eligibility(run)]
     sentences += [run.selector.methods_text(run, cite), *_global_test(run), *_design(run)]
     return " ".join(filter(None, [*sentences, _result(run)]))
+
+
+def effects_sentences(run: SelectionRun, cite: Cite) -> str:
+    scaled = ", after dividing samples by their size factors" * (run.resolved["abundance"] != "raw")
+    adjusted, groups = adjusted_for(run), run.adjusted.groups
+    text = (
+        f"Fold changes come from least squares on log₂ abundance where present{scaled}, and odds "
+        f"ratios of presence from Firth’s logistic regression {cite('firth1993bias')}"
+        + f", both adjusted for {adjusted}" * bool(adjusted)
+        + ". Their 95% intervals "
+        + (f"allow for samples that share {quoted(groups)}, and " if groups else "")
+        + "are not corrected for the selection."
+    )
+    if cohorts := run.adjusted.cohorts:
+        text += (
+            f" They were also estimated within each {quoted(cohorts)}, and pooled in a "
+            f"random-effects model {cite('paule1982consensus')}."
+        )
+    return text
 
 
 def settings_paragraph(run: SelectionRun) -> str:
@@ -96,6 +116,11 @@ def _design(run: SelectionRun) -> list[str]:
         )
     if names := listed(map(quoted, adjusted.covariates)):
         sentences.append(f"The selection was adjusted for {names}.")
+    if "n_resting_on_one_cohort" in run.resolved:
+        sentences.append(
+            "A feature was kept only if its association, in the same direction, had a one-sided "
+            "p ≤ 0.05 in the two-part test with each cohort left out in turn."
+        )
     return sentences
 
 

@@ -1,0 +1,128 @@
+"""Each marker's effects cohort by cohort, and the markers that rest on one."""
+
+import pandas as pd
+
+from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.stats.effect_names import column, contrast_labels
+from q2_featsel.visualizers.downloads import rounded
+from q2_featsel.visualizers.figures import effects
+from q2_featsel.visualizers.figures.charts import BLUE, INK, MUTED, category, colours, layer
+from q2_featsel.visualizers.figures.supplement import markers_table, table_file
+from q2_featsel.visualizers.parts import Figure, Paragraph, Part, Section
+from q2_featsel.visualizers.signature import rank_ranges, with_names
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES
+from q2_featsel.wording import count, listed, quoted
+
+MOST_LINES, LINES_AT_ONCE = 600, 32
+FILE_BYTES = 250_000
+_KINDS = ["marker", "cohort", "summary"]
+
+
+def set_aside(details: Details, taxonomy: pd.Series | None) -> pd.DataFrame:
+    """The features that would have been selected but for resting on one cohort, named."""
+    features = details.features
+    resting = features["rests_on"].notna() if "rests_on" in features else []
+    return with_names(features.loc[resting], taxonomy)
+
+
+def cohorts_section(details: Details, markers: pd.DataFrame, apart: pd.DataFrame) -> Section:
+    run, by_cohort = details.run, details.cohorts
+    if by_cohort is None or by_cohort.empty:
+        return Section("Cohorts", [])
+    parts: list[Part] = [*_forest(run, by_cohort, markers, apart)]
+    title = "Each marker in each cohort"
+    parts.append(table_file("by-cohort", title, by_cohort, len(by_cohort), FILE_BYTES))
+    if not apart.empty:
+        parts += [
+            Paragraph(
+                f"{count(len(apart), 'feature')} passed the selection only because of one cohort, "
+                f"and {'is' if len(apart) == 1 else 'are'} not counted as markers: "
+                f"{listed(apart['label'], 5)}. Such a feature may be real in that population, or "
+                "come from how that cohort was sampled."
+            ),
+            markers_table(apart.drop(columns="rank"), run, "one-cohort", "Resting on one cohort"),
+        ]
+    return Section("Cohorts", parts)
+
+
+def _lines(run: SelectionRun, by_cohort: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+    """For each marker and comparison: a heading, a line for each cohort, and their summary."""
+    own = by_cohort.join(features[["label", "markers"]], on="id", how="inner")
+    own["text"] = own["cohort"] + " (" + own["n_samples"].astype(str) + ")"
+    keep, outcome = ["id", "label", "markers", "text"], run.outcome
+    summaries = effects.effect_rows(features.assign(text="Random effects"), outcome, keep, "pooled_")
+    for effect in EFFECT_TITLES:
+        for part in ("i2", "heterogeneity_p"):
+            names = [column(effect, part, label) for label in contrast_labels(outcome.classes)]
+            summaries[column(effect, part)] = features[names].to_numpy().ravel(order="F")
+    headings = summaries[["id", "label", "markers", "comparison"]].assign(text=summaries["label"])
+    kinds = headings, effects.effect_rows(own, outcome, keep), summaries
+    lines = pd.concat(rows.assign(kind=kind) for kind, rows in zip(_KINDS, kinds, strict=True))
+    return lines.sort_values("id", key=lambda ids: features.index.get_indexer(ids), kind="stable")
+
+
+def _forest(
+    run: SelectionRun, by_cohort: pd.DataFrame, markers: pd.DataFrame, apart: pd.DataFrame
+) -> list[Figure]:
+    n_lines = by_cohort["cohort"].nunique() + 2
+    n_comparisons = len(contrast_labels(run.outcome.classes))
+    at_once, most = max(1, LINES_AT_ONCE // n_lines), max(1, MOST_LINES // n_lines // n_comparisons)
+    apart = apart.iloc[: most // 3]
+    best = markers.iloc[: most - len(apart)]
+    places = pd.Series(range(1, len(apart) + 1), apart.index)
+    features = pd.concat([best, apart] if len(apart) and len(best) else [best if len(best) else apart])
+    features["markers"] = [
+        *rank_ranges(best["rank"], at_once).map("Ranks {}".format),
+        *rank_ranges(places, at_once).map("Resting on one cohort, {}".format),
+    ]
+    if features.empty:
+        return []
+    rows = _lines(run, by_cohort, features)
+    if not effects.estimated(rows):
+        return []
+    if n_comparisons > 1:
+        rows["markers"] += ": " + rows["comparison"]
+
+    # A cohort has a line under each marker, so a line's key starts with its number and its kind.
+    key = "datum.place + ' ' + datum.kind + '\\t' + datum.text"
+    axis = {
+        "labelExpr": "substring(datum.value, indexof(datum.value, '\\t') + 1)",
+        "labelFontWeight": {"expr": "test(/^\\d+ marker/, datum.value) ? 'bold' : 'normal'"},
+    }
+    kind = {"field": "kind", "legend": None}
+    panels = effects.interval_panels(
+        rows,
+        {"step": 18},
+        {
+            "y": category("line", axis=axis, scale={"type": "band"}),
+            "color": colours("kind", _KINDS, [INK, BLUE, INK], legend=None),
+        },
+        {
+            "shape": kind | {"scale": {"domain": _KINDS[1:], "range": ["square", "diamond"]}},
+            "size": kind | {"scale": {"domain": _KINDS[1:], "range": [36, 150]}},
+        },
+    )
+    for panel, effect in zip(panels, effects.estimated(rows), strict=True):
+        words = (
+            f"'I² ' + format(datum.{effect}_i2, '.0%') + ', p ' "
+            f"+ format(datum.{effect}_heterogeneity_p, '.2~g')"
+        )
+        mark = {"type": "text", "x": "width", "dx": 6, "align": "left", "color": MUTED}
+        y = panel["layer"][-1]["encoding"]["y"]
+        note = layer(mark | {"fontSize": 11}, f"isValid(datum.{effect}_i2)", y=y, text={"field": "note"})
+        note["transform"].append({"calculate": words, "as": "note"})
+        panel["layer"].append(note)
+    numbered = [{"window": [{"op": "row_number", "as": "place"}]}, {"calculate": key, "as": "line"}]
+    figure = Figure(
+        "forest",
+        "Effects in each cohort",
+        effects.side_by_side(panels) | {"transform": numbered},
+        rounded(rows, 4),
+        f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
+        "brackets), and diamonds their random-effects summary, with 95% intervals. I² is the share "
+        "of the variation between cohorts that is beyond chance, and p tests for any. A cohort has "
+        "no square where the effect could not be estimated.",
+        hover={"label": "Name", "text": "Cohort", **effects.EFFECT_HOVER},
+        pick="markers" if rows["markers"].nunique() > 1 else None,
+    )
+    return [figure]

@@ -1,0 +1,37 @@
+"""How the covariates go with the outcome, and what adjusting for them does to the markers."""
+
+import pandas as pd
+
+from q2_featsel.selectors.record import SelectionRun
+from q2_featsel.visualizers.figures.effects import adjustment_figures
+from q2_featsel.visualizers.parts import Section, Table
+from q2_featsel.wording import quoted
+
+
+def covariates_section(features: pd.DataFrame, run: SelectionRun, n_shown: int) -> Section:
+    ties = [_ties_table(run)] if run.covariate_ties else []
+    return Section("Covariates", [*ties, *adjustment_figures(features, run, n_shown)])
+
+
+def _ties_table(run: SelectionRun) -> Table:
+    """A paper's first table, the most closely tied covariate first."""
+    classes, rows = run.outcome.classes, []
+    for tie in sorted(run.covariate_ties, key=lambda tie: -tie.association):
+        headings = [f"In {label}" if classes else label.capitalize() for label in tie.columns]
+        strength = {"Association": tie.association, "Measure": tie.measure, "p": tie.p_value}
+        for place, (name, values) in enumerate(zip(tie.rows, tie.values, strict=True)):
+            cells = dict(zip(headings, values, strict=True))
+            rows.append({"Covariate": tie.name, "Level": name, **cells, **({} if place else strength)})
+    cells = "Cells count samples or, for a number, give its quartiles."
+    if not classes:
+        cells = f"Cells give the quartiles of {quoted(run.outcome.name)}."
+    untested = any(tie.p_value is None for tie in run.covariate_ties)
+    return Table(
+        "covariates",
+        f"How each covariate is tied to {quoted(run.outcome.name)}",
+        pd.DataFrame(rows),
+        f"{cells} An association runs from 0, none, to 1, where the covariate and the outcome "
+        "cannot be told apart."
+        + " There is no p where either changes within a group." * untested,
+        formats={"Association": ".2f", "p": ".2g"},
+    )

@@ -1,0 +1,214 @@
+"""The markers' effects with their intervals: adjusted, and before and after adjustment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.stats.effect_names import column, contrast_labels
+from q2_featsel.study.record import OutcomeRecord, StudyRecord
+from q2_featsel.visualizers.figures.charts import (
+    BLUE,
+    GREY,
+    INK,
+    MUTED,
+    ORANGE,
+    category,
+    colours,
+    guide,
+    layer,
+    quantity,
+)
+from q2_featsel.visualizers.parts import Figure, Spec
+from q2_featsel.visualizers.signature import FEATURE_HOVER
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES, heading
+from q2_featsel.visualizers.text.conditions import adjusted_for
+from q2_featsel.wording import first_of, listed, quoted
+
+# With more comparisons than this, the reader picks one.
+MOST_COMPARISONS_AT_ONCE = 3
+ENDS = ("", "low", "high")
+EFFECT_HOVER = {
+    column(effect, end): f"Interval {word}" if end else title
+    for effect, title in EFFECT_TITLES.items()
+    for end, word in zip(ENDS, ("", "from", "to"), strict=True)
+}
+NAMES = ["label", *FEATURE_HOVER]
+BETWEEN_ROWS = {"grid": True, "tickBand": "extent"}
+_PANEL_WIDTH = 210
+
+
+def effect_rows(
+    features: pd.DataFrame, outcome: OutcomeRecord, keep: Sequence[str], prefix: str = ""
+) -> pd.DataFrame:
+    """A row for each feature in each comparison, with the effects whose names have this prefix."""
+    frames, classes = [], outcome.classes
+    for place, label in enumerate(contrast_labels(classes), 1):
+        wanted = {
+            column(effect, end): column(prefix + effect, end, label)
+            for effect in EFFECT_TITLES
+            for end in ENDS
+        }
+        effects = features.reindex(columns=list(wanted.values())).set_axis(list(wanted), axis=1)
+        comparison = f"per SD of {outcome.name}"
+        if classes:
+            comparison = f"{classes[place]} versus {classes[0]}"
+        named = features[list(keep)].assign(comparison=comparison)
+        frames.append(pd.concat([named, effects], axis=1))
+    return pd.concat(frames, ignore_index=True)
+
+
+def estimated(rows: pd.DataFrame) -> list[str]:
+    """The effects that any of these rows has."""
+    return [effect for effect in EFFECT_TITLES if rows[effect].notna().any()]
+
+
+def effect_axis(rows: pd.DataFrame, effect: str) -> Spec:
+    comparisons = rows["comparison"].unique()
+    title = [EFFECT_TITLES[effect], *(comparisons if len(comparisons) == 1 else ())]
+    return quantity(effect, axis={"title": title, "tickCount": 5, "grid": False, "titleLimit": 260})
+
+
+def interval_panels(
+    rows: pd.DataFrame, height: Spec, shared: Spec, point: Spec | None = None
+) -> list[Spec]:
+    """A panel for each effect. `shared` encodes the rows and colours, and `point` the estimates."""
+    panels: list[Spec] = []
+    for effect in estimated(rows):
+        low, high = column(effect, "low"), column(effect, "high")
+        # An interval from two or three samples would squeeze all the others.
+        reach = 1.5 * rows[effect].abs().max() + 1
+        ends = rows[[effect, low, high]].stack().clip(-reach, reach)
+        margin = 0.08 * np.ptp([0, ends.min(), ends.max()])
+        domain = [max(min(ends.min(), 0) - margin, -reach), min(max(ends.max(), 0) + margin, reach)]
+        x = effect_axis(rows, effect) | {"scale": {"domain": domain, "clamp": True, "nice": False}}
+        own = shared | {"y": unlabelled(shared["y"])} if panels else shared
+        line = {"type": "rule", "strokeWidth": 1.6}
+        layers = [
+            guide({"type": "rule", "color": MUTED}, x=0),
+            layer(line, f"isValid(datum.{low})", **own, x=x | {"field": low}, x2={"field": high}),
+            layer("point", f"isValid(datum.{effect})", **own, **(point or {}), x=x),
+        ]
+        # A row with no estimate in this panel still needs its place.
+        layers.insert(1, layer({"type": "point", "size": 0, "x": 0}, **own))
+        panels.append({"width": _PANEL_WIDTH, "height": height, "layer": layers})
+    return panels
+
+
+def unlabelled(y: Spec) -> Spec:
+    return y | {"axis": y["axis"] | {"labels": False}}
+
+
+def side_by_side(panels: list[Spec]) -> Spec:
+    return {"hconcat": panels, "spacing": 22, "resolve": {"scale": {"y": "shared"}}}
+
+
+def feature_rows(offsets: Spec | None = None) -> tuple[Spec, Spec]:
+    """The height and the encoding of a row for each feature, divided by `offsets`."""
+    y = category("label", axis=BETWEEN_ROWS, scale={"type": "band", "padding": 0})
+    if offsets is None:
+        return {"step": 23}, {"y": y}
+    offsets = offsets | {"scale": {"type": "point", "padding": 0.9}}
+    return {"step": 9, "for": "offset"}, {"y": y, "yOffset": offsets}
+
+
+def direction_colours(outcome: OutcomeRecord) -> tuple[Spec, dict[str, str]]:
+    """Colour by the column `side`, and what that holds for each of the details' values."""
+    if outcome.classes:
+        return colours("side", outcome.classes), {label: label for label in outcome.classes}
+    words = {"negative": f"Falls with {outcome.name}", "positive": f"Rises with {outcome.name}"}
+    return colours("side", list(words.values()), [BLUE, ORANGE]), words
+
+
+def sides(features: pd.DataFrame, outcome: OutcomeRecord) -> pd.Series:
+    """The class in which each feature is highest, or its trend with a number."""
+    recorded = features["higher_in" if outcome.classes else "direction"]
+    return recorded.astype(object).map(direction_colours(outcome)[1].get, na_action="ignore")
+
+
+def about_effects(record: StudyRecord) -> str:
+    """For a caption: what the effects are, and what they allow for."""
+    outcome, adjusted = record.outcome, adjusted_for(record)
+    against = f"per standard deviation (SD) of {quoted(outcome.name)}"
+    if outcome.classes:
+        against = f"against {outcome.classes[0]}"
+    return (
+        f"Effects are {against}"
+        + f", adjusted for {adjusted}" * bool(adjusted)
+        + ", with 95% intervals"
+        + " that allow for repeated measures" * bool(record.adjusted.groups)
+        + "."
+    )
+
+
+def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -> list[Figure]:
+    outcome, best = record.outcome, features.iloc[:n_shown]
+    classes, several = outcome.classes, len(outcome.classes) > 2
+    rows = effect_rows(best.assign(side=sides(best, outcome)), outcome, [*NAMES, "side"])
+    if not estimated(rows):
+        return []
+    picks = len(classes) - 1 > MOST_COMPARISONS_AT_ONCE
+    height, shared = feature_rows(category("other") if several and not picks else None)
+    colour = direction_colours(outcome)[0]
+    hover = FEATURE_HOVER | {"side": heading("higher_in" if classes else "direction", record)}
+    others = [column("prevalence", label=label) for label in classes[1:] or [None]]
+    rows["prevalence"] = best[others].to_numpy().ravel(order="F")
+    x = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
+    x["axis"] = {"format": "%", "values": [0, 0.5, 1], "grid": False}
+    dots, shares = [layer({"type": "point", "color": INK}, x=x)], {"prevalence": "Prevalence"}
+    if classes:
+        rows["other"], rows["reference"] = np.repeat(classes[1:], len(best)), classes[0]
+        rows["reference_prevalence"] = np.tile(best[f"prevalence:{classes[0]}"], len(others))
+        start = x | {"field": "reference_prevalence"}
+        dots = [
+            layer({"type": "rule", "color": GREY}, x=start, x2={"field": "prevalence"}),
+            layer("point", x=start, color=colour | {"field": "reference"}),
+            layer("point", x=x, color=colour | {"field": "other"}),
+        ]
+        shares = {
+            "reference_prevalence": ("Prevalence in", "reference"),
+            "prevalence": ("Prevalence in", "other"),
+        }
+    panels = interval_panels(
+        rows, height, shared | {"color": colour | {"field": "other" if several else "side"}}
+    )
+    encoding = shared | {"y": unlabelled(shared["y"])}
+    panels.append({"width": 110, "height": height, "encoding": encoding, "layer": dots})
+    coloured = " Their colour is the class in which the feature is higher." * (len(classes) == 2)
+    figure = Figure(
+        "effects",
+        "Effects of the strongest markers",
+        side_by_side(panels),
+        rows,
+        f"For {first_of(len(best), len(features))}, by rank. {about_effects(record)}{coloured} The "
+        "fold change compares only the samples that have the feature. A missing dot could not be "
+        "estimated, and a line that reaches the edge goes on. Selected features’ effects tend to "
+        "be overstated.",
+        hover={**hover, "comparison": "Comparison", **EFFECT_HOVER, **shares},
+        formats=dict.fromkeys(shares, ".0%"),
+        pick="comparison" if picks else None,
+    )
+    return [figure]
+
+
+def adjustment_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -> list[Figure]:
+    best, models = features.iloc[:n_shown], ["Before adjustment", "After adjustment"]
+    before = effect_rows(best, record.outcome, NAMES, "unadjusted_")
+    if not estimated(before):
+        return []
+    after = effect_rows(best, record.outcome, NAMES)
+    rows = pd.concat([before.assign(model=models[0]), after.assign(model=models[1])])
+    height, shared = feature_rows(category("model"))
+    shared["color"] = colours("model", models, [GREY, INK])
+    figure = Figure(
+        "adjustment",
+        "Effects before and after adjustment",
+        side_by_side(interval_panels(rows, height, shared)),
+        rows,
+        f"For {first_of(len(best), len(features))}. Adjustment is for "
+        f"{listed(map(quoted, record.adjusted.covariates), 6)}. An effect that shrinks was partly "
+        "the covariates’; an interval that widens says that the two are hard to tell apart.",
+        hover=FEATURE_HOVER | {"model": "Model"} | EFFECT_HOVER,
+        pick="comparison" if len(record.outcome.classes) > 2 else None,
+    )
+    return [figure]

@@ -1,0 +1,132 @@
+"""The best markers subject by subject: over time, or joined between classes."""
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.selectors.record import SelectionRun
+from q2_featsel.stats.distributions import running_medians, subject_means
+from q2_featsel.study.covariates import varies_within
+from q2_featsel.visualizers.downloads import rounded
+from q2_featsel.visualizers.figures.charts import GREY, category, colours, layer, quantity
+from q2_featsel.visualizers.figures.distributions import abundance_scale, bands, feature_panels
+from q2_featsel.visualizers.parts import Figure, Section, Spec
+from q2_featsel.visualizers.signature import Markers
+from q2_featsel.wording import first_of, quoted
+
+PANELS, MOST_SAMPLES = 6, 360
+_THIN = {"type": "line", "strokeWidth": 0.8, "opacity": 0.45}
+
+
+def subjects_section(markers: Markers, run: SelectionRun) -> Section:
+    study, parts = markers.study, []
+    if study.design.groups is not None and not markers.features.empty:
+        if run.samples.times is not None:
+            parts = [_trajectories(markers, run)]
+        elif study.outcome.classes and varies_within(study.outcome.values, study.design.units):
+            parts = [_pairs(markers)]
+    return Section("Subject by subject", parts)
+
+
+def _drawn_subjects(subjects: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Whole subjects, evenly spaced through the classes, up to about `MOST_SAMPLES` rows."""
+    ordered = pd.unique(subjects[np.argsort(codes, kind="stable")])
+    n_kept = max(len(np.unique(codes)), len(ordered) * MOST_SAMPLES // len(subjects))
+    kept = ordered[np.linspace(0, len(ordered) - 1, min(n_kept, len(ordered))).astype(int)]
+    rows = np.flatnonzero(np.isin(subjects, kept))
+    return rows[:: 1 + len(rows) // (2 * MOST_SAMPLES)]
+
+
+def _long(markers: Markers, points: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+    labels = markers.features["label"].iloc[:PANELS]
+    return pd.concat(
+        points.assign(label=label, abundance=own) for label, own in zip(labels, values.T, strict=True)
+    )
+
+
+def _abundance_axis(markers: Markers, rows: pd.DataFrame) -> tuple[Spec, Spec]:
+    """The encoding, and the transform that draws a zero one step under a logarithmic scale."""
+    scale, labels = abundance_scale(markers, rows["abundance"])
+    drawn = "datum.abundance"
+    if scale:
+        zero = scale["domain"][0] / 10
+        scale["domain"], drawn = [zero, scale["domain"][1]], f"datum.abundance || {zero}"
+        labels["labelExpr"] = f"datum.value < {2 * zero} ? '0' : {labels['labelExpr']}"
+        labels |= {"values": [zero, *labels["values"]], "minExtent": 52}
+    y = quantity("drawn", markers.measure.capitalize(), scale=scale, axis=labels)
+    return y, {"calculate": drawn, "as": "drawn"}
+
+
+def _caption(markers: Markers, subjects: np.ndarray, drawn: np.ndarray) -> str:
+    n_drawn, n_subjects = len(np.unique(subjects[drawn])), len(np.unique(subjects))
+    total = len(markers.features)
+    return (
+        f"For {first_of(min(PANELS, total), total)}. Each thin line is one "
+        f"{quoted(markers.study.design.names['groups'])}"
+        + f"; {n_drawn:,} of the {n_subjects:,} are drawn" * (n_drawn < n_subjects)
+        + "."
+    )
+
+
+def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
+    study, values = markers.study, markers.dense(slice(PANELS))
+    outcome, subjects = study.outcome, study.design.units
+    times = pd.Series(run.samples.times, run.samples.ids)[study.sample_ids].to_numpy()
+    codes, names, palette = bands(outcome)
+    groups, drawn = np.array(names, object), _drawn_subjects(subjects, codes)
+    points = pd.DataFrame({"sample": study.sample_ids, "subject": subjects + 1, "time": times})
+    rows = _long(markers, points.assign(group=groups[codes]).iloc[drawn], values[drawn])
+    colour = colours("group", names, palette, title=None if outcome.classes else outcome.name)
+    x = quantity("time", run.adjusted.time, scale={"zero": False, "nice": False}, axis={"tickCount": 5, "grid": False})
+    caption, subject = _caption(markers, subjects, drawn), {"detail": {"field": "subject"}}
+    if varies_within(codes, subjects):
+        marks = [(_THIN | {"color": GREY}, None, subject), ({"type": "point", "size": 16}, None, {"color": colour})]
+    else:
+        at, code, medians = running_medians(values, times, codes)
+        middles = pd.DataFrame({"time": at, "group": groups[code]})
+        rows = pd.concat([rows, _long(markers, middles, medians)])
+        marks = [
+            (_THIN | {"opacity": 0.3}, "datum.subject", subject | {"color": colour}),
+            ({"type": "point", "size": 5, "opacity": 0.4}, "datum.subject", {"color": colour}),
+            ({"type": "line", "strokeWidth": 3}, "!datum.subject", {"color": colour}),
+        ]
+        caption += " Thick lines are the medians of all the samples, in successive periods."
+    y, floor = _abundance_axis(markers, rows)
+    layers = [layer(mark, where, x=x, y=y, **more) for mark, where, more in marks]
+    return Figure(
+        "trajectories",
+        "Each subject over time",
+        feature_panels({"layer": layers}, [floor]),
+        rounded(rows, 6).assign(abundance=lambda rows: rounded(rows[["abundance"]], 3)),
+        caption,
+        hover={"sample": "Sample", "time": run.adjusted.time or "", "group": outcome.name}
+        | {"abundance": markers.measure.capitalize()},
+        formats={"abundance": markers.format},
+    )
+
+
+def _pairs(markers: Markers) -> Figure:
+    study = markers.study
+    classes = list(study.outcome.classes or ())
+    subjects, codes, means = subject_means(
+        markers.dense(slice(PANELS)), study.design.units, study.outcome.values
+    )
+    drawn = _drawn_subjects(subjects, codes)
+    points = pd.DataFrame({"subject": subjects + 1, "group": np.array(classes, object)[codes]})
+    rows = _long(markers, points.iloc[drawn], means[drawn])
+    y, floor = _abundance_axis(markers, rows)
+    axis = {"labelAngle": -35 if len("".join(classes)) > 28 else 0}
+    x = category("group", scale={"domain": classes, "padding": 0.35}, axis=axis)
+    layers = [
+        layer(_THIN | {"color": GREY, "opacity": 0.7}, x=x, y=y, detail={"field": "subject"}),
+        layer({"type": "point", "size": 22, "opacity": 0.75}, x=x, y=y, color=colours("group", classes, legend=None)),
+    ]
+    return Figure(
+        "pairs",
+        "Each subject in each class",
+        feature_panels({"layer": layers}, [floor]),
+        rounded(rows, 3),
+        _caption(markers, subjects, drawn)
+        + " A dot is the mean of its samples in that class." * (len(subjects) < len(study.rows)),
+        hover={"group": study.outcome.name, "abundance": markers.measure.capitalize()},
+        formats={"abundance": markers.format},
+    )

@@ -1,0 +1,89 @@
+"""The supplementary table: the markers on the page, and every eligible feature in a file."""
+
+import gzip
+
+import pandas as pd
+
+from q2_featsel.stats.effect_names import column, contrast_labels
+from q2_featsel.study.record import StudyRecord
+from q2_featsel.visualizers.downloads import rounded, tsv_bytes
+from q2_featsel.visualizers.figures.effects import about_effects
+from q2_featsel.visualizers.parts import File, Table
+from q2_featsel.visualizers.signature import fitting_rows, name_columns, with_names
+from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, heading
+from q2_featsel.visualizers.text.conditions import adjusted_for
+from q2_featsel.wording import count
+
+FILE_BYTES = 1_200_000
+_NAME_HEADINGS = {"rank": "Rank", "name": "Name", "id": "Feature ID", "lineage": "Lineage"}
+
+
+def _described(features: pd.DataFrame) -> pd.DataFrame:
+    """The ids and names, then the details' columns under their own names."""
+    names = features[["id", *name_columns(features)]].rename(columns={"label": "name"})
+    return names.join(features.drop(columns=["id", "label", "name", "lineage"]))
+
+
+def markers_table(
+    features: pd.DataFrame, record: StudyRecord, name: str = "markers", title: str = "The markers"
+) -> Table:
+    """`features` are named, and have those of the details' columns that are known."""
+    classes, direction = record.outcome.classes, "higher_in" if record.outcome.classes else "direction"
+    effects = {
+        column(effect, label=label): (words + f", {label}" * bool(label), effect, label)
+        for effect, words in EFFECT_HEADINGS.items()
+        for label in contrast_labels(classes)
+        if column(effect, label=label) in features
+    }
+    intervals = {
+        name: (column(effect, "low", label), column(effect, "high", label))
+        for name, (_, effect, label) in effects.items()
+    }
+    shares = [column("prevalence", label=label) for label in classes or [None]]
+    tests = [name for name in ("p_value", "q_value") if name in features]
+    headings = _NAME_HEADINGS | {"rests_on": "Rests on", direction: heading(direction, record)}
+    headings |= {name: words for name, (words, *_) in effects.items()}
+    headings |= {name: heading(name, record) for name in [*shares, *tests]}
+    data = _described(features).drop(columns=["importance", "selected", "eligible"], errors="ignore")
+    data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
+    data = rounded(fitting_rows(data), 4)
+    caption = about_effects(record) if effects else ""
+    if adjusted_for(record):
+        caption += " Prevalences are as observed."
+    if "q_value" in tests:
+        caption += " p tests the association with the outcome, and q is its false discovery rate."
+    if len(data) < len(features):
+        caption += f" These are the first {len(data):,} of {len(features):,}."
+    return Table(
+        name,
+        title,
+        data,
+        f"{caption} The downloads have more columns, named as in the details.".strip(),
+        formats=dict.fromkeys(effects, ".2f") | dict.fromkeys(shares, ".0%") | dict.fromkeys(tests, ".2g"),
+        quiet=["lineage", "id"] if "name" in data else ["lineage"],
+        headings={name: words for name, words in headings.items() if name in data},
+        intervals=intervals,
+    )
+
+
+def all_features_file(features: pd.DataFrame, taxonomy: pd.Series | None) -> File:
+    """`features` are the details' rows, best first."""
+    eligible = features[features["eligible"] == "yes"].drop(columns="eligible")
+    # No cell takes less than a byte, even compressed.
+    named = with_names(eligible.iloc[: FILE_BYTES // eligible.shape[1]], taxonomy)
+    return table_file("all-features", f"All {count(len(eligible), 'eligible feature')}", _described(named), len(eligible))
+
+
+def table_file(name: str, title: str, data: pd.DataFrame, n_rows: int, room: int = FILE_BYTES) -> File:
+    """A TSV within so many bytes: compressed if it must be, and cut short if that is not enough."""
+    content, extension = tsv_bytes(data, digits=4), "tsv"
+    n_kept = len(data)
+    if len(content) > room:
+        text, extension = content, "tsv.gz"
+        while len(content := gzip.compress(text, compresslevel=4, mtime=0)) > room:
+            n_kept = int(0.97 * n_kept * room / len(content))
+            text = tsv_bytes(data.iloc[:n_kept], digits=4)
+    caption = f"({extension.upper().replace('.GZ', ', compressed')})"
+    if n_kept < n_rows:
+        caption += f": the first {n_kept:,} rows. `qiime tools export` gives all from the details."
+    return File(f"{name}.{extension}", title, content, caption)

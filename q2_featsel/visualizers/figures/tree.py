@@ -1,0 +1,108 @@
+"""The markers on the tree of their lineages."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.study.record import OutcomeRecord
+from q2_featsel.study.taxonomy import RANKS, Path, named_taxa, paths_to
+from q2_featsel.visualizers.figures.charts import GREY, MUTED, layer
+from q2_featsel.visualizers.figures.effects import direction_colours, sides
+from q2_featsel.visualizers.parts import Figure
+from q2_featsel.wording import first_of
+
+MOST_LEAVES = 40
+# A marker's own name tells these.
+_FINE_RANKS = RANKS[RANKS.index("genus") :]
+_ROW, _LETTER = 19, 5.6  # pixels
+
+
+def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]:
+    placed = features[features["lineage"].map(named_taxa).astype(bool)].iloc[:MOST_LEAVES]
+    clades = _clades(placed["lineage"])
+    if len(placed) < 2 or not any(clades.values()):
+        return []
+    placed = placed.assign(side=sides(placed, outcome)).loc[sorted(clades, key=clades.__getitem__)]
+    rows = _branches(placed, clades)
+    # Both scales are the pixels themselves.
+    x, y = ({"field": name, "type": "quantitative", "scale": None} for name in "xy")
+    colour = direction_colours(outcome)[0]
+    colour["title"] = "Higher in" if len(outcome.classes) == 2 else "Highest in" if outcome.classes else None
+    twigs = [
+        ({"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y}),
+        ({"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}}),
+    ]
+    line, words = {"type": "rule", "strokeWidth": 1.5, "strokeCap": "square"}, {"field": "name"}
+    above = {"type": "text", "align": "right", "baseline": "bottom", "dx": -4, "dy": -2}
+    layers = [
+        *(layer(line | {"color": GREY}, "!datum.side", **twig) for twig in twigs),
+        *(layer(line, "datum.side", **twig, color=colour) for twig in twigs),
+        layer({"type": "point", "size": 70}, "datum.id && datum.side", x=x, y=y, color=colour),
+        layer(above | {"fontSize": 10.5, "color": MUTED}, "!datum.id", x=x, y=y, text=words),
+        layer({"type": "text", "align": "left", "dx": 10}, "datum.id", x=x, y=y, text=words),
+    ]
+    figure = Figure(
+        "tree",
+        "The markers in the taxonomy",
+        {"width": rows["x"].max(), "height": _ROW * len(placed), "layer": layers},
+        rows,
+        f"For {first_of(len(placed), len(features))}"
+        + ", of those that have a lineage" * (not placed.index.isin(features.index[: len(placed)]).all())
+        + ". A branch is in colour when all the markers drawn on it agree, and grey when they do "
+        "not. The clades themselves were not tested, and branch lengths mean nothing.",
+        hover={"name": "Name", "level": "Level", "id": "Feature ID", "markers": "Markers"},
+    )
+    return [figure]
+
+
+def _clades(lineages: pd.Series) -> dict[str, Path]:
+    """The taxa that hold each feature, without a domain that holds them all."""
+    above = {
+        id_: tuple(taxon for taxon in named_taxa(lineage)[:-1] if taxon.rank not in _FINE_RANKS)
+        for id_, lineage in lineages.items()
+    }
+    roots = {named_taxa(lineage)[0] for lineage in lineages}
+    shared = len(roots) == 1 and next(iter(roots)).rank == RANKS[0]
+    return {id_: path[shared:] for id_, path in above.items()}
+
+
+def _branches(leaves: pd.DataFrame, clades: dict[str, Path]) -> pd.DataFrame:
+    """A row for each clade and marker: its branch from `start` to `x`, and its fork."""
+    held: dict[Path, list[str]] = defaultdict(list)
+    for id_ in leaves.index:
+        for path in [(), *paths_to(clades[id_])]:
+            held[path].append(id_)
+
+    # A column for each rank, as wide as its longest name.
+    columns, longest = {(): 0}, {0: 0}
+    ranks = sorted({path[-1].rank for path in held if path}, key=_depth)
+    for path in filter(None, held):
+        columns[path] = max(1 + ranks.index(path[-1].rank), 1 + columns[path[:-1]])
+        longest[columns[path]] = max(longest.get(columns[path], 0), len(path[-1].name))
+    widths = [0, *(14 + _LETTER * longest.get(at, 0) for at in range(1, max(longest) + 1)), 16]
+    ends = np.cumsum(widths).round()
+
+    rows, forks = [], defaultdict(list)
+    for place, (id_, leaf) in enumerate(leaves.iterrows()):
+        y = _ROW * (place + 0.7)
+        forks[clades[id_]].append(y)
+        rows.append(
+            {"name": leaf["label"], "id": id_, "side": leaf["side"], "x": ends[-1], "y": y}
+            | {"start": ends[columns[clades[id_]]], "top": y, "bottom": y}
+        )
+    for path in sorted(held, key=len, reverse=True):
+        top, bottom, own = min(forks[path]), max(forks[path]), leaves["side"][held[path]].unique()
+        if path:
+            forks[path[:-1]].append((top + bottom) / 2)
+        rows.append(
+            {"name": path[-1].name if path else "", "level": path[-1].rank if path else ""}
+            | {"markers": len(held[path]), "side": own[0] if len(own) == 1 else None}
+            | {"start": ends[columns[path[:-1]]], "x": ends[columns[path]]}
+            | {"y": (top + bottom) / 2, "top": top, "bottom": bottom}
+        )
+    return pd.DataFrame(rows)
+
+
+def _depth(rank: str) -> int:
+    return RANKS.index(rank) if rank in RANKS else int(rank.split()[-1]) - 1

@@ -1,0 +1,72 @@
+"""Every tested feature's effects against its evidence."""
+
+import numpy as np
+import pandas as pd
+
+from q2_featsel.selectors.record import Details
+from q2_featsel.study.taxonomy import name_features
+from q2_featsel.visualizers.downloads import rounded
+from q2_featsel.visualizers.figures import effects
+from q2_featsel.visualizers.figures.charts import GREY, guide, layer, quantity
+from q2_featsel.visualizers.parts import Figure
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES
+from q2_featsel.wording import count
+
+MOST_POINTS = 2000
+FEWEST_FEATURES = 100  # however many comparisons share the points
+
+
+def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure]:
+    outcome = details.run.outcome
+    if "q_value" not in details.features:
+        return []
+    tested = details.features[details.features["p_value"].notna()]
+    n_drawn = max(MOST_POINTS // max(len(outcome.classes) - 1, 1), FEWEST_FEATURES)
+    drawn = tested.iloc[_first_then_even(len(tested), n_drawn)]
+    selected = drawn["selected"] == "yes"
+    drawn = drawn.assign(
+        name=name_features(drawn.index, taxonomy)["label"],
+        side=effects.sides(drawn, outcome).where(selected),
+    )
+    rows = effects.effect_rows(drawn, outcome, ["name", "side", "p_value", "q_value"])
+    if not effects.estimated(rows):
+        return []
+    y = quantity("evidence", "−log₁₀ p")
+    colour = effects.direction_colours(outcome)[0]
+    colour["title"] = ("Selected, higher in" if outcome.classes else "Selected")
+    size = 26 if len(drawn) < 800 else 14
+    panels = [
+        {
+            "width": 300,
+            "height": 300,
+            "layer": [
+                guide(x=0),
+                layer({"type": "point", "size": size, "color": GREY, "opacity": 0.5}, "!datum.side", x=x, y=y),
+                layer({"type": "point", "size": size, "opacity": 0.8}, "datum.side", x=x, y=y, color=colour),
+            ],
+        }
+        for x in (effects.effect_axis(rows, effect) for effect in effects.estimated(rows))
+    ]
+    several = len(outcome.classes) > 2
+    evidence = {"calculate": "-log(datum.p_value) / LN10", "as": "evidence"}
+    figure = Figure(
+        "volcano",
+        "Volcano plot",
+        {"transform": [evidence], "hconcat": panels, "spacing": 22},
+        rounded(rows[["name", "side", "p_value", "q_value", *EFFECT_TITLES] + ["comparison"] * several], 3),
+        f"Each dot is one of {count(len(tested), 'tested feature')}; the grey ones were not "
+        "selected. One p-value covers abundance and presence"
+        + " in all the classes" * several
+        + ", and the number of permutations limits how small it can be."
+        + f" The best {len(drawn) // 2:,} are drawn, and an even sample of the rest."
+        * (len(drawn) < len(tested)),
+        hover={"name": "Name", **EFFECT_TITLES, "p_value": "p", "q_value": "q"},
+        pick="comparison" if several else None,
+    )
+    return [figure]
+
+
+def _first_then_even(total: int, most: int) -> np.ndarray:
+    if total <= most:
+        return np.arange(total)
+    return np.r_[: most // 2, np.linspace(most // 2, total - 1, most - most // 2).astype(int)]
