@@ -10,7 +10,7 @@ from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
 from q2_featsel.preprocessing.settings import PreparationSettings
-from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.selectors.record import Details
 from q2_featsel.types.importance import ImportanceTable
 
 if TYPE_CHECKING:

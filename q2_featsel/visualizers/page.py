@@ -72,7 +72,9 @@ def _publish(part: Figure | Table, folder: Path) -> dict[str, Any]:
             "formats": [part.formats.get(name) for name in columns],
             "quiet": [name in part.quiet for name in columns],
             "headings": [(columns.index(name), words) for name, words in headings.items()],
-            "intervals": [list(map(columns.index, part.intervals.get(name, ()))) for name in columns],
+            "intervals": [
+                list(map(columns.index, part.intervals.get(name, ()))) for name in columns
+            ],
             "foldedRows": part.folded_rows,
             "follows": part.follows,
         }

@@ -14,6 +14,7 @@ function display(value, format) {
   if (typeof value !== "number") return value ?? "";
   if (value === 0 && /[pr]$/.test(format)) return "0";
   const size = Math.abs(value);
+  if (/g$/.test(format) && value && size < 1e-3) format = format.replace(/\d/, (n) => n - 1).replace("g", "e");
   const whole = Number.isInteger(value) || size >= 1000;
   return vega.defaultLocale().format(format ?? (whole ? ",.0f" : size < 1e-4 ? ".1e" : ".3r"))(value);
 }

@@ -23,6 +23,7 @@ function showTable(node, table) {
   );
   const headings = new Map(table.headings);
   const order = [...headings.keys()].sort((a, b) => table.quiet[a] - table.quiet[b]);
+  const searched = [...table.columns.keys()].filter((i) => headings.has(i) || styles[i] !== "number");
   const textOf = (row, i) => String(display(row[i], table.formats[i]));
   const rows = [...table.rows];
   const choiceOf = (row) => textOf(row, table.columns.indexOf(table.pick));
@@ -38,7 +39,7 @@ function showTable(node, table) {
     const holds = (text) => words.every((word) => text.includes(word));
     found = rows
       .filter((row) => choice() === undefined || choiceOf(row) === choice())
-      .filter((row) => !words.length || holds(searchable(order.map((i) => textOf(row, i)).join(" "))));
+      .filter((row) => !words.length || holds(searchable(searched.map((i) => textOf(row, i)).join(" "))));
     const foldable = found.length > table.foldedRows + SPARE_ROWS;
     const shown = folded && foldable ? found.slice(0, table.foldedRows) : found;
     const body = document.createElement("tbody");
@@ -63,6 +64,7 @@ function showTable(node, table) {
       content.append(" ", element("small", `(${ends.map((end) => display(row[end], table.formats[i])).join(" to ")})`));
     }
     if (style !== "quiet" && text.length > LONGEST_WORD && !/\s/.test(text)) box.className = "code";
+    if (style === "quiet" && /[;|]/.test(text)) box.classList.add("lineage");
     if (/quiet|code/.test(box.className)) Object.assign(content, { title: text, tabIndex: 0 });
     return box;
   }

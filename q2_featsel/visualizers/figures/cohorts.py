@@ -1,5 +1,7 @@
 """Each marker's effects cohort by cohort, and the markers that rest on one."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from q2_featsel.selectors.record import Details, SelectionRun
@@ -40,7 +42,12 @@ def cohorts_section(details: Details, markers: pd.DataFrame, apart: pd.DataFrame
                 f"{listed(apart['label'], 5)}. Such a feature may be real in that population, or "
                 "come from how that cohort was sampled."
             ),
-            markers_table(apart.drop(columns="rank"), run, "one-cohort", "Resting on one cohort"),
+            replace(
+                markers_table(apart.drop(columns="rank"), run),
+                name="one-cohort",
+                title="Resting on one cohort",
+                folded_rows=5,
+            ),
         ]
     return Section("Cohorts", parts)
 
@@ -50,7 +57,9 @@ def _lines(run: SelectionRun, by_cohort: pd.DataFrame, features: pd.DataFrame) -
     own = by_cohort.join(features[["label", "markers"]], on="id", how="inner")
     own["text"] = own["cohort"] + " (" + own["n_samples"].astype(str) + ")"
     keep, outcome = ["id", "label", "markers", "text"], run.outcome
-    summaries = effects.effect_rows(features.assign(text="Random effects"), outcome, keep, "pooled_")
+    summaries = effects.effect_rows(
+        features.assign(text="Random effects"), outcome, keep, "pooled_"
+    )
     for effect in EFFECT_TITLES:
         for part in ("i2", "heterogeneity_p"):
             names = [column(effect, part, label) for label in contrast_labels(outcome.classes)]
@@ -70,7 +79,9 @@ def _forest(
     apart = apart.iloc[: most // 3]
     best = markers.iloc[: most - len(apart)]
     places = pd.Series(range(1, len(apart) + 1), apart.index)
-    features = pd.concat([best, apart] if len(apart) and len(best) else [best if len(best) else apart])
+    features = pd.concat(
+        [best, apart] if len(apart) and len(best) else [best if len(best) else apart]
+    )
     features["markers"] = [
         *rank_ranges(best["rank"], at_once).map("Ranks {}".format),
         *rank_ranges(places, at_once).map("Resting on one cohort, {}".format),
@@ -104,12 +115,14 @@ def _forest(
     )
     for panel, effect in zip(panels, effects.estimated(rows), strict=True):
         words = (
-            f"'I² ' + format(datum.{effect}_i2, '.0%') + ', p ' "
+            f"'I² ' + format(datum.{effect}_i2, '.0%') + ', p = ' "
             f"+ format(datum.{effect}_heterogeneity_p, '.2~g')"
         )
         mark = {"type": "text", "x": "width", "dx": 6, "align": "left", "color": MUTED}
         y = panel["layer"][-1]["encoding"]["y"]
-        note = layer(mark | {"fontSize": 11}, f"isValid(datum.{effect}_i2)", y=y, text={"field": "note"})
+        note = layer(
+            mark | {"fontSize": 11}, f"isValid(datum.{effect}_i2)", y=y, text={"field": "note"}
+        )
         note["transform"].append({"calculate": words, "as": "note"})
         panel["layer"].append(note)
     numbered = [{"window": [{"op": "row_number", "as": "place"}]}, {"calculate": key, "as": "line"}]
@@ -120,8 +133,8 @@ def _forest(
         rounded(rows, 4),
         f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
         "brackets), and diamonds their random-effects summary, with 95% intervals. I² is the share "
-        "of the variation between cohorts that is beyond chance, and p tests for any. A cohort has "
-        "no square where the effect could not be estimated.",
+        "of the variation between cohorts that is beyond chance, and p tests for any. "
+        + effects.about_marks(rows[rows["kind"] != _KINDS[0]]),
         hover={"label": "Name", "text": "Cohort", **effects.EFFECT_HOVER},
         pick="markers" if rows["markers"].nunique() > 1 else None,
     )

@@ -21,7 +21,9 @@ def _ties_table(run: SelectionRun) -> Table:
         strength = {"Association": tie.association, "Measure": tie.measure, "p": tie.p_value}
         for place, (name, values) in enumerate(zip(tie.rows, tie.values, strict=True)):
             cells = dict(zip(headings, values, strict=True))
-            rows.append({"Covariate": tie.name, "Level": name, **cells, **({} if place else strength)})
+            rows.append(
+                {"Covariate": tie.name, "Level": name, **cells, **({} if place else strength)}
+            )
     cells = "Cells count samples or, for a number, give its quartiles."
     if not classes:
         cells = f"Cells give the quartiles of {quoted(run.outcome.name)}."
@@ -31,7 +33,6 @@ def _ties_table(run: SelectionRun) -> Table:
         f"How each covariate is tied to {quoted(run.outcome.name)}",
         pd.DataFrame(rows),
         f"{cells} An association runs from 0, none, to 1, where the covariate and the outcome "
-        "cannot be told apart."
-        + " There is no p where either changes within a group." * untested,
+        "cannot be told apart." + " There is no p where either changes within a group." * untested,
         formats={"Association": ".2f", "p": ".2g"},
     )

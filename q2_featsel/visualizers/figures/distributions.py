@@ -239,7 +239,7 @@ def _scatter(markers: Markers) -> Figure:
         y |= {"scale": {"type": "sqrt"}, "axis": {"format": "~p", "tickCount": 4, "minExtent": 42}}
     x = quantity("outcome", outcome.name, scale={"zero": False}, axis={"tickCount": 4})
     dots = layer({"type": "point", "size": 18, "opacity": 0.55}, x=x, y=y)
-    spec = feature_panels(dots) 
+    spec = feature_panels(dots)
     spec["resolve"]["scale"] = {"y": "independent"}
     return Figure(
         "scatter",

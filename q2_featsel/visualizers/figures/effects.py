@@ -75,23 +75,48 @@ def interval_panels(
     """A panel for each effect. `shared` encodes the rows and colours, and `point` the estimates."""
     panels: list[Spec] = []
     for effect in estimated(rows):
-        low, high = column(effect, "low"), column(effect, "high")
-        # An interval from two or three samples would squeeze all the others.
-        reach = 1.5 * rows[effect].abs().max() + 1
-        ends = rows[[effect, low, high]].stack().clip(-reach, reach)
-        margin = 0.08 * np.ptp([0, ends.min(), ends.max()])
-        domain = [max(min(ends.min(), 0) - margin, -reach), min(max(ends.max(), 0) + margin, reach)]
-        x = effect_axis(rows, effect) | {"scale": {"domain": domain, "clamp": True, "nice": False}}
         own = shared | {"y": unlabelled(shared["y"])} if panels else shared
-        line = {"type": "rule", "strokeWidth": 1.6}
+        x = effect_axis(rows, effect) | {"scale": {"nice": False, "padding": 8}}
+        low, high = (f"datum.{column(effect, end)}" for end in ("low", "high"))
+        # An interval from two or three samples would squeeze all the others, so it is cut short.
+        transform = [
+            {"joinaggregate": [{"op": op, "field": effect, "as": op} for op in ("min", "max")]},
+            {"calculate": "0.4 * (max(datum.max, 0) - min(datum.min, 0)) + 1", "as": "room"},
+            {
+                "calculate": f"isValid({low}) ? max({low}, min(datum.min, 0) - datum.room) : 0",
+                "as": "start",
+            },
+            {
+                "calculate": f"isValid({low}) ? min({high}, max(datum.max, 0) + datum.room) : 0",
+                "as": "end",
+            },
+        ]
+        start, end, known = x | {"field": "start"}, x | {"field": "end"}, f"isValid({low})"
+        arrow, estimate = {"type": "point", "size": 40}, own | (point or {}) | {"x": x}
         layers = [
             guide({"type": "rule", "color": MUTED}, x=0),
-            layer(line, f"isValid(datum.{low})", **own, x=x | {"field": low}, x2={"field": high}),
-            layer("point", f"isValid(datum.{effect})", **own, **(point or {}), x=x),
+            # A row with no estimate in this panel still needs its place.
+            layer({"type": "point", "size": 0, "x": 0}, **own),
+            layer({"type": "rule", "strokeWidth": 1.6}, known, **own, x=start, x2={"field": "end"}),
+            layer(
+                arrow | {"shape": "triangle-left"},
+                f"{known} && datum.start > {low}",
+                **own,
+                x=start,
+            ),
+            layer(
+                arrow | {"shape": "triangle-right"}, f"{known} && datum.end < {high}", **own, x=end
+            ),
+            layer(
+                {"type": "point", "opacity": 0.3},
+                f"isValid(datum.{effect}) && !{known}",
+                **estimate,
+            ),
+            layer("point", known, **estimate),
         ]
-        # A row with no estimate in this panel still needs its place.
-        layers.insert(1, layer({"type": "point", "size": 0, "x": 0}, **own))
-        panels.append({"width": _PANEL_WIDTH, "height": height, "layer": layers})
+        panels.append(
+            {"width": _PANEL_WIDTH, "height": height, "transform": transform, "layer": layers}
+        )
     return panels
 
 
@@ -108,8 +133,8 @@ def feature_rows(offsets: Spec | None = None) -> tuple[Spec, Spec]:
     y = category("label", axis=BETWEEN_ROWS, scale={"type": "band", "padding": 0})
     if offsets is None:
         return {"step": 23}, {"y": y}
-    offsets = offsets | {"scale": {"type": "point", "padding": 0.9}}
-    return {"step": 9, "for": "offset"}, {"y": y, "yOffset": offsets}
+    offsets = offsets | {"scale": {"paddingInner": 0, "paddingOuter": 0.5}}
+    return {"step": 8, "for": "offset"}, {"y": y, "yOffset": offsets}
 
 
 def direction_colours(outcome: OutcomeRecord) -> tuple[Spec, dict[str, str]]:
@@ -138,6 +163,14 @@ def about_effects(record: StudyRecord) -> str:
         + ", with 95% intervals"
         + " that allow for repeated measures" * bool(record.adjusted.groups)
         + "."
+    )
+
+
+def about_marks(rows: pd.DataFrame) -> str:
+    """For a caption, where some effects or intervals are missing."""
+    lows = rows[[column(effect, "low") for effect in estimated(rows)]]
+    return "With too few samples for an interval, a dot is faint or missing." * bool(
+        lows.isna().any(axis=None)
     )
 
 
@@ -181,9 +214,8 @@ def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -
         side_by_side(panels),
         rows,
         f"For {first_of(len(best), len(features))}, by rank. {about_effects(record)}{coloured} The "
-        "fold change compares only the samples that have the feature. A missing dot could not be "
-        "estimated, and a line that reaches the edge goes on. Selected features’ effects tend to "
-        "be overstated.",
+        "fold change compares only the samples that have the feature. Selected features’ effects "
+        f"tend to be overstated. {about_marks(rows)}",
         hover={**hover, "comparison": "Comparison", **EFFECT_HOVER, **shares},
         formats=dict.fromkeys(shares, ".0%"),
         pick="comparison" if picks else None,
@@ -207,7 +239,8 @@ def adjustment_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int
         rows,
         f"For {first_of(len(best), len(features))}. Adjustment is for "
         f"{listed(map(quoted, record.adjusted.covariates), 6)}. An effect that shrinks was partly "
-        "the covariates’; an interval that widens says that the two are hard to tell apart.",
+        "the covariates’; an interval that widens says that the two are hard to tell apart. "
+        + about_marks(rows),
         hover=FEATURE_HOVER | {"model": "Model"} | EFFECT_HOVER,
         pick="comparison" if len(record.outcome.classes) > 2 else None,
     )

@@ -39,7 +39,8 @@ def _drawn_subjects(subjects: np.ndarray, codes: np.ndarray) -> np.ndarray:
 def _long(markers: Markers, points: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
     labels = markers.features["label"].iloc[:PANELS]
     return pd.concat(
-        points.assign(label=label, abundance=own) for label, own in zip(labels, values.T, strict=True)
+        points.assign(label=label, abundance=own)
+        for label, own in zip(labels, values.T, strict=True)
     )
 
 
@@ -76,10 +77,18 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
     points = pd.DataFrame({"sample": study.sample_ids, "subject": subjects + 1, "time": times})
     rows = _long(markers, points.assign(group=groups[codes]).iloc[drawn], values[drawn])
     colour = colours("group", names, palette, title=None if outcome.classes else outcome.name)
-    x = quantity("time", run.adjusted.time, scale={"zero": False, "nice": False}, axis={"tickCount": 5, "grid": False})
+    x = quantity(
+        "time",
+        run.adjusted.time,
+        scale={"zero": False, "nice": False},
+        axis={"tickCount": 5, "grid": False},
+    )
     caption, subject = _caption(markers, subjects, drawn), {"detail": {"field": "subject"}}
     if varies_within(codes, subjects):
-        marks = [(_THIN | {"color": GREY}, None, subject), ({"type": "point", "size": 16}, None, {"color": colour})]
+        marks = [
+            (_THIN | {"color": GREY}, None, subject),
+            ({"type": "point", "size": 16}, None, {"color": colour}),
+        ]
     else:
         at, code, medians = running_medians(values, times, codes)
         middles = pd.DataFrame({"time": at, "group": groups[code]})
@@ -118,7 +127,12 @@ def _pairs(markers: Markers) -> Figure:
     x = category("group", scale={"domain": classes, "padding": 0.35}, axis=axis)
     layers = [
         layer(_THIN | {"color": GREY, "opacity": 0.7}, x=x, y=y, detail={"field": "subject"}),
-        layer({"type": "point", "size": 22, "opacity": 0.75}, x=x, y=y, color=colours("group", classes, legend=None)),
+        layer(
+            {"type": "point", "size": 22, "opacity": 0.75},
+            x=x,
+            y=y,
+            color=colours("group", classes, legend=None),
+        ),
     ]
     return Figure(
         "pairs",

@@ -15,7 +15,7 @@ from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count
 
 FILE_BYTES = 1_200_000
-_NAME_HEADINGS = {"rank": "Rank", "name": "Name", "id": "Feature ID", "lineage": "Lineage"}
+_NAME_HEADINGS = {"rank": "Rank", "name": "Name", "id": "Feature ID"}
 
 
 def _described(features: pd.DataFrame) -> pd.DataFrame:
@@ -24,11 +24,12 @@ def _described(features: pd.DataFrame) -> pd.DataFrame:
     return names.join(features.drop(columns=["id", "label", "name", "lineage"]))
 
 
-def markers_table(
-    features: pd.DataFrame, record: StudyRecord, name: str = "markers", title: str = "The markers"
-) -> Table:
+def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
     """`features` are named, and have those of the details' columns that are known."""
-    classes, direction = record.outcome.classes, "higher_in" if record.outcome.classes else "direction"
+    classes, direction = (
+        record.outcome.classes,
+        "higher_in" if record.outcome.classes else "direction",
+    )
     effects = {
         column(effect, label=label): (words + f", {label}" * bool(label), effect, label)
         for effect, words in EFFECT_HEADINGS.items()
@@ -44,7 +45,9 @@ def markers_table(
     headings = _NAME_HEADINGS | {"rests_on": "Rests on", direction: heading(direction, record)}
     headings |= {name: words for name, (words, *_) in effects.items()}
     headings |= {name: heading(name, record) for name in [*shares, *tests]}
-    data = _described(features).drop(columns=["importance", "selected", "eligible"], errors="ignore")
+    data = _described(features).drop(
+        columns=["importance", "selected", "eligible"], errors="ignore"
+    )
     data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
     data = rounded(fitting_rows(data), 4)
     caption = about_effects(record) if effects else ""
@@ -55,12 +58,14 @@ def markers_table(
     if len(data) < len(features):
         caption += f" These are the first {len(data):,} of {len(features):,}."
     return Table(
-        name,
-        title,
+        "markers",
+        "The markers",
         data,
         f"{caption} The downloads have more columns, named as in the details.".strip(),
-        formats=dict.fromkeys(effects, ".2f") | dict.fromkeys(shares, ".0%") | dict.fromkeys(tests, ".2g"),
-        quiet=["lineage", "id"] if "name" in data else ["lineage"],
+        formats=dict.fromkeys(effects, ".2f")
+        | dict.fromkeys(shares, ".0%")
+        | dict.fromkeys(tests, ".2g"),
+        quiet=["id"] if "name" in data else [],
         headings={name: words for name, words in headings.items() if name in data},
         intervals=intervals,
     )
@@ -71,10 +76,17 @@ def all_features_file(features: pd.DataFrame, taxonomy: pd.Series | None) -> Fil
     eligible = features[features["eligible"] == "yes"].drop(columns="eligible")
     # No cell takes less than a byte, even compressed.
     named = with_names(eligible.iloc[: FILE_BYTES // eligible.shape[1]], taxonomy)
-    return table_file("all-features", f"All {count(len(eligible), 'eligible feature')}", _described(named), len(eligible))
+    return table_file(
+        "all-features",
+        f"All {count(len(eligible), 'eligible feature')}",
+        _described(named),
+        len(eligible),
+    )
 
 
-def table_file(name: str, title: str, data: pd.DataFrame, n_rows: int, room: int = FILE_BYTES) -> File:
+def table_file(
+    name: str, title: str, data: pd.DataFrame, n_rows: int, room: int = FILE_BYTES
+) -> File:
     """A TSV within so many bytes: compressed if it must be, and cut short if that is not enough."""
     content, extension = tsv_bytes(data, digits=4), "tsv"
     n_kept = len(data)
@@ -85,5 +97,5 @@ def table_file(name: str, title: str, data: pd.DataFrame, n_rows: int, room: int
             text = tsv_bytes(data.iloc[:n_kept], digits=4)
     caption = f"({extension.upper().replace('.GZ', ', compressed')})"
     if n_kept < n_rows:
-        caption += f": the first {n_kept:,} rows. `qiime tools export` gives all from the details."
+        caption += f": the first {n_kept:,} rows. The details artifact holds them all."
     return File(f"{name}.{extension}", title, content, caption)

@@ -28,7 +28,9 @@ def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]
     # Both scales are the pixels themselves.
     x, y = ({"field": name, "type": "quantitative", "scale": None} for name in "xy")
     colour = direction_colours(outcome)[0]
-    colour["title"] = "Higher in" if len(outcome.classes) == 2 else "Highest in" if outcome.classes else None
+    colour["title"] = (
+        "Higher in" if len(outcome.classes) == 2 else "Highest in" if outcome.classes else None
+    )
     twigs = [
         ({"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y}),
         ({"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}}),
@@ -48,7 +50,8 @@ def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]
         {"width": rows["x"].max(), "height": _ROW * len(placed), "layer": layers},
         rows,
         f"For {first_of(len(placed), len(features))}"
-        + ", of those that have a lineage" * (not placed.index.isin(features.index[: len(placed)]).all())
+        + ", of those that have a lineage"
+        * (not placed.index.isin(features.index[: len(placed)]).all())
         + ". A branch is in colour when all the markers drawn on it agree, and grey when they do "
         "not. The clades themselves were not tested, and branch lengths mean nothing.",
         hover={"name": "Name", "level": "Level", "id": "Feature ID", "markers": "Markers"},

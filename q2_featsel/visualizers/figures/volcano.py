@@ -12,7 +12,7 @@ from q2_featsel.visualizers.parts import Figure
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES
 from q2_featsel.wording import count
 
-MOST_POINTS = 2000
+MOST_POINTS, NUMBERED = 2000, 10
 FEWEST_FEATURES = 100  # however many comparisons share the points
 
 
@@ -28,21 +28,40 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
         name=name_features(drawn.index, taxonomy)["label"],
         side=effects.sides(drawn, outcome).where(selected),
     )
-    rows = effects.effect_rows(drawn, outcome, ["name", "side", "p_value", "q_value"])
+    rows = effects.effect_rows(drawn, outcome, ["name", "rank", "side", "p_value", "q_value"])
     if not effects.estimated(rows):
         return []
     y = quantity("evidence", "−log₁₀ p")
     colour = effects.direction_colours(outcome)[0]
-    colour["title"] = ("Selected, higher in" if outcome.classes else "Selected")
+    colour["title"] = "Selected, higher in" if outcome.classes else "Selected"
     size = 26 if len(drawn) < 800 else 14
+    number = {"type": "text", "align": "left", "dx": 5, "fontSize": 10}
     panels = [
         {
             "width": 300,
             "height": 300,
             "layer": [
                 guide(x=0),
-                layer({"type": "point", "size": size, "color": GREY, "opacity": 0.5}, "!datum.side", x=x, y=y),
-                layer({"type": "point", "size": size, "opacity": 0.8}, "datum.side", x=x, y=y, color=colour),
+                layer(
+                    {"type": "point", "size": size, "color": GREY, "opacity": 0.5},
+                    "!datum.side",
+                    x=x,
+                    y=y,
+                ),
+                layer(
+                    {"type": "point", "size": size, "opacity": 0.8},
+                    "datum.side",
+                    x=x,
+                    y=y,
+                    color=colour,
+                ),
+                layer(
+                    number,
+                    f"datum.side && datum.rank <= {NUMBERED}",
+                    x=x,
+                    y=y,
+                    text={"field": "rank"},
+                ),
             ],
         }
         for x in (effects.effect_axis(rows, effect) for effect in effects.estimated(rows))
@@ -53,11 +72,17 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
         "volcano",
         "Volcano plot",
         {"transform": [evidence], "hconcat": panels, "spacing": 22},
-        rounded(rows[["name", "side", "p_value", "q_value", *EFFECT_TITLES] + ["comparison"] * several], 3),
+        rounded(
+            rows[
+                ["name", "rank", "side", "p_value", "q_value", *EFFECT_TITLES]
+                + ["comparison"] * several
+            ],
+            3,
+        ),
         f"Each dot is one of {count(len(tested), 'tested feature')}; the grey ones were not "
-        "selected. One p-value covers abundance and presence"
+        "selected, and numbers are ranks. One p-value covers abundance and presence"
         + " in all the classes" * several
-        + ", and the number of permutations limits how small it can be."
+        + ". Dots may line up at the smallest p that the permutations can give."
         + f" The best {len(drawn) // 2:,} are drawn, and an even sample of the rest."
         * (len(drawn) < len(tested)),
         hover={"name": "Name", **EFFECT_TITLES, "p_value": "p", "q_value": "q"},

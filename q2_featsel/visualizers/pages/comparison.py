@@ -239,8 +239,8 @@ def _consensus_table(ranks: pd.DataFrame, consensus: pd.DataFrame) -> Table:
         numbers,
         "Features are ordered by how many selections hold them, then by score. In a selection of k "
         "features, rank r earns (k − r + 1) / k; the score is the mean over the selections, and 1 "
-        "for a feature that is first in all. The TSV is QIIME 2 metadata, for `feature-table "
-        "filter-features`.",
+        "for a feature that is first in all. The TSV is QIIME 2 metadata, for feature-table "
+        "filter-features.",
         formats={"Score": ".2f"},
         pick="Selections",
     )

@@ -2,19 +2,10 @@
 
 import pandas as pd
 
-from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
-from q2_featsel.visualizers.figures.covariates import covariates_section
-from q2_featsel.visualizers.figures.effects import effects_figures
-from q2_featsel.visualizers.figures.subjects import subjects_section
-from q2_featsel.visualizers.figures.supplement import all_features_file, markers_table
-from q2_featsel.visualizers.figures.tree import tree_figures
-from q2_featsel.visualizers.figures.volcano import volcano_figures
-from q2_featsel.visualizers.parts import Part
-from q2_featsel.visualizers.signature import is_study_of
-from q2_featsel.visualizers.text.methods import effects_sentences
-from q2_featsel.visualizers.text.next_steps import next_steps_section
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
+from q2_featsel.visualizers.figures.covariates import covariates_section
 from q2_featsel.visualizers.figures.differences import (
     differences_section,
     figures_sentence,
@@ -24,11 +15,16 @@ from q2_featsel.visualizers.figures.distributions import (
     heatmap_section,
     scatter_section,
 )
+from q2_featsel.visualizers.figures.effects import effects_figures
 from q2_featsel.visualizers.figures.performance import signature_section
+from q2_featsel.visualizers.figures.subjects import subjects_section
+from q2_featsel.visualizers.figures.supplement import all_features_file, markers_table
+from q2_featsel.visualizers.figures.tree import tree_figures
+from q2_featsel.visualizers.figures.volcano import volcano_figures
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.pages.summary import chance_parts
-from q2_featsel.visualizers.parts import Section
-from q2_featsel.visualizers.signature import Markers
+from q2_featsel.visualizers.parts import Part, Section
+from q2_featsel.visualizers.signature import Markers, is_study_of
 from q2_featsel.visualizers.text.answer import (
     highlights,
     key_figures,
@@ -42,7 +38,12 @@ from q2_featsel.visualizers.text.conditions import (
     depth_cautions,
     unknown_conditions,
 )
-from q2_featsel.visualizers.text.methods import selection_paragraph, settings_paragraph
+from q2_featsel.visualizers.text.methods import (
+    effects_sentences,
+    selection_paragraph,
+    settings_paragraph,
+)
+from q2_featsel.visualizers.text.next_steps import next_steps_section
 from q2_featsel.visualizers.text.performance import (
     added_value_sentence,
     headline_sentence,
@@ -81,7 +82,9 @@ def write_differences(
         opening_section(answer, cautions),
         Section("", differences.parts),
         scatter_section(markers),
-        Section("Effects", [] if markers.features.empty else [markers_table(markers.features, source)]),
+        Section(
+            "Effects", [] if markers.features.empty else [markers_table(markers.features, source)]
+        ),
         conditions,
     ]
     write_page(output_dir, differences.title, sections, subject(shown))
@@ -99,14 +102,19 @@ def write_report(
     apart = set_aside(details, taxonomy)
     answer, figures = [verdict(run), highlights(run.outcome, features)], key_figures(run)
     if not apart.empty:
-        answer.append(f"Listed apart, as resting on one cohort: {count(len(apart), 'feature')}.")
+        answer.append(
+            f"Not counted, and listed apart: {count(len(apart), 'feature')} resting on one cohort."
+        )
     methods = [selection_paragraph(run, references.cite)]
     effects: list[Part] = [*effects_figures(features, run, n_shown)]
     if not features.empty:
         about = effects_sentences(run, references.cite) if effects else ""
         methods.append(f"{about} {figures_sentence(markers)}".strip())
         effects.append(markers_table(features, run))
-    everything = [*volcano_figures(details, taxonomy), all_features_file(details.features, taxonomy)]
+    everything = [
+        *volcano_figures(details, taxonomy),
+        all_features_file(details.features, taxonomy),
+    ]
     performance = []
     if scores is not None:
         # The folds may select a few features by chance, but that makes no signature to score.
@@ -117,7 +125,9 @@ def write_report(
         performance = [signature_section(scores, has_signature=run.n_selected > 0)]
 
     sections = [
-        opening_section(" ".join(filter(None, answer)), [*markers.cautions, *depth_cautions(run)], figures),
+        opening_section(
+            " ".join(filter(None, answer)), [*markers.cautions, *depth_cautions(run)], figures
+        ),
         next_steps_section(run),
         Section("Markers", effects),
         differences_section(markers, n_shown, adjusted_for(run)),

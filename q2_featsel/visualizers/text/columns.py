@@ -25,5 +25,7 @@ def heading(column: str, record: StudyRecord) -> str:
     if column == "direction":
         return f"Direction{adjusted}"
     name, _, label = column.partition(":")
+    if name == "prevalence" and label:
+        return f"Present in {label}"
     words = name.removesuffix("_value").replace("_", " ")
     return (words if len(words) == 1 else words.capitalize()) + f", {label}" * bool(label)

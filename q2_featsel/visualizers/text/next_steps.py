@@ -5,7 +5,6 @@ from q2_featsel.stats.records import Detectable
 from q2_featsel.visualizers.parts import Notes, Paragraph, Part, Section
 from q2_featsel.wording import count, listed, quoted
 
-
 _CLOSE_TIE = 0.5
 
 
@@ -46,15 +45,15 @@ def _steps(run: SelectionRun) -> list[str]:
     test, steps = run.curves.global_test, []
     if test and test.passed:
         steps.append(
-            "There is a signal, but no single feature carries enough of it. `train` uses many weak "
+            "There is a signal, but no single feature carries enough of it. The action train uses many weak "
             "features together, and measures how well they predict."
         )
     steps.append(
-        "Test fewer, commoner features: sum them to genera or families with `qiime taxa collapse`, "
-        "or raise `min_prevalence`."
+        "Test fewer, commoner features: sum them to genera or families with qiime taxa collapse, "
+        "or raise min_prevalence."
     )
     if len(run.outcome.classes) > 2:
-        steps.append("Compare the two classes that matter most, by naming them in `classes`.")
+        steps.append("Compare the two classes that matter most, by naming them as the classes.")
     if run.samples.left_out:
         steps.append("Recover the samples that were left out, which are listed below.")
     if tied := [tie.name for tie in run.covariate_ties if tie.association >= _CLOSE_TIE]:
@@ -64,10 +63,10 @@ def _steps(run: SelectionRun) -> list[str]:
         )
     if not run.adjusted.covariates and not run.adjusted.groups:
         steps.append(
-            "Name batches as `covariates`, and paired samples as `groups`: either takes away noise."
+            "Name batches as covariates, and paired samples as groups: either takes away noise."
         )
     steps.append(
-        "For candidates to test in new samples, set `n_features`. That gives a ranking, even for "
+        "For candidates to test in new samples, set n_features. That gives a ranking, even for "
         "noise, and is no finding."
     )
     return steps
