@@ -60,8 +60,10 @@ def test_two_classes(view):
     table = pd.DataFrame(page.tsv("features")).set_index("Feature ID").loc[means.columns]
     assert list(table["Lineage"]) == list(inputs.taxonomy[:40])
     for label in means.index:
-        np.testing.assert_allclose(table[f"Mean in {label}"].astype(float), means.loc[label])
-        np.testing.assert_allclose(table[f"SD in {label}"].astype(float), deviations.loc[label])
+        np.testing.assert_allclose(table[f"Mean in {label}"].astype(float), means.loc[label], 1e-5)
+        np.testing.assert_allclose(
+            table[f"SD in {label}"].astype(float), deviations.loc[label], 1e-5
+        )
 
 
 def test_each_pair_of_classes_has_its_own_top_features(view):

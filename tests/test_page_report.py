@@ -55,7 +55,7 @@ def test_the_report_agrees_with_the_table(view):
             [dot["p5"], dot["p25"], drawn, dot["p75"], dot["p95"]], expected, 1e-4
         )
 
-    cells = {(cell["samples"], cell["id"]): cell for cell in page.marks("heatmap", "rect")}
+    cells = {(cell["samples"], cell["label"]): cell for cell in page.marks("heatmap", "rect")}
     present = relative[selected].stack().loc[lambda values: values > 0]
     for (sample, id_), value in present.items():
         assert cells[sample, id_]["abundance"] == pytest.approx(value, rel=1e-4)
@@ -71,7 +71,9 @@ def test_a_wide_heatmap_pools_samples_within_classes(tmp_path):
     report(tmp_path, inputs.table, importance, details, inputs.metadata)
     cells = pd.read_csv(tmp_path / "data" / "heatmap.tsv", sep="\t")
     assert cells["start"].nunique() <= 200
-    totals = (cells["abundance"] * (cells["end"] - cells["start"])).groupby([cells.group, cells.id])
+    totals = (cells["abundance"] * (cells["end"] - cells["start"])).groupby(
+        [cells.group, cells.label]
+    )
     expected = inputs.relative.groupby(inputs.labels).sum().stack()
     np.testing.assert_allclose(totals.sum(), expected[totals.sum().index], rtol=1e-4)
 

@@ -38,7 +38,7 @@ def test_no_features(view, kind):
     assert details.run.n_selected == 0
     expected = {
         "abundance_differences": ("No feature was selected", []),
-        "report": ("Nothing stands out from chance", ["global-test"]),
+        "report": ("Nothing stands out from chance", ["volcano", "global-test"]),
         "summarize": ("Nothing stands out from chance", ["scores", "global-test", "frequencies"]),
         "compare": ("nothing to compare", []),
         "annotate": ("nothing to count", []),

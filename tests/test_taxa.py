@@ -33,6 +33,7 @@ METAPHLAN = "k__Bacteria|p__Firmicutes|c__Clostridia|o__Clostridiales|f__Lachnos
         ("o__Clostridiales; f__Family_XI; g__", "Clostridiales Family XI"),
         ("o__Helotiales; f__Helotiales_fam_Incertae_sedis", "Helotiales"),
         ("f__Lachnospiraceae; g__Lachnospiracea_incertae_sedis", "Lachnospiraceae"),
+        ("Bacteria;Firmicutes;LachnospiraceaeIncertaeSedis", "Firmicutes"),
         ("Unassigned", ""),
         ("Root", ""),
     ],

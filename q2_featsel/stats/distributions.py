@@ -8,7 +8,7 @@ from scipy import sparse
 
 from q2_featsel.study.outcome import quantile_levels
 
-_N_PERIODS = 8
+_N_PERIODS = 5
 QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 

@@ -22,7 +22,7 @@ _UNNAMED = re.compile(
     r"|(uncultured|unidentified|unclassified|unassigned|unknown)\b.*"
     r"|(.* )?(metagenome|noname|unclassified)|human gut|[a-z]+ sp\.?"
     # Not "Clostridiales Family XI Incertae Sedis", which is one family among several.
-    r"|([a-z]+ )?((phy|cls|ord|fam|gen) )?incertae ?sedis)",
+    r"|(?!.*(family|subsection) ?[ivx]).*incertae ?sedis)",
     re.IGNORECASE,
 )
 # Codes such as UCG-002, S24-7 or Family XI mean little without the taxon that holds them.

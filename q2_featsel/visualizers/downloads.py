@@ -5,7 +5,6 @@ import io
 import json
 import math
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,9 +60,10 @@ def tsv_bytes(data: pd.DataFrame, digits: int | None = None) -> bytes:
     return text.getvalue().encode()
 
 
-def write_json(path: Path, columns: list[str], rows: list[tuple[Any, ...]]) -> None:
-    records = [dict(zip(columns, row, strict=True)) for row in rows]
-    path.write_text(json.dumps(records, ensure_ascii=False), encoding="utf-8")
+def json_bytes(data: pd.DataFrame) -> bytes:
+    columns = list(map(str, data.columns))
+    records = [dict(zip(columns, row, strict=True)) for row in plain_rows(data)]
+    return json.dumps(records, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def _as_text(cell: Any) -> Any:

@@ -2,15 +2,17 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from q2_featsel import __version__
-from q2_featsel.visualizers.downloads import plain, plain_rows, tsv_bytes, write_json
+from q2_featsel.visualizers.downloads import json_bytes, plain, plain_rows, tsv_bytes
 from q2_featsel.visualizers.figures.charts import THEME
 from q2_featsel.visualizers.parts import Figure, File, Section, Table
+from q2_featsel.visualizers.size import share_room
 
 ASSETS = Path(__file__).parent / "assets"
 TEMPLATE = "page.html"
@@ -25,14 +27,21 @@ def write_page(
     (folder / "data").mkdir(exist_ok=True)
 
     sections = [section for section in sections if section.parts]
-    contents: dict[str, dict[str, Any]] = {}
-    for part in (part for section in sections for part in section.parts):
-        if isinstance(part, File):
-            (folder / "data" / part.file_name).write_bytes(part.content)
-        elif isinstance(part, Figure | Table):
-            if part.name in contents:
-                raise ValueError(f"Two parts of one page are called {part.name!r}.")
-            contents[part.name] = _publish(part, folder / "data")
+    parts = [
+        p for section in sections for p in section.parts if isinstance(p, Figure | Table | File)
+    ]
+    if len({part.name for part in parts}) < len(parts):
+        raise ValueError(f"Two parts of one page share a name: {[part.name for part in parts]}.")
+    kept, files = share_room(parts)
+    for name, file in files.items():
+        (folder / "data" / f"{name}.{file.extension}").write_bytes(file.content)
+    contents = {
+        part.name: _publish(
+            replace(part, data=part.data.iloc[: kept.get(part.name)]), folder / "data"
+        )
+        for part in parts
+        if not isinstance(part, File)
+    }
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS),
@@ -46,6 +55,7 @@ def write_page(
         subtitle=subtitle,
         sections=sections,
         contents={"theme": THEME, "parts": contents},
+        files=files,
         version=__version__,
     )
     (folder / "index.html").write_text(html, encoding="utf-8")
@@ -66,7 +76,7 @@ def _publish(part: Figure | Table, folder: Path) -> dict[str, Any]:
     (folder / f"{part.name}.tsv").write_bytes(tsv_bytes(part.data))
     content: dict[str, Any] = {"columns": columns, "rows": rows, "pick": part.pick}
     if isinstance(part, Table):
-        write_json(folder / f"{part.name}.json", columns, rows)
+        (folder / f"{part.name}.json").write_bytes(json_bytes(part.data))
         headings = part.headings or {name: name for name in columns}
         return content | {
             "formats": [part.formats.get(name) for name in columns],

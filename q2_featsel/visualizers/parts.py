@@ -49,14 +49,17 @@ class Methods:
     references: Sequence[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class File:
-    """A link to data that are too many to hold in the page."""
+    """A link to a TSV of data that are too many to hold in the page.
 
-    file_name: str
+    It is compressed, or cut short, to keep the page small. `data` are the first of `n_rows`.
+    """
+
+    name: str
     title: str
-    content: bytes
-    caption: str = ""
+    data: pd.DataFrame
+    n_rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +107,8 @@ class Table:
     # The columns to show, in order, with their headings. The downloads keep all, by their names.
     headings: Mapping[str, str] | None = None
     intervals: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # column -> its ends
+    # If set, `data` are the first of so many rows, and may be cut short to keep the page small.
+    n_rows: int | None = None
 
 
 Part = Paragraph | Notes | Links | Facts | Methods | File | Figure | Table

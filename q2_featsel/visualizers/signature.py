@@ -19,7 +19,6 @@ from q2_featsel.visualizers.parts import Table
 from q2_featsel.wording import count
 
 FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
-TABLE_BYTES = 400_000
 FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "label": "Name", "lineage": "Lineage"}
 
 
@@ -42,13 +41,6 @@ def name_columns(features: pd.DataFrame) -> list[str]:
     """Of `label` and `lineage`, those that do not only repeat the ids."""
     names = features[["label", "lineage"]]
     return list(names.columns[(names.ne("") & names.ne(features["id"], axis=0)).any()])
-
-
-def fitting_rows(data: pd.DataFrame) -> pd.DataFrame:
-    """As many of the first rows as keep a report small. A page holds each table three times."""
-    sample = data.iloc[:50]
-    size = len(sample.to_json(orient="records", double_precision=15))
-    return data.iloc[: TABLE_BYTES * len(sample) // size]
 
 
 def feature_table(

@@ -61,7 +61,7 @@ function showTable(node, table) {
     content.append(element("bdi", text));
     const ends = table.intervals[i].filter((end) => row[end] !== null);
     if (ends.length) {
-      content.append(" ", element("small", `(${ends.map((end) => display(row[end], table.formats[i])).join(" to ")})`));
+      content.append(" ", element("small", `(${ends.map((end) => display(row[end], table.formats[i])).join(", ")})`));
     }
     if (style !== "quiet" && text.length > LONGEST_WORD && !/\s/.test(text)) box.className = "code";
     if (style === "quiet" && /[;|]/.test(text)) box.classList.add("lineage");

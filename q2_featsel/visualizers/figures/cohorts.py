@@ -9,14 +9,13 @@ from q2_featsel.stats.effect_names import column, contrast_labels
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import BLUE, INK, MUTED, category, colours, layer
-from q2_featsel.visualizers.figures.supplement import markers_table, table_file
-from q2_featsel.visualizers.parts import Figure, Paragraph, Part, Section
+from q2_featsel.visualizers.figures.supplement import markers_table
+from q2_featsel.visualizers.parts import Figure, File, Paragraph, Part, Section
 from q2_featsel.visualizers.signature import rank_ranges, with_names
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES
 from q2_featsel.wording import count, listed, quoted
 
 MOST_LINES, LINES_AT_ONCE = 600, 32
-FILE_BYTES = 250_000
 _KINDS = ["marker", "cohort", "summary"]
 
 
@@ -32,8 +31,7 @@ def cohorts_section(details: Details, markers: pd.DataFrame, apart: pd.DataFrame
     if by_cohort is None or by_cohort.empty:
         return Section("Cohorts", [])
     parts: list[Part] = [*_forest(run, by_cohort, markers, apart)]
-    title = "Each marker in each cohort"
-    parts.append(table_file("by-cohort", title, by_cohort, len(by_cohort), FILE_BYTES))
+    parts.append(File("by-cohort", "Each marker in each cohort", by_cohort, len(by_cohort)))
     if not apart.empty:
         parts += [
             Paragraph(
@@ -67,7 +65,7 @@ def _lines(run: SelectionRun, by_cohort: pd.DataFrame, features: pd.DataFrame) -
     headings = summaries[["id", "label", "markers", "comparison"]].assign(text=summaries["label"])
     kinds = headings, effects.effect_rows(own, outcome, keep), summaries
     lines = pd.concat(rows.assign(kind=kind) for kind, rows in zip(_KINDS, kinds, strict=True))
-    return lines.sort_values("id", key=lambda ids: features.index.get_indexer(ids), kind="stable")
+    return lines.sort_values("id", key=features.index.get_indexer, kind="stable")
 
 
 def _forest(

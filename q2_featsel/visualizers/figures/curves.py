@@ -33,8 +33,9 @@ _WHOLE = {"tickMinStep": 1, "format": ",d"}
 
 
 def global_test_figure(test: GlobalTest) -> Figure:
-    rows = pd.DataFrame({"outcome": [_OBSERVED] + [_PERMUTED] * len(test.permuted)})
-    rows["statistic"] = [test.observed, *test.permuted]
+    drawn = sorted(test.permuted, reverse=True)[:: 1 + len(test.permuted) // _MOST_PERMUTED_POINTS]
+    rows = pd.DataFrame({"outcome": [_OBSERVED] + [_PERMUTED] * len(drawn)})
+    rows["statistic"] = [test.observed, *drawn]
     name = test.statistic[:1].upper() + test.statistic[1:]
     shared = {
         "x": quantity("statistic", name),

@@ -1,12 +1,12 @@
 """Fizzy's figure of differences in mean relative abundance, and the table under it."""
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from q2_featsel.stats.intervals import N_RESAMPLES, correlation_intervals, difference_intervals
+from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     MUTED,
@@ -17,11 +17,12 @@ from q2_featsel.visualizers.figures.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
-from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table, fitting_rows
+from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table
 from q2_featsel.wording import count, quoted
 
 # With more classes than this, each is compared with the reference only.
 MOST_CLASSES_PAIRED = 20
+_FEW_PAIRS = 10  # with more, the rows are kept short
 _NAMES = ["label", *FEATURE_HOVER]
 
 
@@ -70,7 +71,8 @@ def _difference_rows(markers: Markers, n_shown: int) -> pd.DataFrame:
                 high=high,
             )
         )
-    return pd.concat(rows)
+    found = pd.concat(rows)
+    return found if len(pairs) <= _FEW_PAIRS else rounded(found.drop(columns=["name", "lineage"]))
 
 
 def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
@@ -96,7 +98,7 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
         _diverging_bars(axis, sides, colours("side", classes, legend=None)),
         _difference_rows(markers, n_shown),
         f"{caption} {_about_intervals(markers, adjusted)}",
-        hover=FEATURE_HOVER | numbers,
+        hover={**FEATURE_HOVER, **numbers},
         formats=dict.fromkeys(numbers, markers.format),
         pick="comparison" if len(classes) > 2 else None,
     )
@@ -227,14 +229,12 @@ def _number_table(markers: Markers, correlations: np.ndarray) -> Table:
 
 
 def _table(markers: Markers, numbers: pd.DataFrame, effects: np.ndarray, caption: str) -> Table:
-    table = feature_table(
+    return feature_table(
         "features",
         f"Abundance of the {count(len(numbers), 'selected feature').removeprefix('1 ')}",
         markers.features.iloc[_largest(effects)],
-        numbers,
+        rounded(numbers, 6),
+        caption + " The downloads hold proportions, not percentages." * markers.relative,
         formats=dict.fromkeys(numbers.columns, markers.format) | {"Correlation": ".2f"},
+        n_rows=len(numbers),
     )
-    data = fitting_rows(table.data)
-    caption += f" These are the first {len(data):,}." * (len(data) < len(numbers))
-    caption += " The downloads hold proportions, not percentages." * markers.relative
-    return replace(table, data=data, caption=caption)

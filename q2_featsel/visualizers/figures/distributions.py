@@ -156,11 +156,11 @@ def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.
         f" and {n} more" * bool(n) for n in (sizes - 1).tolist()
     ]
     columns["start"], columns["end"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
-    cells = columns.merge(features[["id", "label"]].iloc[order], how="cross")
+    cells = columns.merge(features[["label"]].iloc[order], how="cross")
     cells["label"] = pd.Categorical(cells["label"], features["label"].iloc[order])
     cells["abundance"] = group_means(markers.dense(order), pools).ravel()
     # Empty cells are not drawn, but the first row also carries the strip of classes.
-    return rounded(cells[(cells["abundance"] != 0) | (cells["id"] == cells["id"][0])])
+    return rounded(cells[(cells["abundance"] != 0) | (cells["label"] == cells["label"][0])])
 
 
 def _heatmap(markers: Markers) -> Figure:

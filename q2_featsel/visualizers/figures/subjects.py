@@ -13,7 +13,8 @@ from q2_featsel.visualizers.parts import Figure, Section, Spec
 from q2_featsel.visualizers.signature import Markers
 from q2_featsel.wording import first_of, quoted
 
-PANELS, MOST_SAMPLES = 6, 360
+# With many samples, half as many features are drawn.
+PANELS, FEW_SAMPLES, MOST_SAMPLES = 6, 500, 1600
 _THIN = {"type": "line", "strokeWidth": 0.8, "opacity": 0.45}
 
 
@@ -27,17 +28,21 @@ def subjects_section(markers: Markers, run: SelectionRun) -> Section:
     return Section("Subject by subject", parts)
 
 
+def _best(markers: Markers) -> np.ndarray:
+    return markers.dense(slice(PANELS if len(markers.study.rows) <= FEW_SAMPLES else PANELS // 2))
+
+
 def _drawn_subjects(subjects: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Whole subjects, evenly spaced through the classes, up to about `MOST_SAMPLES` rows."""
     ordered = pd.unique(subjects[np.argsort(codes, kind="stable")])
     n_kept = max(len(np.unique(codes)), len(ordered) * MOST_SAMPLES // len(subjects))
     kept = ordered[np.linspace(0, len(ordered) - 1, min(n_kept, len(ordered))).astype(int)]
     rows = np.flatnonzero(np.isin(subjects, kept))
-    return rows[:: 1 + len(rows) // (2 * MOST_SAMPLES)]
+    return rows[:: 1 + len(rows) // (MOST_SAMPLES + FEW_SAMPLES)]
 
 
 def _long(markers: Markers, points: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-    labels = markers.features["label"].iloc[:PANELS]
+    labels = markers.features["label"].iloc[: values.shape[1]]
     return pd.concat(
         points.assign(label=label, abundance=own)
         for label, own in zip(labels, values.T, strict=True)
@@ -61,7 +66,7 @@ def _caption(markers: Markers, subjects: np.ndarray, drawn: np.ndarray) -> str:
     n_drawn, n_subjects = len(np.unique(subjects[drawn])), len(np.unique(subjects))
     total = len(markers.features)
     return (
-        f"For {first_of(min(PANELS, total), total)}. Each thin line is one "
+        f"For {first_of(_best(markers).shape[1], total)}. Each thin line is one "
         f"{quoted(markers.study.design.names['groups'])}"
         + f"; {n_drawn:,} of the {n_subjects:,} are drawn" * (n_drawn < n_subjects)
         + "."
@@ -69,7 +74,7 @@ def _caption(markers: Markers, subjects: np.ndarray, drawn: np.ndarray) -> str:
 
 
 def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
-    study, values = markers.study, markers.dense(slice(PANELS))
+    study, values = markers.study, _best(markers)
     outcome, subjects = study.outcome, study.design.units
     times = pd.Series(run.samples.times, run.samples.ids)[study.sample_ids].to_numpy()
     codes, names, palette = bands(outcome)
@@ -94,8 +99,12 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
         middles = pd.DataFrame({"time": at, "group": groups[code]})
         rows = pd.concat([rows, _long(markers, middles, medians)])
         marks = [
-            (_THIN | {"opacity": 0.3}, "datum.subject", subject | {"color": colour}),
-            ({"type": "point", "size": 5, "opacity": 0.4}, "datum.subject", {"color": colour}),
+            (
+                _THIN | {"opacity": 0.35 if len(drawn) <= FEW_SAMPLES else 0.14},
+                "datum.subject",
+                subject | {"color": colour},
+            ),
+            ({"type": "point", "size": 5, "opacity": 0.3}, "datum.subject", {"color": colour}),
             ({"type": "line", "strokeWidth": 3}, "!datum.subject", {"color": colour}),
         ]
         caption += " Thick lines are the medians of all the samples, in successive periods."
@@ -105,7 +114,7 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
         "trajectories",
         "Each subject over time",
         feature_panels({"layer": layers}, [floor]),
-        rounded(rows, 6).assign(abundance=lambda rows: rounded(rows[["abundance"]], 3)),
+        rows.assign(abundance=rounded(rows[["abundance"]], 3)["abundance"].to_numpy()),
         caption,
         hover={"sample": "Sample", "time": run.adjusted.time or "", "group": outcome.name}
         | {"abundance": markers.measure.capitalize()},
@@ -116,9 +125,7 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
 def _pairs(markers: Markers) -> Figure:
     study = markers.study
     classes = list(study.outcome.classes or ())
-    subjects, codes, means = subject_means(
-        markers.dense(slice(PANELS)), study.design.units, study.outcome.values
-    )
+    subjects, codes, means = subject_means(_best(markers), study.design.units, study.outcome.values)
     drawn = _drawn_subjects(subjects, codes)
     points = pd.DataFrame({"subject": subjects + 1, "group": np.array(classes, object)[codes]})
     rows = _long(markers, points.iloc[drawn], means[drawn])

@@ -1,20 +1,18 @@
 """The supplementary table: the markers on the page, and every eligible feature in a file."""
 
-import gzip
-
 import pandas as pd
 
 from q2_featsel.stats.effect_names import column, contrast_labels
 from q2_featsel.study.record import StudyRecord
-from q2_featsel.visualizers.downloads import rounded, tsv_bytes
+from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.effects import about_effects
 from q2_featsel.visualizers.parts import File, Table
-from q2_featsel.visualizers.signature import fitting_rows, name_columns, with_names
+from q2_featsel.visualizers.signature import name_columns, with_names
 from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count
 
-FILE_BYTES = 1_200_000
+MOST_CELLS = 800_000  # more would not fit in a report, even compressed
 _NAME_HEADINGS = {"rank": "Rank", "name": "Name", "id": "Feature ID"}
 
 
@@ -42,21 +40,21 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
     }
     shares = [column("prevalence", label=label) for label in classes or [None]]
     tests = [name for name in ("p_value", "q_value") if name in features]
-    headings = _NAME_HEADINGS | {"rests_on": "Rests on", direction: heading(direction, record)}
+    headings = _NAME_HEADINGS | {
+        name: heading(name, record) for name in ["rests_on", *tests, direction]
+    }
     headings |= {name: words for name, (words, *_) in effects.items()}
-    headings |= {name: heading(name, record) for name in [*shares, *tests]}
+    headings |= {name: heading(name, record) for name in shares}
     data = _described(features).drop(
         columns=["importance", "selected", "eligible"], errors="ignore"
     )
     data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
-    data = rounded(fitting_rows(data), 4)
+    data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 4)
     caption = about_effects(record) if effects else ""
     if adjusted_for(record):
         caption += " Prevalences are as observed."
     if "q_value" in tests:
         caption += " p tests the association with the outcome, and q is its false discovery rate."
-    if len(data) < len(features):
-        caption += f" These are the first {len(data):,} of {len(features):,}."
     return Table(
         "markers",
         "The markers",
@@ -68,34 +66,13 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
         quiet=["id"] if "name" in data else [],
         headings={name: words for name, words in headings.items() if name in data},
         intervals=intervals,
+        n_rows=len(features),
     )
 
 
 def all_features_file(features: pd.DataFrame, taxonomy: pd.Series | None) -> File:
     """`features` are the details' rows, best first."""
     eligible = features[features["eligible"] == "yes"].drop(columns="eligible")
-    # No cell takes less than a byte, even compressed.
-    named = with_names(eligible.iloc[: FILE_BYTES // eligible.shape[1]], taxonomy)
-    return table_file(
-        "all-features",
-        f"All {count(len(eligible), 'eligible feature')}",
-        _described(named),
-        len(eligible),
-    )
-
-
-def table_file(
-    name: str, title: str, data: pd.DataFrame, n_rows: int, room: int = FILE_BYTES
-) -> File:
-    """A TSV within so many bytes: compressed if it must be, and cut short if that is not enough."""
-    content, extension = tsv_bytes(data, digits=4), "tsv"
-    n_kept = len(data)
-    if len(content) > room:
-        text, extension = content, "tsv.gz"
-        while len(content := gzip.compress(text, compresslevel=4, mtime=0)) > room:
-            n_kept = int(0.97 * n_kept * room / len(content))
-            text = tsv_bytes(data.iloc[:n_kept], digits=4)
-    caption = f"({extension.upper().replace('.GZ', ', compressed')})"
-    if n_kept < n_rows:
-        caption += f": the first {n_kept:,} rows. The details artifact holds them all."
-    return File(f"{name}.{extension}", title, content, caption)
+    named = with_names(eligible.iloc[: MOST_CELLS // eligible.shape[1]], taxonomy)
+    title = f"All {count(len(eligible), 'eligible feature')}"
+    return File("all-features", title, _described(named), len(eligible))

@@ -1,6 +1,7 @@
 """The markers on the tree of their lineages."""
 
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,16 @@ from q2_featsel.visualizers.parts import Figure
 from q2_featsel.wording import first_of
 
 MOST_LEAVES = 40
-# A marker's own name tells these.
-_FINE_RANKS = RANKS[RANKS.index("genus") :]
+# A marker's own name tells the others.
+_BROAD_RANKS = RANKS[: RANKS.index("genus")]
 _ROW, _LETTER = 19, 5.6  # pixels
 
 
 def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]:
-    placed = features[features["lineage"].map(named_taxa).astype(bool)].iloc[:MOST_LEAVES]
-    clades = _clades(placed["lineage"])
-    if len(placed) < 2 or not any(clades.values()):
+    known = (id_ for id_, lineage in features["lineage"].items() if named_taxa(lineage))
+    placed = features.loc[list(islice(known, MOST_LEAVES))]
+    clades = _clades(placed["lineage"]) if len(placed) > 1 else {}
+    if not any(clades.values()):
         return []
     placed = placed.assign(side=sides(placed, outcome)).loc[sorted(clades, key=clades.__getitem__)]
     rows = _branches(placed, clades)
@@ -35,7 +37,7 @@ def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]
         ({"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y}),
         ({"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}}),
     ]
-    line, words = {"type": "rule", "strokeWidth": 1.5, "strokeCap": "square"}, {"field": "name"}
+    line, words = {"type": "rule", "strokeWidth": 1.5}, {"field": "name"}
     above = {"type": "text", "align": "right", "baseline": "bottom", "dx": -4, "dy": -2}
     layers = [
         *(layer(line | {"color": GREY}, "!datum.side", **twig) for twig in twigs),
@@ -61,12 +63,14 @@ def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]
 
 def _clades(lineages: pd.Series) -> dict[str, Path]:
     """The taxa that hold each feature, without a domain that holds them all."""
+    taxa = {id_: named_taxa(lineage) for id_, lineage in lineages.items()}
+    # A feature known only as a family lies within it; in other hierarchies it is the last level.
     above = {
-        id_: tuple(taxon for taxon in named_taxa(lineage)[:-1] if taxon.rank not in _FINE_RANKS)
-        for id_, lineage in lineages.items()
+        id_: tuple(t for t in own if t.rank in _BROAD_RANKS or (t.rank not in RANKS and t != own[-1]))
+        for id_, own in taxa.items()
     }
-    roots = {named_taxa(lineage)[0] for lineage in lineages}
-    shared = len(roots) == 1 and next(iter(roots)).rank == RANKS[0]
+    root, *others = {own[0] for own in taxa.values()}
+    shared = not others and root.rank == RANKS[0]
     return {id_: path[shared:] for id_, path in above.items()}
 
 

@@ -12,7 +12,7 @@ from q2_featsel.visualizers.parts import Figure
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES
 from q2_featsel.wording import count
 
-MOST_POINTS, NUMBERED = 2000, 10
+MOST_POINTS, NUMBERED = 2000, 5
 FEWEST_FEATURES = 100  # however many comparisons share the points
 
 

@@ -22,7 +22,7 @@ def _reach(run: SelectionRun, detectable: Detectable) -> str:
     effects = []
     if detectable.fold_change is not None:
         effects.append(
-            f"a {detectable.fold_change:,.1f}-fold change in a feature that is present in "
+            f"a fold change of {detectable.fold_change:,.1f}, being present in "
             f"{detectable.prevalence:.0%} of the samples"
         )
     if detectable.prevalence_difference is not None:
@@ -34,8 +34,8 @@ def _reach(run: SelectionRun, detectable: Detectable) -> str:
         return f"{study}, this study could not be expected to find a lone marker of any size."
     scale = "" if run.outcome.classes else f", per standard deviation of {quoted(run.outcome.name)}"
     return (
-        f"{study}, this study would find a lone marker {detectable.power:.0%} of the time if it had "
-        f"{', or '.join(effects)}{scale}. Smaller effects are not ruled out."
+        f"{study}, this study would find a lone marker {detectable.power:.0%} of the time if it "
+        f"had {', or '.join(effects)}{scale}. Smaller effects are not ruled out."
     )
 
 
@@ -45,8 +45,8 @@ def _steps(run: SelectionRun) -> list[str]:
     test, steps = run.curves.global_test, []
     if test and test.passed:
         steps.append(
-            "There is a signal, but no single feature carries enough of it. The action train uses many weak "
-            "features together, and measures how well they predict."
+            "There is a signal, but no single feature carries enough of it. The action train uses "
+            "many weak features together, and measures how well they predict."
         )
     steps.append(
         "Test fewer, commoner features: sum them to genera or families with qiime taxa collapse, "
@@ -58,8 +58,8 @@ def _steps(run: SelectionRun) -> list[str]:
         steps.append("Recover the samples that were left out, which are listed below.")
     if tied := [tie.name for tie in run.covariate_ties if tie.association >= _CLOSE_TIE]:
         steps.append(
-            f"Look at {listed(map(quoted, tied), 3)}, closely tied to the outcome: adjusting leaves "
-            "little to compare. Adjust for a cause of the outcome, but not for one of its effects."
+            f"Look at {listed(map(quoted, tied), 3)}, closely tied to the outcome: adjusting "
+            "leaves little to compare. Adjust for the outcome’s causes, and not for its effects."
         )
     if not run.adjusted.covariates and not run.adjusted.groups:
         steps.append(
