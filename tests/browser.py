@@ -17,12 +17,14 @@ in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], i
 
 COLLECT_MARKS = """([name, type]) => {
   const found = [];
-  const visit = (mark) => mark.items.forEach((item) => {
+  const visit = (mark, within) => mark.items.forEach((item) => {
+    const panel = Number(mark.name?.match(/^concat_(\\d+)/)?.[1] ?? within ?? 0);
     if (mark.role === "mark" && mark.marktype === type) {
-      const { x, y, x2, y2, width, height, text, fill } = item;
-      found.push({ ...item.datum, drawn: { x, y, x2, y2, width, height, text, fill } });
+      const { x, y, x2, y2, width, height, text, shape, size } = item;
+      const drawn = { x, y, x2, y2, width, height, text, shape, size, panel, fill: item.fill };
+      found.push(JSON.parse(JSON.stringify({ ...item.datum, drawn }, (_, value) => value ?? null)));
     }
-    if (mark.marktype === "group") item.items.forEach(visit);
+    if (mark.marktype === "group") item.items.forEach((inner) => visit(inner, panel));
   });
   visit(document.getElementById(name).view.scenegraph().root);
   return found;

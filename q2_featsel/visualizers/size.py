@@ -12,7 +12,8 @@ from q2_featsel.visualizers.parts import Figure, File, Table
 
 # 5 MB, less the scripts and the text, and a margin for the estimates.
 DATA_BYTES = 3_800_000
-FEWEST_ROWS = 50
+FEWEST_ROWS = 20
+_FILE_CLAIM = 3  # beside a table's: a file holds many more rows in the same room
 _SAMPLED_ROWS = 100
 _FILE_DIGITS = 4
 _COMPRESSION = 3.5  # what gzip makes of such tables
@@ -32,14 +33,15 @@ def share_room(parts: Sequence[Figure | Table | File]) -> tuple[dict[str, int], 
     room = DATA_BYTES - sum(needs[part.name] for part in parts if part not in flexible)
     kept, files = {}, {}
     # What a modest part does not need is left for the larger ones.
-    for done, part in enumerate(sorted(flexible, key=lambda part: needs[part.name])):
-        share, need = room / (len(flexible) - done), needs[part.name]
+    claims = {part.name: _FILE_CLAIM if isinstance(part, File) else 1 for part in flexible}
+    for part in sorted(flexible, key=lambda part: needs[part.name] / claims[part.name]):
+        share, need = room / sum(claims.values()) * claims.pop(part.name), needs[part.name]
         if isinstance(part, File):
             files[part.name] = _pack(part.data, share)
             room -= len(files[part.name].content)
         else:
             kept[part.name] = max(FEWEST_ROWS, int(len(part.data) * share / max(need, 1)))
-            room -= min(share, need)
+            room -= need * min(1, kept[part.name] / max(len(part.data), 1))
     return kept, files
 
 

@@ -23,7 +23,7 @@ from q2_featsel.visualizers.figures.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Part, Table
-from q2_featsel.wording import count
+from q2_featsel.wording import count, first_of
 
 _OBSERVED, _PERMUTED = "Observed outcome", "Permuted outcomes"
 _MOST_PLACES = 400
@@ -159,9 +159,11 @@ def _chosen(strength: float | None) -> list[dict[str, object]]:
     return [guide(x=strength), guide(label, x=strength)]
 
 
-def paths_figure(paths: CoefficientPaths, labels: pd.Series) -> Figure:
+def paths_figure(paths: CoefficientPaths, labels: pd.Series, n_selected: int) -> Figure:
     """`labels` are by feature id, best first."""
     ids = [id_ for id_ in labels.index if id_ in paths.coefficients]
+    if paths.classes:
+        labels = labels[ids] + ", for " + pd.Series(paths.classes)[ids]
     rows = pd.concat(
         pd.DataFrame({"strength": paths.strength, "coefficient": paths.coefficients[id_]}).assign(
             id=id_, label=labels[id_], named=int(place < _NAMED_PATHS)
@@ -181,7 +183,11 @@ def paths_figure(paths: CoefficientPaths, labels: pd.Series) -> Figure:
         "Coefficient paths",
         {"height": 320, "layer": layers},
         rows,
-        f"How the weights of {count(len(ids), 'feature')} grow as the penalty weakens."
+        f"How the coefficients of {first_of(len(ids), n_selected)} grow as the penalty falls."
+        + " The run records no more paths than these." * (len(ids) < n_selected)
+        + " Each class is fitted against the rest, and a feature is drawn for the class in which "
+        "its coefficient is largest."
+        * bool(paths.classes)
         + f" The best {_NAMED_PATHS} are in colour." * (len(ids) > _NAMED_PATHS),
         hover={"label": "Name", "id": "Feature ID"},
     )

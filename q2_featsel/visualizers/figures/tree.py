@@ -66,7 +66,9 @@ def _clades(lineages: pd.Series) -> dict[str, Path]:
     taxa = {id_: named_taxa(lineage) for id_, lineage in lineages.items()}
     # A feature known only as a family lies within it; in other hierarchies it is the last level.
     above = {
-        id_: tuple(t for t in own if t.rank in _BROAD_RANKS or (t.rank not in RANKS and t != own[-1]))
+        id_: tuple(
+            t for t in own if t.rank in _BROAD_RANKS or (t.rank not in RANKS and t != own[-1])
+        )
         for id_, own in taxa.items()
     }
     root, *others = {own[0] for own in taxa.values()}

@@ -48,7 +48,7 @@ def write_summary(output_dir: str, details: Details, taxonomy: pd.Series | None)
         scores = [_score_figure(run, shown), _score_table(run, shown)]
     penalty: list[Part] = [curves.cv_figure(drawn.cv)] if drawn.cv else []
     if drawn.paths and drawn.paths.coefficients:
-        penalty.append(curves.paths_figure(drawn.paths, named["label"]))
+        penalty.append(curves.paths_figure(drawn.paths, named["label"], run.n_selected))
     sections = [
         opening_section(answer, cautions, key_figures(run)),
         Section("Scores", scores),
@@ -100,7 +100,9 @@ def _score_table(run: SelectionRun, shown: pd.DataFrame) -> Table:
     headings = {name: heading(name, run) for name in own}
     notes = [f"{headings[name]} {note}." for name, note in spec.column_notes.items() if name in own]
     numbers = shown[own].dropna(axis=1, how="all").rename(columns=headings)
-    return feature_table("features", "The best features", shown, numbers, " ".join(notes))
+    return feature_table(
+        "features", "The best features", shown, numbers, " ".join(notes), n_rows=len(shown)
+    )
 
 
 def _settings_table(run: SelectionRun) -> Table:
