@@ -40,7 +40,7 @@ def test_irrelevant_covariates_leave_the_markers(selector):
 def test_a_confounder_among_idle_covariates_is_still_adjusted_for(shape):
     rng = np.random.default_rng(0)
     given = rng.integers(3, size=400) if shape == "site" else rng.normal(size=400)
-    effect = stats.zscore(given**2 if shape == "bowl" else given).clip(-1.5, 1.5)
+    effect = stats.zscore(abs(given) if shape == "bowl" else given).clip(-1.5, 1.5)
     y = rng.random(400) < 0.5 + 0.3 * effect
     table = rng.lognormal(0, 1, (400, 30))
     table[:, 0] *= np.exp(3 * effect)
