@@ -21,7 +21,7 @@ SELECTORS = {
     "lefse": "LefseSelector",
 }
 NUMBA_SELECTORS = list(SELECTORS)[:5]
-PIPELINES = ["evaluate", "discover"]
+PIPELINES = ["evaluate", "discover", "train"]
 OTHER_ARGUMENTS = {
     "filter-table": ["table", "importance"],
     "abundance-differences": ["table", "importance", "metadata", "taxonomy"],
@@ -29,6 +29,9 @@ OTHER_ARGUMENTS = {
     "compare": ["first", "second"],
     "annotate": ["importance", "taxonomy"],
     "performance": ["scores"],
+    "predict": ["model", "table"],
+    "show-model": ["model"],
+    "show-predictions": ["predictions", "model"],
     "report": ["table", "importance", "details", "metadata", "scores", "taxonomy"],
 }
 ACTIONS = [*SELECTORS, *OTHER_ARGUMENTS, *PIPELINES]
@@ -49,17 +52,20 @@ class Inputs:
         names = OTHER_ARGUMENTS.get(action, ["table", "metadata"])
         return {name: getattr(self, name) for name in names}
 
-    def command(self, action, **settings):
+    def command(self, action, plugin="featsel", **settings):
         """The command, and the folder that it will write."""
         output = Path(tempfile.mkdtemp(dir=self.folder)) / "output"
-        words = [QIIME, "featsel", action, "--output-dir", output]
-        for name, value in (self.arguments(action) | settings).items():
+        words = [QIIME, plugin, action, "--output-dir", output]
+        given = self.arguments(action) if plugin == "featsel" else {}
+        for name, value in (given | settings).items():
             flag = name.replace("_", "-")
             if isinstance(value, qiime2.Artifact):
                 words += [f"--i-{flag}", self.saved(value)]
             elif isinstance(value, qiime2.MetadataColumn):
                 file = value.save(str(self.folder / f"{name}.tsv"))
                 words += [f"--m-{flag}-file", file, f"--m-{flag}-column", value.name]
+            elif value is True:
+                words += [f"--p-{flag}"]
             else:
                 words += [f"--p-{flag}", str(value)]
         return words, output
@@ -104,8 +110,16 @@ class Inputs:
 
     @cached_property
     def scores(self):
-        plan = {"selectors": ["jmi"], "sizes": [15], "classifiers": ["logistic"]}
-        return find_action("evaluate")(self.table, self.metadata, **plan).scores
+        plan = {"selector": "jmi", "n_features": 15, "folds": 3}
+        return find_action("discover")(self.table, self.metadata, **plan).scores
+
+    @cached_property
+    def model(self):
+        return find_action("train")(self.table, self.metadata, folds=3).model
+
+    @cached_property
+    def predictions(self):
+        return find_action("predict")(self.model, self.table).predictions
 
     first = importance
 

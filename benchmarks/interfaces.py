@@ -11,20 +11,22 @@ import qiime2
 import q2_featsel
 from benchmarks.actions import ACTIONS, SELECTORS, find_action, inputs_of
 from benchmarks.processes import execute
-from benchmarks.report import Check, Row, seconds
+from benchmarks.report import Check, Row, rounded
 from benchmarks.run import time_once, time_warm
+
+WAYS = ("Python", "Artifact API", "command line")
 
 
 def interfaces(run):
-    """Every action, through each interface
+    """Every action
 
-    Default settings. The command line's time includes starting QIIME 2, and reading and writing
-    the artifacts. The check compares the selected features, the scores or the pages' data.
+    Seconds with default settings on agp-diet, in Python / the Artifact API / the command line,
+    which must agree. QIIME 2's own start is most of the last.
     """
     if missing := _registered() - set(ACTIONS):
         run.add(Row(", ".join(missing), "", check=Check(False, "missing from the benchmark")))
-    for table in run.tables("t2d-qin2012", "agp-diet"):
-        for action in ACTIONS if table.name == "agp-diet" else SELECTORS:
+    for table in run.tables("agp-diet"):
+        for action in ACTIONS:
             _time_action(run, table, action)
 
 
@@ -50,9 +52,9 @@ def _time_action(run, table, action):
     (path,) = output.glob(f"{results._fields[0]}.qz?")
     answers.append(_answer(qiime2.sdk.Result.load(str(path))))
 
-    ours = "; ".join(f"{way} {seconds(timed.seconds)}" for way, timed in times.items())
+    ours = "/".join(rounded(times[way].seconds) if way in times else "–" for way in WAYS)
     same = all(answer == answers[0] for answer in answers)
-    run.add(Row(action, str(table), ours, check=Check(same, f"same answer {len(answers)} ways")))
+    run.add(Row(action, "", ours, check=Check(same, f"same answer {len(answers)} ways")))
 
 
 def _answer(result):
@@ -64,6 +66,8 @@ def _answer(result):
             return [hashlib.sha256(file.read_bytes()).digest() for file in files]
     if result.type.name == "FeatureTable":
         return result.view(biom.Table).to_tsv()
+    if result.type.name == "SignatureModel":
+        return result.view(str)
     frame = result.view(pd.DataFrame)
     if "importance" in frame:
         return sorted(frame.index[frame["importance"] > 0])

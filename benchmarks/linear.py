@@ -1,147 +1,92 @@
-"""The penalised models, beside glmnet, adelie and R's SIS."""
+"""The penalised models, beside glmnet and adelie."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks import peers
-from benchmarks.report import Check, Target, seconds
-from benchmarks.run import BOOTSTRAPS, same_bootstrap_picks, time_warm
-from q2_featsel import ISISSelector, LassoSelector, StabilitySelector
+from benchmarks.report import Check, Row, Target, seconds
+from benchmarks.run import same_bootstrap_picks, time_warm
+from q2_featsel import LassoSelector, StabilitySelector
 from q2_featsel.preprocessing.abundance import Abundance
+from q2_featsel.selectors.linear import crossval
 
-MODELS = {
-    "lasso, logistic": ("logistic", 1.0),
-    "lasso, squared": ("squared", 1.0),
-    "elastic net, logistic": ("logistic", 0.5),
-}
+LOSSES = {"agp-diet": ("logistic", "squared"), "dense": ("logistic",)}
 LOSS_TOLERANCE = 0.01
-PEER_BOOTSTRAPS = 10
-TOP = 20
-# Measured on a dense 344 x 17,473 table: R's SIS against glmnet's 10-fold logistic lasso.
-SIS_IN_GLMNET_LASSOS = 7
+N_BOOTSTRAPS, TOP = 100, 20
 
 
 def lasso(run):
-    """Cross-validated lasso and elastic net
+    """Cross-validated `lasso`
 
-    Ten folds, beside the faster of glmnet and adelie. All get the same log abundances, without
-    features too rare to be eligible, and the same folds. Our held-out loss at the chosen strength
-    must be at most 1% above glmnet's. adelie does not standardise, so it gets columns scaled on
-    all samples, held-out ones included; its loss is shown, and used only without glmnet.
+    Beside the faster of glmnet and adelie, with the same ten folds and log abundances. Our time
+    includes the global permutation test, and our lowest held-out loss is within 1% of glmnet's. By
+    default we stop once that loss has turned up. Rows with *both* are equal work; the *early stop*
+    rows set our default against the peer's 100 values of λ.
     """
-    for table in run.tables("t2d-qin2012", "agp-diet", "dense"):
-        target = None if table.name == "t2d-qin2012" else Target(2, 4)
-        for job, (loss, l1_ratio) in MODELS.items():
-            ours = _our_lasso(run, table, loss, l1_ratio)
-            peer = partial(_faster_lasso, run, table, loss, l1_ratio)
-            check = partial(
-                _loss_as_good, partial(peer_lasso, run, table, "glmnet", loss, l1_ratio)
-            )
-            run.compare(job, table, ours, peer, target, check)
+    for name, losses in LOSSES.items():
+        for table in run.tables(name):
+            for loss in losses:
+                _compare_paths(run, table, loss)
 
 
 def ensemble(run):
     """Ensemble lasso
 
-    The first 20 features to enter the logistic path, in each of 100 bootstraps. glmnet, whose path
-    ends at that size, is timed on our first ten bootstraps and scaled to 100.
+    The first 20 features to enter the logistic path, in each of the same 100 bootstraps.
     """
     for table in run.tables("agp-diet", "dense"):
-        values = _log_abundances(run, table)
-        selector = partial(
-            StabilitySelector, n_features=TOP, abundance="raw", random_state=run.seed
-        )
-        ours = time_warm(selector().fit, values, table.codes)
-        few = selector(n_bootstraps=PEER_BOOTSTRAPS).fit(values, table.codes)
-        weights = run.bootstraps(table, PEER_BOOTSTRAPS)
-        run.compare(
-            f"stability, top {TOP}",
-            table,
-            ours,
-            partial(peers.glmnet_ensemble, values, table.codes, weights, TOP),
-            Target(5, 20),
-            lambda _, answer, few=few: same_bootstrap_picks(few, answer),
-            "{peer} in a loop, scaled",
-            BOOTSTRAPS / PEER_BOOTSTRAPS,
-        )
+        values, weights = _log_abundances(run, table), run.bootstraps(table, N_BOOTSTRAPS)
+        selector = StabilitySelector(n_features=TOP, abundance="raw", random_state=run.seed)
+        ours = time_warm(selector.fit, values, table.codes)
+        peer = partial(peers.glmnet_ensemble, values, table.codes, weights, TOP)
+        run.compare("stability", table, ours, peer, Target(5, 20), same_bootstrap_picks)
 
 
-def isis(run):
-    """ISIS-SCAD
-
-    Logistic. Where R's SIS is not installed, its time is an estimate: 7 times that of glmnet's
-    10-fold lasso in this run. The methods differ in detail, so the check counts planted markers.
-    """
-    table = run.table("dense")
+def _compare_paths(run, table, loss):
     values = _log_abundances(run, table)
-    ours = time_warm(ISISSelector(abundance="raw", random_state=run.seed).fit, values, table.codes)
+    y = table.codes if loss == "logistic" else 2 * table.codes - 1
 
-    def check(selector, answer):
-        picks = {"ours": selector.selected_, answer.peer: answer.picks}
-        found = {who: np.isin(each, table.markers).sum() for who, each in picks.items()}
-        text = "; ".join(
-            f"{who}: {found[who]} of {len(picks[who])} picks are markers" for who in picks
-        )
-        return Check(2 * found["ours"] >= len(picks["ours"]) > 0, text)
+    def fit():
+        selector = LassoSelector(loss=loss, abundance="raw", random_state=run.seed)
+        return selector.fit(values, table.codes)
 
-    try:
-        answer = peers.sis(values, table.codes)
-    except peers.NotRunError:
-        label = f"estimate for SIS, {SIS_IN_GLMNET_LASSOS} × glmnet's lasso"
-        peer = partial(peer_lasso, run, table, "glmnet")
-        run.compare("isis", table, ours, peer, Target(50, 100), check, label, SIS_IN_GLMNET_LASSOS)
-    else:
-        run.compare("isis", table, ours, lambda: answer, Target(50, 100), check)
-
-
-def peer_lasso(run, table, peer, loss="logistic", l1_ratio=1.0):
-    def compute():
-        folds = _our_lasso(run, table, loss, l1_ratio).result.folds_
-        if folds is None:
-            raise peers.NotRunError("our calibration gate found no signal, so there are no folds")
-        y = table.codes if loss == "logistic" else 2 * table.codes - 1
-        return peers.cross_validate(peer, _log_abundances(run, table), y, folds, loss, l1_ratio)
-
-    return run.once((table, peer, loss, l1_ratio), compute)
+    early = time_warm(fit)
+    if early.result.folds_ is None:
+        run.add(Row(loss, str(table), "not run: the global test found no signal"))
+        return
+    with mock.patch.object(crossval, "PATIENCE", crossval.N_LAMBDAS):
+        whole = time_warm(fit)
+    for ours in (early, whole):
+        curve, answers = ours.result.record_.curves.cv, []
+        for peer in ("glmnet", "adelie"):
+            with suppress(peers.NotRunError):
+                folds = ours.result.folds_
+                answers.append(peers.cross_validate(peer, values, y, folds, loss, curve.strength))
+        if len(answers) < 2:
+            run.add(Row(loss, str(table), seconds(ours.seconds), "not run: a peer is absent"))
+            return
+        faster = partial(min, answers, key=lambda answer: answer.seconds)
+        check = partial(_loss_as_good, answers[0])
+        job = f"{loss}, both {len(curve.strength)} λ"
+        run.compare(job, table, ours, faster, Target(2.5, 5), check)
+    run.compare(f"{loss}, early stop", table, early, faster, None, check)
 
 
-def _our_lasso(run, table, loss, l1_ratio):
-    selector = LassoSelector(l1_ratio=l1_ratio, loss=loss, abundance="raw", random_state=run.seed)
-    fit = partial(time_warm, selector.fit, _log_abundances(run, table), table.codes)
-    return run.once((table, "ours", loss, l1_ratio), fit)
-
-
-def _faster_lasso(run, table, loss, l1_ratio):
-    answers, reasons = [], []
-    for peer in ("glmnet", "adelie"):
-        try:
-            answers.append(peer_lasso(run, table, peer, loss, l1_ratio))
-        except peers.NotRunError as reason:
-            reasons.append(str(reason))
-    if not answers:
-        raise peers.NotRunError("; ".join(dict.fromkeys(reasons)))
-    faster, *slower = sorted(answers, key=lambda answer: answer.seconds)
-    other = reasons[0] if reasons else f"{slower[0].peer} took {seconds(slower[0].seconds)}"
-    return replace(faster, peer=f"{faster.peer} ({other})")
-
-
-def _loss_as_good(glmnet, selector, faster):
-    loss, answers = min(selector.run_["curves"]["cv"]["loss"]), {}
-    with suppress(peers.NotRunError):
-        answers["glmnet"] = glmnet().loss
-    answers.setdefault(faster.peer.split()[0], faster.loss)
-    text = f"held-out loss {loss:.4f}; " + ", ".join(f"{k} {v:.4f}" for k, v in answers.items())
-    return Check(loss <= (1 + LOSS_TOLERANCE) * next(iter(answers.values())), text)
+def _loss_as_good(glmnet, selector, _):
+    """adelie gets columns scaled on all samples, held-out ones too, so its loss is no standard."""
+    ours, theirs = min(selector.record_.curves.cv.loss), min(glmnet.losses)
+    text = f"held-out loss {ours:.4f}, glmnet's {theirs:.4f} in {seconds(glmnet.seconds)}"
+    return Check(ours <= (1 + LOSS_TOLERANCE) * theirs, text)
 
 
 def _log_abundances(run, table):
     def compute():
         counts = sparse.csc_array(table.values)
-        values, _ = Abundance.learn(counts, "log").apply(counts)
+        values, _ = Abundance.fit(counts, "log").transform(counts)
         values = values[:, np.flatnonzero(np.diff(values.indptr) >= LassoSelector.min_present)]
         return values.toarray() if table.is_dense else values
 

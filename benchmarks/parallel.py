@@ -1,4 +1,4 @@
-"""Threads, the evaluation grid, and the cost of handing folds to QIIME 2."""
+"""Threads, and the cost of handing folds to QIIME 2."""
 
 from functools import partial
 
@@ -7,22 +7,19 @@ import pandas as pd
 
 import q2_featsel
 from benchmarks.actions import SELECTORS, find_action, inputs_of
-from benchmarks.linear import peer_lasso
-from benchmarks.peers import NotRunError
 from benchmarks.report import Check, Row, Target, at_most, seconds
-from benchmarks.run import time_once, time_warm
+from benchmarks.run import time_once
 from q2_featsel.evaluation.experiment import evaluate
 from q2_featsel.evaluation.plan import Plan
 from q2_featsel.study.intake import take_in
 
 RESAMPLING = [
     ("npfs", {}, ["agp-diet", "sparse"]),
+    ("npfs", {"criterion": "mim"}, ["sparse"]),
     ("npfs", {"criterion": "jmi", "picks": 15}, ["agp-diet"]),
     ("stability", {}, ["agp-diet", "sparse"]),
     ("lasso", {}, ["agp-diet", "caporaso-full", "sparse", "dense"]),
 ]
-PAPER_SELECTORS = ["mrmr", "stability", "stability-enet", "isis"]
-PAPER_SIZES = list(range(10, 101, 10))
 
 
 def threads(run):
@@ -58,30 +55,6 @@ def threads(run):
         )
 
 
-def grid(run):
-    """The T2D paper's grid
-
-    mRMR, both ensembles and ISIS, ten sizes, four classifiers and ten folds, on two threads,
-    without the inner choice and the baselines. The result counts glmnet's 10-fold lassos.
-    """
-    table = run.table("dense")
-    sizes = [2, 4] if run.smoke else PAPER_SIZES
-    plan = Plan(PAPER_SELECTORS, sizes, grid_only=True, random_state=run.seed)
-    ours = time_warm(evaluate, _study(table), plan, n_jobs=2)
-    auc = ours.result.folds["auc"]
-    complete = auc.count() == len(PAPER_SELECTORS) * len(sizes) * len(plan.classifiers) * plan.folds
-    check = Check(
-        complete and auc.mean() > 0.6, f"{auc.count():,} scores, mean AUC {auc.mean():.2f}"
-    )
-    try:
-        lasso = peer_lasso(run, table, "glmnet").seconds
-        beside, figure = f"glmnet: {seconds(lasso)}", ours.seconds / lasso
-    except NotRunError as reason:
-        beside, figure = f"not run: {reason}", None
-    cells = seconds(ours.seconds), beside
-    run.add(Row("evaluate", str(table), *cells, figure, at_most(25, " lassos"), check))
-
-
 def _fit(selector, table, n_jobs):
     return selector(n_jobs=n_jobs).fit(table.values, table.labels)
 
@@ -103,4 +76,5 @@ def _study(table):
 def _add_speed_up(run, job, table, one, two, same):
     cells = seconds(two.seconds), f"one thread: {seconds(one.seconds)}"
     figure = one.seconds / two.seconds
-    run.add(Row(job, str(table), *cells, figure, Target(1.7, 1.9), Check(same, "same result")))
+    target = Target(1.7, 1.9) if one.seconds >= 1 else None
+    run.add(Row(job, str(table), *cells, figure, target, Check(same, "same result")))

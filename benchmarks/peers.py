@@ -33,6 +33,7 @@ PRAZNIK_NAMES = {
     "njmim": "NJMIM",
     "condmi": "CMI",
 }
+PACKAGES = {"LinDA": "MicrobiomeStat", "ZicoSeq": "GUniFrac"}
 FAMILIES = {"logistic": "binomial", "squared": "gaussian"}
 
 
@@ -47,7 +48,6 @@ class Answer:
     peer: str
     seconds: float
     picks: list
-    cpu_seconds: float | None = None
     scores: list = field(default_factory=list)  # Bits.
     losses: list = field(default_factory=list)  # Mean held-out deviance or squared error.
 
@@ -72,8 +72,9 @@ def glmnet_ensemble(values, y, bootstraps, k, loss="logistic"):
     return _run("glmnet", "first_to_enter", values, y, **job)
 
 
-def sis(values, y):
-    return _run("SIS", "screen_iteratively", values, y, dense=True)
+def differential_abundance(peer, values, y):
+    """The features that LinDA or ZicoSeq, with their defaults, keep at an FDR of 0.1."""
+    return _run(peer, "test_features", values, y, dense=True, package=PACKAGES[peer])
 
 
 def _run(peer, task, table, y, **job):

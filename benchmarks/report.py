@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 
-HEADER = ("Job", "Table", "Ours", "Beside", "Result", "Floor", "Goal", "Check")
+HEADER = ("Job", "Table", "Ours", "Beside", "Result")
 SENSES = {"≥": operator.ge, "≤": operator.le}
 
 
@@ -14,20 +14,16 @@ class Target:
     unit: str = "×"
     sense: str = "≥"
 
-    def judge(self, figure):
-        """The floor's and the goal's cells."""
-        return [
-            "" if limit is None else f"{self.sense} {limit:g}{self.unit}{self._mark(figure, limit)}"
-            for limit in (self.floor, self.goal)
-        ]
-
     def holds(self, figure, limit=None):
         return SENSES[self.sense](figure, self.floor if limit is None else limit)
 
-    def _mark(self, figure, limit):
-        if figure is None:
-            return ""
-        return ": met" if self.holds(figure, limit) else ": **missed**"
+    def verdict(self, figure):
+        limits = {"floor": self.floor, "goal": self.goal}
+        return ", ".join(
+            f"{name} {self.sense} {limit:g} {'met' if self.holds(figure, limit) else 'MISSED'}"
+            for name, limit in limits.items()
+            if limit is not None
+        )
 
 
 def at_most(limit, unit):
@@ -40,7 +36,7 @@ class Check:
     text: str = ""
 
     def __str__(self):
-        return self.text if self.passed else f"**FAILED**: {self.text}"
+        return self.text if self.passed else f"FAILED: {self.text}"
 
 
 @dataclass(frozen=True)
@@ -60,8 +56,12 @@ class Row:
     def cells(self):
         unit = self.target.unit if self.target else "×"
         result = "" if self.figure is None else rounded(self.figure) + unit
-        limits = self.target.judge(self.figure) if self.target else ["", ""]
-        return [self.job, self.table, self.ours, self.beside, result, *limits, str(self.check)]
+        return [self.job, self.table, self.ours, self.beside, result]
+
+    def __str__(self):
+        """For the console, which also gets the floors and the checks."""
+        verdict = self.target and self.figure is not None and self.target.verdict(self.figure)
+        return "; ".join(filter(None, [*self.cells(), verdict, str(self.check)]))
 
 
 def rounded(number):
@@ -73,8 +73,10 @@ def seconds(number):
 
 
 def markdown(rows):
-    """Columns that no row fills are left out."""
+    """Columns that no row fills are left out, and a table is named where it changes."""
     lines = [row.cells() for row in rows]
+    for line, above in zip(lines[1:], rows, strict=False):
+        line[1] = "" if line[1] == above.table else line[1]
     used = [index for index in range(len(HEADER)) if any(line[index] for line in lines)]
     lines = [HEADER, ["---"] * len(HEADER), *lines]
-    return "\n".join(f"| {' | '.join(line[index] for index in used)} |" for line in lines)
+    return "\n".join(f"|{'|'.join(line[index] for index in used)}|" for line in lines)

@@ -14,7 +14,6 @@ from q2_featsel.runtime import random_stream
 from q2_featsel.stats.resampling import bootstrap_weights
 from q2_featsel.study.intake import take_in
 
-BOOTSTRAPS = 100
 # Past this, loading or compiling kernels is too small a part to be worth a second call.
 TOO_LONG_TO_REPEAT = 20
 
@@ -43,7 +42,7 @@ def time_warm(function, *args, **kwargs):
 
 
 def same_bootstrap_picks(selector, answer):
-    """For a selector fitted on just the bootstraps that the peer ran."""
+    """For a selector fitted on the bootstraps that the peer ran."""
     ours = np.zeros(selector.n_features_in_)
     ours[selector.eligible_] = selector.selection_.columns["frequency"] * len(answer.picks)
     theirs = np.bincount(np.concatenate(answer.picks), minlength=len(ours))
@@ -84,10 +83,10 @@ class Run:
 
     def add(self, row):
         self.rows.append(row)
-        print("  " + "; ".join(filter(None, row.cells())), file=sys.stderr, flush=True)
+        print(f"  {row}", file=sys.stderr, flush=True)
 
-    def compare(self, job, table, ours, ask_peer, target, check, label="{peer}", scale=1):
-        """Our time beside `scale` times the peer's. `check` gets our result and its answer."""
+    def compare(self, job, table, ours, ask_peer, target, check):
+        """Our time beside the peer's. `check` gets our result and its answer."""
         try:
             answer = ask_peer()
         except NotRunError as reason:
@@ -95,7 +94,7 @@ class Run:
                 Row(job, str(table), seconds(ours.seconds), f"not run: {reason}", None, target)
             )
             return
-        theirs = scale * answer.seconds
-        beside = f"{label.format(peer=answer.peer)}: {seconds(theirs)}"
+        theirs = answer.seconds
+        beside = f"{answer.peer} {seconds(theirs)}"
         figure, agreement = theirs / ours.seconds, check(ours.result, answer)
         self.add(Row(job, str(table), seconds(ours.seconds), beside, figure, target, agreement))

@@ -11,19 +11,24 @@ from benchmarks.peers import NotRunError
 from q2_featsel import datasets
 from tests import shared_data
 
-REAL_OUTCOMES = {"agp-diet": "diet", "caporaso-full": "body_site", "t2d-qin2012": "t2d"}
+REAL_OUTCOMES = {
+    "agp-diet": "diet",
+    "caporaso-full": "body_site",
+    "t2d-qin2012": "t2d",
+}
 # Samples, features and density. None is a dense, correlated table.
 SIMULATED = {
     "sparse": (2_900, 25_000, 0.036),
     "dense": (344, 17_473, None),
     "many samples": (30_000, 250_000, 1 / 300),
     "many features": (344, 1_000_000, 0.08),
+    "gene catalogue": (344, 9_900_000, 0.08),
     "usual": (1_000, 10_000, 0.036),
     "10 × samples": (10_000, 10_000, 0.036),
     "10 × features": (1_000, 100_000, 0.036),
 }
 N_MARKERS = 20
-# Few enough that each is strong, and the calibration gate passes with any seed.
+# Few enough that each is strong, and the global test passes with any seed.
 N_DENSE_MARKERS = 6
 SMOKE_SHAPE = (120, 300)
 
@@ -45,8 +50,14 @@ class Table:
     def is_dense(self):
         return not sparse.issparse(self.values)
 
+    def subset(self, rows, columns=slice(None)):
+        """Rows may repeat, so the samples get new ids."""
+        ids = np.array([f"S{index:06}" for index in range(len(rows))])
+        values = self.values[rows][:, columns]
+        return Table(self.name, values, self.labels[rows], ids, self.feature_ids[columns])
+
     def __str__(self):
-        return "{}, {:,} × {:,}".format(self.name, *self.values.shape)
+        return "{} ({:,}×{:,})".format(self.name, *self.values.shape)
 
 
 def make_table(name, seed, smoke):
@@ -64,9 +75,9 @@ def make_table(name, seed, smoke):
 def _simulated(n_samples, n_features, density, seed, smoke):
     shape = SMOKE_SHAPE if smoke else (n_samples, n_features)
     if density is None:
-        name, data = "simulated, dense", datasets.simulate_dense(*shape, N_DENSE_MARKERS, seed)
+        name, data = "simulated dense", datasets.simulate_dense(*shape, N_DENSE_MARKERS, seed)
     else:
-        name = f"simulated, {density:.1%} non-zero"
+        name = "simulated sparse"
         data = datasets.simulate(*shape, N_MARKERS, seed, density=density)
     ids = np.array(data.sample_ids), np.array(data.feature_ids)
     return Table(name, data.table, data.labels, *ids, data.markers)

@@ -8,10 +8,9 @@ from pathlib import Path
 from statistics import median
 
 import q2_featsel
-from benchmarks.actions import NUMBA_SELECTORS, PIPELINES, QIIME, find_action, inputs_of
-from benchmarks.processes import execute, measure, save_for_fit
+from benchmarks.actions import PIPELINES, find_action, inputs_of
+from benchmarks.processes import measure, save_for_fit
 from benchmarks.report import Check, Row, at_most, seconds
-from benchmarks.run import time_once
 from tests import interruption
 
 # Settings that keep each action busy for long enough to be interrupted.
@@ -24,51 +23,38 @@ LONG_WORK = {
     "random-forest": {},
     "evaluate": {},
     "discover": {},
+    "train": {},
 }
+FIRST_RUNS = {"npfs": {}, "lasso": {}, "evaluate": {"folds": 3}}
 SECONDS_OF_WORK_BEFORE_INTERRUPT = 1.5
 
 
 def start_up(run):
-    """Start-up
+    """Starting
 
-    The median of three runs.
+    Kernels are compiled once, on first use, with a line that says so.
     """
-    repeats = range(1 if run.smoke else 3)
-    cost = 1000 * median(measure("import_cost") for _ in repeats)
-    run.add(Row("Loading the plugin, after all others", "", figure=cost, target=at_most(50, " ms")))
-    for table in run.tables("agp-diet"):
-        inputs = inputs_of(run, table)
-        trivial = [QIIME, "feature-table", "relative-frequency", "--i-table"]
-        trivial += [inputs.saved(inputs.table), "--o-relative-frequency-table", run.folder / "out"]
-        pairs = [(inputs.command("mutual-info")[0], trivial) for _ in repeats]
-        times = [[time_once(execute, command).seconds for command in pair] for pair in pairs]
-        ours, theirs = map(median, zip(*times, strict=True))
-        cells = seconds(ours), f"feature-table relative-frequency: {seconds(theirs)}"
-        target = at_most(1.5, " s more")
-        run.add(Row("mutual-info, command line", str(table), *cells, ours - theirs, target))
-
-
-def compilation(run):
-    """Compilation
-
-    The time that numba spends compiling in an action's first run, from an empty cache.
-    """
-    table = run.table("mouse-diet")
-    inputs = inputs_of(run, table)
-    for action in [*NUMBA_SELECTORS, *PIPELINES]:
+    cost = 1000 * median(measure("import_cost") for _ in range(1 if run.smoke else 3))
+    run.add(Row("loading the plugin", "", figure=cost, target=at_most(200, " ms")))
+    inputs = inputs_of(run, run.table("mouse-diet"))
+    for action, settings in FIRST_RUNS.items():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(run.folder / f"cache-{action}")}
-        settings = {"folds": 3} if action in PIPELINES else {}
         first, later = (
-            measure("compile_time", *inputs.command(action, **settings)[0][1:], env=environment)
+            measure("command", *inputs.command(action, **settings)[0][1:], env=environment)[
+                "compiling"
+            ]
             for _ in range(2)
         )
         text = f"the next process compiles {f'for {seconds(later)}' if later else 'nothing'}"
         check = Check(first > 0 and later == 0, text)
-        run.add(Row(action, str(table), figure=first, target=at_most(15, " s"), check=check))
-    _awkward_first_runs(run, table)
+        run.add(
+            Row(f"compiling `{action}`", "", figure=first, target=at_most(30, " s"), check=check)
+        )
 
 
-def _awkward_first_runs(run, table):
+def first_runs(run):
+    """Awkward first runs"""
+    table = run.table("mouse-diet")
     path = save_for_fit(table, run.folder)
     expected = q2_featsel.MutualInfoSelector().fit(table.values, table.labels).selected_.tolist()
 

@@ -31,7 +31,7 @@ OMNIVORE, VEGETARIAN = "Omnivore", "Veggie"
 N_RANKED, N_SHOWN = 500, 15
 
 # The nearest that our selectors come to Fizzy's own settings.
-FIZZY_BINS: dict[str, Any] = {"binning": "uniform", "bins": 25, "depth_correction": "none"}
+FIZZY_BINS: dict[str, Any] = {"binning": "uniform", "bins": 24, "depth_correction": "none"}
 FIZZY_LASSO: dict[str, Any] = {"loss": "squared", "folds": 5, "abundance": "raw"}
 AS_FIZZY, DEFAULTS = "Fizzy’s settings", "Our defaults"
 
@@ -70,7 +70,7 @@ def diet(run: Run) -> list[Part]:
     return [
         Paragraph(
             f"The paper has over 2,900 samples and 25,000 OTUs. Here: {described(DIET, study)}. "
-            "Fizzy’s settings are 25 bins of equal width; NPFS’s published rule, here with "
+            "Fizzy’s settings are 24 bins of equal width; NPFS’s published rule, here with "
             f"{picks:,} picks in each of {n_bootstraps} bootstraps; and a squared-loss lasso on "
             "the table’s own values."
         ),

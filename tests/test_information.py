@@ -137,8 +137,8 @@ def test_agrees_with_feast_and_praznik(name):
 def test_finds_the_otus_that_the_fizzy_authors_found():
     theirs = require(SHARED / "reference" / "fizzy-agp-diet-jmi-top500.txt").read_text().split()
     data = load("agp-diet")
-    selector = MutualInfoSelector(binning="uniform", bins=25).fit(data.table, data.metadata["diet"])
-    assert len(set(data.feature_ids[selector.selected_]) & set(theirs)) >= 12
+    selector = MutualInfoSelector(binning="uniform", bins=24).fit(data.table, data.metadata["diet"])
+    assert len(set(data.feature_ids[selector.selected_]) & set(theirs)) == 15
 
 
 @pytest.mark.parametrize("method", ["quantile", "uniform"])

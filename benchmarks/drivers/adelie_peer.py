@@ -54,9 +54,9 @@ def main(folder):
     table = sparse.csc_matrix(tuple(np.fromfile(folder / n, t) for n, t in parts), job["shape"])
     table = table.toarray() if job["dense"] else table
     y, folds = np.array(job["y"], float), np.array(job["folds"])
-    wall, cpu = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     answer = cross_validate(table, y, folds, job["family"], np.array(job["lambdas"]))
-    answer.update(seconds=time.perf_counter() - wall, cpu_seconds=time.process_time() - cpu)
+    answer["seconds"] = time.perf_counter() - start
     (folder / "answer.json").write_text(json.dumps(answer))
 
 

@@ -6,7 +6,9 @@ import pickle
 import re
 import sys
 import time
+from importlib import import_module
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -22,16 +24,16 @@ def import_cost():
     return time.perf_counter() - start
 
 
-def compile_time(*words):
-    """Seconds that numba spends compiling while the command line runs `words`."""
+def command(*words):
+    """The command line runs `words`: its seconds in numba's compiler, and its peak memory."""
     from numba.core import event
-    from q2cli.__main__ import qiime
 
+    qiime = import_module("rachis_cli.__main__" if find_spec("rachis_cli") else "q2cli.__main__")
     spent = []
     with event.install_timer("numba:compile", spent.append):
-        if status := qiime(words, standalone_mode=False):
+        if status := qiime.qiime(words, standalone_mode=False):
             sys.exit(status)
-    return sum(spent)
+    return {"compiling": sum(spent), "peak": _peak_gigabytes()}
 
 
 def fit(class_name, settings, path):
@@ -40,7 +42,7 @@ def fit(class_name, settings, path):
     from q2_featsel.datasets import simulate
 
     selector = getattr(q2_featsel, class_name)(**json.loads(settings))
-    small = simulate(60, 100, 5)
+    small = simulate(60, 100, 5, effect=0.6)
     selector.fit(small.table, small.labels)
     Path("/proc/self/clear_refs").write_text("5")  # Forget the peak so far.
     idle = _peak_gigabytes()
@@ -63,5 +65,5 @@ def _peak_gigabytes():
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (import_cost, compile_time, fit)}
+    tasks = {task.__name__: task for task in (import_cost, command, fit)}
     print(json.dumps(tasks[sys.argv[1]](*sys.argv[2:])))

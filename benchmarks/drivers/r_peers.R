@@ -1,7 +1,7 @@
 # Runs one job from the folder that benchmarks/peers.py wrote, and times the fit alone.
 folder <- commandArgs(trailingOnly = TRUE)[1]
 job <- jsonlite::read_json(file.path(folder, "job.json"), simplifyVector = TRUE)
-if (!requireNamespace(job$package, quietly = TRUE)) quit(status = 3)
+if (!suppressMessages(requireNamespace(job$package, quietly = TRUE))) quit(status = 3)
 
 read <- function(name, type) {
   path <- file.path(folder, name)
@@ -17,7 +17,7 @@ y <- as.numeric(job$y)
 
 timed <- function(expression) {
   clock <- system.time(answer <- expression)
-  c(answer, seconds = clock[["elapsed"]], cpu_seconds = clock[["user.self"]] + clock[["sys.self"]])
+  c(answer, seconds = clock[["elapsed"]])
 }
 each_bootstrap <- function(pick) {
   list(picks = lapply(seq_len(nrow(job$bootstraps)), function(b) I(pick(job$bootstraps[b, ]))))
@@ -64,9 +64,24 @@ first_to_enter <- function() timed(each_bootstrap(function(weights) {
   head(unique(entries$i[order(entries$j, -abs(entries$x))]), job$k) - 1
 }))
 
-screen_iteratively <- function() timed({
-  fit <- SIS::SIS(x, y, family = "binomial", penalty = "SCAD", tune = "ebic", iter = TRUE)
-  list(picks = I(fit$ix - 1))
-})
+test_features <- function() {
+  features <- t(x)
+  dimnames(features) <- lapply(dim(features), function(size) paste0("n", seq_len(size)))
+  samples <- data.frame(class = factor(y), row.names = colnames(features))
+  kind <- if (all(features == round(features))) "count" else "proportion"
+  set.seed(0)
+  timed({
+    q <- if (job$package == "MicrobiomeStat") {
+      fit <- MicrobiomeStat::linda(features, samples, "~class", kind, verbose = FALSE)$output[[1]]
+      setNames(fit$padj, rownames(fit))
+    } else {
+      GUniFrac::ZicoSeq(
+        samples, features, "class",
+        feature.dat.type = kind, is.post.sample = kind == "count", verbose = FALSE
+      )$p.adj.fdr
+    }
+    list(picks = I(unname(which(q[rownames(features)] <= 0.1)) - 1))
+  })
+}
 
 jsonlite::write_json(get(job$task)(), file.path(folder, "answer.json"), auto_unbox = TRUE, digits = NA)
