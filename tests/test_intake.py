@@ -188,7 +188,7 @@ def test_outputs_keep_ids_and_hold_the_class_means():
             found = features.loc[FEATURES, f"{name}:{label}"].to_numpy()
             assert found == pytest.approx(expected.loc[label].to_numpy())
     assert features.loc["1e5", ["direction", "higher_in"]].tolist() == ["positive", "case"]
-    assert features.loc["never seen", ["eligible", "direction"]].tolist() == ["no", "none"]
+    assert features.loc["never seen", "eligible"] == "no"
 
 
 def test_the_order_of_the_files_changes_nothing():

@@ -46,7 +46,7 @@ def _matrix_figure(scores: Scores) -> Figure:
         category("trained_on", "Trained on", scale={"domain": [*cohorts, _ALL_OTHERS]}),
         quantity("score", scale={"domain": domain, "clamp": True}, legend=None),
         quantity("score", format=".2f"),
-        dark=f"datum.score > {0.4 * domain[0] + 0.6}",
+        dark=f"datum.score > {(domain[0] + 1) / 2}",
     )
     return Figure(
         "performance-transfer",
