@@ -204,15 +204,8 @@ def _standardised_ranks(block: sparse.csc_array) -> sparse.csc_array:
     """Each column's ranks, less that of its zeros, which so stay zeros; with a variance of 1."""
     n_samples, sizes = block.shape[0], np.diff(block.indptr)
     features = np.repeat(np.arange(len(sizes)), sizes)
-    among_present = np.empty(block.nnz, np.float32)
-    rank_scores(
-        block.indptr,
-        block.indices,
-        block.data,
-        *np.ones((2, n_samples)),
-        _EVEN_QUANTILES,
-        among_present,
-    )
+    among_present, ones = np.empty(block.nnz, np.float32), np.ones(n_samples)
+    rank_scores(block.indptr, block.indices, block.data, ones, ones, _EVEN_QUANTILES, among_present)
     signs = np.sign(block.data)
     balance, size = np.bincount(features, signs)[features], sizes[features]
     ranks = size * among_present + (balance + signs * (n_samples - size)) / 2

@@ -4,13 +4,16 @@ import numpy as np
 from scipy import special
 
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effects import Z_95, Abundances, Interval, estimate_effects
+from q2_featsel.stats.effects import Z_95, Abundances, estimate_effects
 from q2_featsel.stats.records import Detectable
 
 POWER = 0.8
+_Z_POWER = special.ndtri(POWER)
 # A lone marker must pass the global test, whose level this is, on its own.
 _LEVEL = 0.05
 _N_TYPICAL = 25
+# The correlation of normal scores with two equal classes that they separate completely.
+_SEPARATED = np.sqrt(2 / np.pi)
 
 
 def detectable_effects(
@@ -37,28 +40,44 @@ def detectable_effects(
     prevalences = prevalences[typical, None]
     fold_change, odds_ratio = estimate_effects(abundances.of(tested[typical]), design)
 
-    threshold = -special.ndtri(min(fdr or _LEVEL, _LEVEL) / len(tested) / 2)
-    margin = special.ndtri(POWER)
+    level = min(fdr or _LEVEL, _LEVEL) / len(tested)
     prevalence, n_units = float(np.median(prevalences)), int(design.units[-1]) + 1
-    # Units in which the feature was seen; with pairs, its samples.
-    n_seen = np.median(prevalences) * len(design.rows)
-    n_seen = n_seen if design.within else min(n_seen, n_units)
-
-    fold = None
-    if (error := _typical_error(fold_change, 1)) and n_seen > max(threshold**2, 3):
-        # The test is of a correlation, which cannot pass 1 however large the effect.
-        correlation = np.arctanh(threshold / np.sqrt(n_seen)) + margin / np.sqrt(n_seen - 3)
-        fold = float(2 ** (error * np.sqrt(n_seen) * np.sinh(correlation)))
-
-    difference = None
-    error = _typical_error(odds_ratio, np.sqrt(prevalences * (1 - prevalences)) / 2)
-    if error and (least := threshold * error) < 1:
-        # Solves d = least + margin * error * sqrt(1 - d^2): far from one half, less is chance.
-        spread = (margin * error) ** 2
-        difference = float((least + np.sqrt(spread * (1 + spread - least**2))) / (1 + spread))
-    return Detectable(POWER, len(tested), n_units, prevalence, fold, difference)
+    n_present = prevalence * len(design.rows)
+    n_present = n_present if design.within else min(n_present, n_units)
+    most = _SEPARATED if np.isin(design.terms[:, -1], (0, 1)).all() else 1.0
+    # Features differ in spread, and the wide ones lose more power than the narrow ones gain.
+    abundance_error = _error_quantile(fold_change.margin, 0.75)
+    at_one_half = odds_ratio.margin * np.sqrt(prevalences * (1 - prevalences)) / 2
+    presence_error = _error_quantile(at_one_half, 0.5)
+    return Detectable(
+        POWER,
+        len(tested),
+        n_units,
+        prevalence,
+        abundance_error and _fold_change(abundance_error, level, n_present, most),
+        presence_error and _prevalence_difference(presence_error, level),
+    )
 
 
-def _typical_error(effect: Interval, scale: float | np.ndarray) -> float | None:
-    errors = effect.margin * scale / Z_95
-    return float(np.median(errors[errors > 0])) if (errors > 0).any() else None
+def _fold_change(error: float, level: float, n_present: float, most: float) -> float | None:
+    """A rank test's correlation cannot pass `most`, however large the effect.
+
+    The threshold has two degrees of freedom, since the test looks at presence first.
+    """
+    needed = np.sqrt(special.chdtri(2, level) / n_present)
+    if needed >= most:
+        return None
+    standardised = most * np.arctanh(needed / most) + _Z_POWER / np.sqrt(n_present)
+    return float(2 ** (standardised * np.sqrt(n_present) * error))
+
+
+def _prevalence_difference(error: float, level: float) -> float | None:
+    """Solves d = error * (threshold + z * sqrt(1 - d^2)): far from one half, less is chance."""
+    least, spread = error * np.sqrt(special.chdtri(1, level)), (_Z_POWER * error) ** 2
+    if least >= 1:
+        return None
+    return float((least + np.sqrt(spread * (1 + spread - least**2))) / (1 + spread))
+
+
+def _error_quantile(margins: np.ndarray, share: float) -> float | None:
+    return float(np.quantile(margins[margins > 0], share) / Z_95) if (margins > 0).any() else None
