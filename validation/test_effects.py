@@ -108,12 +108,13 @@ def test_a_detectable_effect_is_found_about_four_times_in_five(design):
         exposure = trial.outcome == 1
         if kind(trial) == "number":
             exposure = (trial.outcome - trial.outcome.mean()) / trial.outcome.std()
-        versions = {}
+        between = design == "between subjects"
+        units, versions = trial.design["groups"] if between else np.arange(len(values)), {}
         if reach.fold_change:
             versions["fold change"] = values * reach.fold_change ** (exposure - exposure.mean())
         if reach.prevalence_difference:
             chances = 0.5 + reach.prevalence_difference * (exposure - exposure.mean())
-            versions["prevalence difference"] = with_prevalence(trial, values, chances, rng)
+            versions["prevalence difference"] = with_prevalence(units, values, chances, rng)
         for name, version in versions.items():
             trial.table[:, marker] = version
             found[name].append(
@@ -123,9 +124,9 @@ def test_a_detectable_effect_is_found_about_four_times_in_five(design):
     assert all(0.65 <= np.mean(each) <= 0.95 for each in found.values() if len(each) >= 30)
 
 
-def with_prevalence(trial, values, chances, rng):
-    """Change as few samples as give each its chance of presence, and a subject's ones together."""
-    present, units = values > 0, trial.design.get("groups", np.arange(len(values)))
+def with_prevalence(units, values, chances, rng):
+    """Change as few samples as give each its chance of presence, and a unit's ones together."""
+    present = values > 0
     share, draws = present.mean(), rng.random(len(values))[units]
     places = np.where(present, draws * share, share + draws * (1 - share))
     return np.where(present, values, rng.choice(values[present], len(values))) * (places < chances)

@@ -1,5 +1,7 @@
 """How large an effect a study could have found."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -38,7 +40,9 @@ def detectable_effects(
     prevalences = np.diff(table.indptr)[tested] / table.shape[0]
     typical = np.argsort(np.abs(prevalences - 0.5), kind="stable")[:_N_TYPICAL]
     prevalences = prevalences[typical, None]
-    fold_change, odds_ratio = estimate_effects(abundances.of(tested[typical]), design)
+    # Like the test, this gives units no intercepts of their own.
+    as_tested = replace(design, within=False)
+    fold_change, odds_ratio = estimate_effects(abundances.of(tested[typical]), as_tested)
 
     level = min(fdr or _LEVEL, _LEVEL) / len(tested)
     prevalence, n_units = float(np.median(prevalences)), int(design.units[-1]) + 1
