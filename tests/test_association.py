@@ -37,13 +37,13 @@ def plain_log_bayes_factor(column, labels):
     n, prevalence = len(column), np.mean(column > 0)
     a, b = (np.corrcoef(score, labels)[0, 1] * np.sqrt(n - 1) for score in scores(column))
     logs = []
-    for size in (0.03, 0.12, 0.5):
-        for first, second in [(1, 0), (0, 0.3), (1, 0.3), (1, 0.08)]:
+    for size in (0.1, 0.6):
+        for first, second in [(1, 0), (0, 0.3), (1, 0.3)]:
             u = np.sqrt(n * prevalence * (1 - prevalence) * first * size)
             v = np.sqrt(n * prevalence * second * size)
             z, wider = (u * a + v * b) / np.hypot(u, v), np.sqrt(1 + u**2 + v**2)
             logs.append(stats.norm.logpdf(z, scale=wider) - stats.norm.logpdf(z))
-    return special.logsumexp(logs) - np.log(12)
+    return special.logsumexp(logs) + np.log(min(1, prevalence / 0.1) / 6)
 
 
 def found(selector):
@@ -56,6 +56,7 @@ def test_bayes_factors_follow_the_formula(n_samples):
     labels, table = rng.permutation(n_samples) % 2, sparse_values(n_samples, 20, rng)
     table[:, 0] *= labels
     table[:, 1] *= 1 + 3 * labels
+    table[:, 2] = np.arange(n_samples) * (np.arange(n_samples) < 0.07 * n_samples + 1)
     expected = [plain_log_bayes_factor(column, labels) for column in table.T]
     test = two_part(table, labels)
     assert test.log_bayes_factors() == pytest.approx(expected, rel=2e-3, abs=5e-3)

@@ -214,6 +214,12 @@ def _log(x: np.float32) -> np.float32:
 
 
 @helper(fastmath=_FAST)
+def _multiply(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    for t in range(len(out)):
+        out[t] = first[t] * second[t]
+
+
+@helper(fastmath=_FAST)
 def _add_alternatives(
     products: np.ndarray, alternatives: np.ndarray, size: float, prevalence: float,
     correlation: float, freedom: int, work: np.ndarray,
@@ -229,10 +235,11 @@ def _add_alternatives(
         uv = np.sqrt(uu * vv)
         spread = 1 + uu + vv + 2 * uv * correlation
         of_aa, of_ab, of_bb = f32(uu / spread / 2), f32(uv / spread), f32(vv / spread / 2)
-        constant, term = f32(alternatives[index, 2] - freedom * np.log(spread) / 2), terms[index]
+        constant, term = f32(-freedom * np.log(spread) / 2), terms[index]
         for t in range(len(top)):
             term[t] = of_aa * aa[t] + of_ab * ab[t] + of_bb * bb[t] + constant
-            top[t] = max(top[t], term[t])
+        for t in range(len(top)):
+            top[t] = term[t] if term[t] > top[t] else top[t]
     for t in range(len(top)):
         total[t] *= _exp(previous[t] - top[t])
     for index in range(len(alternatives)):
@@ -243,29 +250,32 @@ def _add_alternatives(
 
 @kernel(fastmath=_FAST)
 def log_bayes_factors(
-    z: np.ndarray, correlations: np.ndarray, prevalences: np.ndarray, sizes: np.ndarray,
-    loadings: np.ndarray, alternatives: np.ndarray, out: np.ndarray,
+    z: np.ndarray, correlations: np.ndarray, prevalences: np.ndarray, weights: np.ndarray,
+    sizes: np.ndarray, loadings: np.ndarray, alternatives: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """The log of the mean Bayes factor over the alternatives, for each feature and version.
+    """The log of each feature's weight times its mean Bayes factor, in each version.
 
-    A row of `alternatives` holds the prior variances of the two parts' effects, and a log weight.
-    With several contrasts, one more hypothesis is that all differ: the `loadings` add their
-    squares up to a chi-square statistic.
+    A row of `alternatives` holds the prior variances of the two parts' effects. With several
+    contrasts, one more hypothesis is that all differ: the `loadings` add their squares up to a
+    chi-square statistic.
     """
     n_contrasts, width = z.shape[1], z.shape[3]
     work = np.empty((3 + len(alternatives), width), np.float32)
     products, pooled = np.empty((3, width), np.float32), np.empty((3, width), np.float32)
-    share = f32(1 if n_contrasts == 1 else 1 / (n_contrasts + 1))
+    n_terms = len(alternatives) * (n_contrasts + (n_contrasts > 1))
     for place in range(len(z)):
         for t in range(width):
-            work[0, t], work[1, t] = -1e30, 0
-            pooled[0, t] = pooled[1, t] = pooled[2, t] = 0
+            work[0, t] = -1e30
+        for t in range(width):
+            work[1, t] = 0
+        if n_contrasts > 1:
+            pooled.fill(0)
         prevalence, mean_size, mean_correlation = prevalences[place], 0.0, 0.0
         for which in range(n_contrasts):
             a, b, correlation = z[place, which, 0], z[place, which, 1], correlations[place, which]
-            aa, ab, bb = products[0], products[1], products[2]
-            for t in range(width):
-                aa[t], ab[t], bb[t] = a[t] * a[t], a[t] * b[t], b[t] * b[t]
+            _multiply(a, a, products[0])
+            _multiply(a, b, products[1])
+            _multiply(b, b, products[2])
             _add_alternatives(
                 products, alternatives, sizes[which], prevalence, correlation, np.int64(1), work
             )
@@ -280,7 +290,7 @@ def log_bayes_factors(
                 pooled, alternatives, mean_size / 2, prevalence, mean_correlation,
                 n_contrasts - 1, work,
             )  # fmt: skip
-        top, total, result = work[0], work[1], out[place]
+        top, total, result, share = work[0], work[1], out[place], f32(weights[place] / n_terms)
         for t in range(width):
             result[t] = top[t] + _log(total[t] * share)
 

@@ -15,7 +15,6 @@ MOST_REFERENCES = 300
 # With fewer in the table, or in one sample, the total stands in.
 FEWEST_REFERENCES = 10
 FEWEST_IN_A_SAMPLE = 3
-_POLISHES = 2
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,8 @@ class SizeFactors:
         if len(columns) < FEWEST_REFERENCES:
             return cls()
         logs = _log_shares(table, columns, totals)
-        typical = _midmeans(logs.T)
-        for _ in range(_POLISHES):
-            shifts = _midmeans(logs - typical, FEWEST_IN_A_SAMPLE)
-            typical = _midmeans(logs.T - (shifts - np.median(shifts)))
+        shifts = _midmeans(logs - _midmeans(logs.T), FEWEST_IN_A_SAMPLE)
+        typical = _midmeans(logs.T - (shifts - np.median(shifts)))
         return cls(tuple(str(feature_ids[column]) for column in columns), tuple(typical.tolist()))
 
     def factors(
@@ -128,8 +125,8 @@ def _midmeans(rows: np.ndarray, fewest: int = 1) -> np.ndarray:
 
     It is less noisy than the median, and does not tie the middle feature to its typical value.
     """
-    ordered, sizes = np.sort(rows, axis=1), np.isfinite(rows).sum(axis=1)
+    ordered, sizes = np.sort(np.ascontiguousarray(rows), axis=1), np.isfinite(rows).sum(axis=1)
     cut, places = (sizes + 1) // 4, np.arange(rows.shape[1])
     middle = (places >= cut[:, None]) & (places < (sizes - cut)[:, None])
-    sums = np.where(middle, ordered, 0).sum(axis=1)
+    sums = ordered.sum(axis=1, where=middle)
     return np.where(sizes >= fewest, sums / np.maximum(sizes - 2 * cut, 1), 0)

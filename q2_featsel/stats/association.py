@@ -14,11 +14,10 @@ from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 
 GLOBAL_LEVEL = 0.05
-# The prior variances of the effects on presence and on rank: four directions at three sizes.
-DIRECTIONS = np.array([(1, 0), (0, 0.3), (1, 0.3), (1, 0.08)])
-_ALTERNATIVES = np.array(
-    [(*size * direction, -np.log(12)) for size in (0.03, 0.12, 0.5) for direction in DIRECTIONS]
-)
+# The prior variances of the effects on presence and on rank: either or both, small or large.
+_ALTERNATIVES = np.vstack([size * np.array([(1, 0), (0, 0.3), (1, 0.3)]) for size in (0.1, 0.6)])
+# A feature that is rarer than this has its evidence discounted in proportion.
+_COMMON = 0.1
 # The shares of markers among the features that the global test looks for.
 _MIXTURES = np.array([0.01, 0.2])
 _QUANTILES = special.ndtri((np.arange(2**14 + 1) + 0.5) / (2**14 + 1))
@@ -246,9 +245,11 @@ class TwoPartTest:
             columns = self._columns[block]
             prevalences = (indptr[columns + 1] - indptr[columns]) / self._table.shape[0]
             logs = np.empty((len(block), z.shape[3]), np.float32)
+            weights = np.clip(prevalences / _COMMON, 1e-9, 1)
             kernels.log_bayes_factors(
-                z, correlations, prevalences, outcome.sizes, outcome.loadings, _ALTERNATIVES, logs
-            )
+                z, correlations, prevalences, weights,
+                outcome.sizes, outcome.loadings, _ALTERNATIVES, logs,
+            )  # fmt: skip
             yield logs
 
 
