@@ -1,0 +1,144 @@
+"""Real tables under outcomes with no signal, drawn in each design that the manual describes.
+
+Each function takes a generator, and returns the arguments of a selector's `fit`.
+"""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_featsel.datasets import load_mouse_diet
+from tests import confounding as make
+from tests.shared_data import load
+
+
+@cache
+def mice():
+    example = load_mouse_diet()
+    metadata = example.metadata.loc[example.table.ids()]
+    table = sparse.csc_array(example.table.matrix_data.T)
+    return table, metadata["mouse"].to_numpy(), metadata["day"].to_numpy(), metadata["diet"]
+
+
+def patients(rng, n_subjects=60):
+    """Some of HMP2's subjects with three visits or more: table, subject, and place in time."""
+    hmp = load("hmp2-ibd")
+    visits = hmp.metadata["subject"].value_counts().sort_index()
+    chosen = rng.permutation(visits.index[visits >= 3].to_numpy())[:n_subjects]
+    rows = np.flatnonzero(hmp.metadata["subject"].isin(chosen))
+    metadata = hmp.metadata.iloc[rows]
+    places = metadata.groupby("subject")["collection"].rank(method="first").to_numpy()
+    return hmp.table[rows], pd.factorize(metadata["subject"])[0], places
+
+
+def some_of(fit, kept):
+    rows = np.flatnonzero(kept)
+    return {name: None if value is None else value[rows] for name, value in fit.items()}
+
+
+def shuffled(rng):
+    """Any of three tables, 12 to 200 samples, and classes of equal or very unequal size."""
+    table = load(rng.choice(["t2d-qin2012", "ravel-bv", "cirrhosis-qin2014"])).table
+    size, share = rng.choice([12, 40, 200]), rng.choice([0.1, 0.5])
+    labels = (np.arange(size) < max(4, share * size)).astype(int)
+    return {"X": table[rng.permutation(table.shape[0])[:size]], "y": labels}
+
+
+def shuffled_classes(rng):
+    return {"X": load("t2d-karlsson2013").table, "y": rng.permutation(145) % 8 % 5}
+
+
+def shuffled_number(rng):
+    return {"X": load("metahit-species").table, "y": rng.lognormal(0, 1, 110)}
+
+
+def subjects_mice(rng):
+    table, mouse, day, _ = mice()
+    return make.label_per_subject(table, mouse, rng, day)
+
+
+def subjects_soils(rng):
+    soils = load("soils88-ph")
+    return make.label_per_subject(soils.table, soils.metadata["site"], rng)
+
+
+def subjects_hmp(rng):
+    table, subjects, places = patients(rng)
+    return make.label_per_subject(table, subjects, rng, places)
+
+
+def uneven_visits_hmp(rng):
+    """45 subjects with all their visits, against 15 with one."""
+    fit = subjects_hmp(rng)
+    fit["y"] = (rng.permutation(60) < 45)[fit["groups"]].astype(int)
+    return some_of(fit, (fit["y"] == 1) | (fit["time"] == 2))
+
+
+def pairs_hmp(rng):
+    fit = subjects_hmp(rng)
+    fit["y"] = (fit["y"] + fit["time"]).astype(int) % 2
+    return some_of(fit, fit["time"] <= 2)
+
+
+def changes_mice(rng):
+    table, mouse, day, _ = mice()
+    return make.change_within_subjects(table, mouse, day, rng)
+
+
+def changes_hmp(rng):
+    return make.change_within_subjects(*patients(rng), rng)
+
+
+def subjects_and_confounder_hmp(rng):
+    """Labels drawn for each subject from the diagnosis, which is adjusted for with the age."""
+    hmp = load("hmp2-ibd")
+    subjects, first = pd.factorize(hmp.metadata["subject"])[0], ~hmp.metadata.duplicated("subject")
+    labels = make.label_from_cohort(None, hmp.metadata["diagnosis"][first], rng)["y"][subjects]
+    covariates = hmp.metadata[["diagnosis", "antibiotics"]].reset_index(drop=True)
+    return {"X": hmp.table, "y": labels, "groups": subjects, "covariates": covariates}
+
+
+def cohort_crc(rng):
+    crc = load("crc-5cohorts")
+    return make.label_from_cohort(crc.table, crc.metadata["study"], rng)
+
+
+def gradient_soils(rng):
+    soils = load("soils88-ph")
+    return make.label_from_gradient(soils.table, soils.metadata["ph"].to_numpy(), rng)
+
+
+def number_from_gradient_ravel(rng):
+    ravel = load("ravel-bv")
+    score = ravel.metadata["nugent_score"].to_numpy()
+    return {"X": ravel.table, "y": score + rng.normal(0, 2, len(score)), "covariates": score}
+
+
+def depth_ravel(rng, planted=False):
+    fit = make.random_labels(load("ravel-bv").table, rng)
+    return make.thin_cases(make.plant(fit, rng) if planted else fit, rng)
+
+
+def depth_ravel_proportions(rng, planted=False):
+    return make.as_proportions(depth_ravel(rng, planted))
+
+
+def depth_mice(rng):
+    return make.thin_cases(make.random_labels(mice()[0], rng), rng)
+
+
+def depth_mice_proportions(rng):
+    return make.as_proportions(depth_mice(rng))
+
+
+NULLS = {
+    "Shuffled labels": [shuffled, shuffled_classes, shuffled_number],
+    "A label for each subject": [subjects_mice, subjects_soils, subjects_hmp, uneven_visits_hmp],
+    "Pairs, and changes within subjects": [pairs_hmp, changes_mice, changes_hmp],
+    "A confounder": [
+        *(cohort_crc, gradient_soils, number_from_gradient_ravel, subjects_and_confounder_hmp),
+    ],
+    "Unequal depth": [depth_ravel, depth_ravel_proportions, depth_mice, depth_mice_proportions],
+}
