@@ -1,17 +1,25 @@
 """Repeated measures, confounders and depth: no false markers, and power for real ones."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import stats
 
 import q2_featsel
-from q2_featsel.datasets import load_mouse_diet
 from tests import confounding as make
 from tests.shared_data import load
+from validation.designs import (
+    NULLS,
+    cohort_crc,
+    depth_mice,
+    depth_ravel,
+    depth_ravel_proportions,
+    mice,
+    subjects_mice,
+    subjects_soils,
+)
+from validation.page import publish
 
-RUNS, PLANTED = 40, 5
+RUNS, RUNS_OF_THE_DEFAULT, PLANTED = 40, 200, 5
 
 
 @pytest.fixture(params=["NPFS", "Stability", "Lasso", "ISIS"])
@@ -19,81 +27,48 @@ def selector(request):
     return getattr(q2_featsel, f"{request.param}Selector")
 
 
-@cache
-def mice():
-    example = load_mouse_diet()
-    metadata = example.metadata.loc[example.table.ids()]
-    table = sparse.csc_array(example.table.matrix_data.T)
-    return table, metadata["mouse"].to_numpy(), metadata["day"].to_numpy(), metadata["diet"]
-
-
-def subjects_mice(rng):
-    table, mouse, day, _ = mice()
-    return make.label_per_subject(table, mouse, rng, day)
-
-
-def subjects_soils(rng):
-    soils = load("soils88-ph")
-    return make.label_per_subject(soils.table, soils.metadata["site"], rng)
-
-
-def changes_mice(rng):
-    table, mouse, day, _ = mice()
-    return make.change_within_subjects(table, mouse, day, rng)
-
-
-def cohort_crc(rng):
-    crc = load("crc-5cohorts")
-    return make.label_from_cohort(crc.table, crc.metadata["study"], rng)
-
-
-def gradient_soils(rng):
-    soils = load("soils88-ph")
-    return make.label_from_gradient(soils.table, soils.metadata["ph"].to_numpy(), rng)
-
-
-def depth_ravel(rng, planted=False):
-    fit = make.random_labels(load("ravel-bv").table, rng)
-    return make.thin_cases(make.plant(fit, rng) if planted else fit, rng)
-
-
-def depth_ravel_proportions(rng, planted=False):
-    return make.as_proportions(depth_ravel(rng, planted))
-
-
-def depth_mice(rng):
-    return make.thin_cases(make.random_labels(mice()[0], rng), rng)
-
-
-def depth_mice_proportions(rng):
-    return make.as_proportions(depth_mice(rng))
-
-
-def quiet_runs(selector, study, without=(), **settings):
-    quiet = 0
-    for seed in range(RUNS):
+def false_alarms(selector, study, runs=RUNS, without=(), **settings):
+    alarms = 0
+    for seed in range(runs):
         fit = study(np.random.default_rng(seed)) | dict.fromkeys(without)
-        quiet += not len(selector(random_state=seed, **settings).fit(**fit).selected_)
+        alarms += len(selector(random_state=seed, **settings).fit(**fit).selected_) > 0
     change = ", unguarded" if without or settings else ""
-    print(f"\n{selector.__name__}, {study.__name__}{change}: nothing in {quiet} of {RUNS}")
-    return quiet / RUNS
+    print(f"\n{selector.__name__}, {study.__name__}{change}: something in {alarms} of {runs}")
+    return alarms
 
 
-@pytest.mark.parametrize(
-    "study",
-    [
-        *(subjects_mice, subjects_soils, changes_mice, cohort_crc, gradient_soils),
-        *(depth_ravel, depth_ravel_proportions, depth_mice, depth_mice_proportions),
-    ],
-)
-def test_no_false_markers(selector, study):
-    assert quiet_runs(selector, study) >= 0.85
+def most_by_chance(runs):
+    """A rate of 5% exceeds this once in 500 times, which allows for the number of designs."""
+    return stats.binom.isf(0.002, runs, 0.05)
+
+
+def test_the_default_selects_from_noise_one_time_in_twenty():
+    runs = RUNS_OF_THE_DEFAULT
+    alarms = {
+        kind: np.array([false_alarms(q2_featsel.NPFSSelector, each, runs) for each in studies])
+        for kind, studies in NULLS.items()
+    }
+    rows = [
+        [kind, len(each), f"{each.mean() / runs:.1%}", f"{each.max() / runs:.1%}"]
+        for kind, each in alarms.items()
+    ]
+    publish("nulls", ["No real signal", "Designs", "Mean", "Worst"], rows)
+    every = np.concatenate(list(alarms.values()))
+    assert every.max() <= most_by_chance(runs)
+    assert every.sum() <= most_by_chance(runs * len(every))
+
+
+@pytest.mark.parametrize("study", [each for studies in NULLS.values() for each in studies])
+@pytest.mark.parametrize("name", ["Stability", "Lasso", "ISIS"])
+def test_so_do_the_others(name, study):
+    assert false_alarms(getattr(q2_featsel, f"{name}Selector"), study) <= 0.15 * RUNS
 
 
 def test_each_guard_is_needed(selector):
-    assert quiet_runs(selector, subjects_mice, without=["groups", "time"]) < 0.85
-    assert quiet_runs(selector, cohort_crc, without=["covariates"]) < 0.85
-    assert quiet_runs(selector, depth_mice, depth_correction="none") < 0.85
+    most = 0.15 * RUNS
+    assert false_alarms(selector, subjects_mice, without=["groups", "time"]) > most
+    assert false_alarms(selector, cohort_crc, without=["covariates"]) > most
+    assert false_alarms(selector, depth_mice, depth_correction="none") > most
 
 
 def share_found(selector, study):

@@ -1,4 +1,4 @@
-"""Does default NPFS stay quiet on shuffled labels, and find as many markers as were planted?"""
+"""Does NPFS with an information criterion stay quiet on noise, and find planted markers?"""
 
 import numpy as np
 import pytest
@@ -29,7 +29,7 @@ def test_the_planted_markers_are_found(n_markers):
     found, false = [], []
     for seed in range(20):
         data = simulate(200, 1000, n_markers, seed=seed)
-        selected = NPFSSelector(random_state=seed).fit(data.table, data.labels).selected_
+        selected = NPFSSelector("mim", random_state=seed).fit(data.table, data.labels).selected_
         hits = np.isin(selected, data.markers)
         found.append(hits.sum() / n_markers)
         false.append((~hits).sum() / max(1, len(hits)))

@@ -239,7 +239,7 @@ def _add_alternatives(
         for t in range(len(top)):
             term[t] = of_aa * aa[t] + of_ab * ab[t] + of_bb * bb[t] + constant
         for t in range(len(top)):
-            top[t] = term[t] if term[t] > top[t] else top[t]
+            top[t] = max(top[t], term[t])
     for t in range(len(top)):
         total[t] *= _exp(previous[t] - top[t])
     for index in range(len(alternatives)):

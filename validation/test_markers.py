@@ -1,0 +1,297 @@
+"""Default `npfs` beside the tests that people use now. The tables go into docs/markers.md."""
+
+import textwrap
+import warnings
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from q2_featsel import NPFSSelector
+from q2_featsel.runtime import random_stream
+from tests import designs as simulated
+from tests.shared_data import load
+from validation import designs, peers
+from validation.implants import (
+    PANEL,
+    Trial,
+    candidates,
+    implant,
+    implanted,
+    real_study,
+    replicated,
+    shares,
+    split,
+)
+from validation.page import publish
+
+OURS = "`npfs`"
+SEEDS, SPLITS = 4, 5
+IMPLANTS = {"10% implanted": (0.1, False), "40% implanted": (0.4, False), "A bloom": (0.1, True)}
+
+
+def fitted(trial, seed=0):
+    return NPFSSelector(random_state=seed).fit(trial.table, trial.outcome, **trial.design)
+
+
+def select(method, trials):
+    if method == OURS:
+        return [fitted(trial).selected_ for trial in trials]
+    return peers.select(method, trials)
+
+
+@cache
+def installed():
+    names = []
+    for method in (*peers.QUICK, *peers.SLOW):
+        try:
+            peers.select(method, [splits("Obesity")[0][0]])
+        except peers.NotInstalledError:
+            print(f"\n{method} is not installed: see `make peers`")
+        else:
+            names.append(method)
+    return names
+
+
+@cache
+def splits(study):
+    return [split(real_study(*PANEL[study]), seed) for seed in range(SPLITS)]
+
+
+@cache
+def panel(method):
+    """Each study's mean number of replicated markers."""
+    halves = [each for study in PANEL for each in splits(study)]
+    lists = select(method, [first for first, _ in halves])
+    counts = [replicated(selected, *each) for selected, each in zip(lists, halves, strict=True)]
+    return np.reshape(counts, (-1, SPLITS)).mean(axis=1)
+
+
+def replicated_markers(method):
+    return stats.gmean(np.maximum(panel(method), 0) + 1)
+
+
+def mean_score(trials, lists):
+    return np.mean([trial.score(each) for trial, each in zip(trials, lists, strict=True)], axis=0)
+
+
+@cache
+def score_of_seed(method, condition, seed):
+    share, blooming = IMPLANTS[condition]
+    trials = list(implanted(share, seed, blooming=blooming))
+    return mean_score(trials, select(method, trials))
+
+
+def score(method, condition, runs_of=None):
+    """Recall and false share, on the tables that `runs_of` is given."""
+    seeds = range(1 if (runs_of or method) == "ZicoSeq" else SEEDS)
+    return np.mean([score_of_seed(method, condition, seed) for seed in seeds], axis=0)
+
+
+def pair(numbers):
+    return ", ".join(f"{number:.2f}" for number in numbers)
+
+
+def test_the_comparison_is_written():
+    rows = [
+        [method, f"{replicated_markers(method):.1f}", *(pair(score(method, c)) for c in IMPLANTS)]
+        for method in (OURS, *installed())
+    ]
+    counts = pd.DataFrame({method: panel(method) for method in installed()}, list(PANEL))
+    losses = [
+        f"{study} ({row.idxmax()} {row.max():.1f}, against {ours:.1f})"
+        for (study, row), ours in zip(counts.iterrows(), panel(OURS), strict=True)
+        if row.max() > ours
+    ]
+    remark = f"A peer replicates more in {len(losses)} of the ten studies: {'; '.join(losses)}."
+    print(f"\n{counts.assign(npfs=panel(OURS))}")
+    assert len(rows) > len(peers.QUICK)
+    publish("peers", ["", "Replicated markers", *IMPLANTS], rows, textwrap.fill(remark, 100))
+
+
+def test_more_markers_replicate():
+    ratio = replicated_markers(OURS) / max(map(replicated_markers, installed()))
+    print(f"\nReplicated markers, against the best peer: {ratio:.2f} times")
+    assert ratio >= 1.15
+
+
+@pytest.mark.parametrize("condition", ["10% implanted", "40% implanted"])
+def test_more_implanted_markers_are_found(condition):
+    ratio = min(score(OURS, condition, peer)[0] / score(peer, condition)[0] for peer in installed())
+    print(f"\n{condition}: {ratio:.2f} times the best peer's recall; {score(OURS, condition)}")
+    assert ratio >= 1.2
+    assert score(OURS, condition)[1] <= 0.11
+
+
+def test_a_bloom_gives_few_false_markers():
+    assert score(OURS, "A bloom")[1] <= 0.25
+
+
+def implanted_in(design, share, rng):
+    fit = design(rng)
+    trial = Trial(fit.pop("X").toarray(), fit.pop("y"), fit)
+    return implant(trial, candidates(trial.table, share, rng), 4, 0.3, rng)
+
+
+def in_designs(*chosen, runs=20):
+    for design in chosen:
+        for seed in range(runs):
+            yield implanted_in(design, (0.1, 0.4)[seed % 2], random_stream(seed, design.__name__))
+
+
+def with_outcome(outcome, **tables):
+    return (
+        trial
+        for seed in range(SEEDS)
+        for trial in implanted((0.1, 0.4)[seed % 2], seed, outcome, **tables)
+    )
+
+
+def test_the_false_share_holds_in_every_design():
+    settings = {
+        "Groups": in_designs(
+            *(designs.subjects_hmp, designs.subjects_soils, designs.subjects_mice),
+            *(designs.changes_hmp, designs.pairs_hmp),
+        ),
+        "A confounder": in_designs(designs.cohort_crc, designs.gradient_soils, runs=40),
+        "Three classes": with_outcome("three classes"),
+        "A number": with_outcome("a number"),
+    }
+    scores = {
+        name: np.mean([trial.score(fitted(trial).selected_) for trial in trials], axis=0)
+        for name, trials in settings.items()
+    }
+    publish("designs", ["", *scores], [["Recall, false share", *map(pair, scores.values())]])
+    assert max(false for _, false in scores.values()) <= 0.12
+
+
+def found(fits, method=None):
+    """The share of the simulated markers that `npfs` finds, or p-values with Benjamini-Hochberg."""
+    lists = [
+        np.flatnonzero(peers.adjusted(method(shares(fit["X"]), fit["y"])) <= peers.FDR)
+        if method
+        else NPFSSelector().fit(**fit).selected_
+        for fit in fits
+    ]
+    return np.mean([np.sum(each < simulated.N_MARKERS) for each in lists]) / simulated.N_MARKERS
+
+
+def signed_rank(relative, after):
+    return stats.wilcoxon(relative[after == 0], relative[after == 1]).pvalue
+
+
+def kruskal_wallis(relative, labels):
+    return stats.kruskal(*(relative[labels == label] for label in np.unique(labels))).pvalue
+
+
+def kept_under_idle_covariates():
+    """Of the markers given the cohort, with three coin flips or three random numbers added."""
+    crc, kept = load("crc-5cohorts"), []
+    cohort = crc.metadata[["study"]].reset_index(drop=True)
+
+    def n_markers(covariates):
+        labels = crc.metadata["condition"].to_numpy()
+        return len(NPFSSelector().fit(crc.table, labels, covariates=covariates).selected_)
+
+    for seed in range(20):
+        idle = np.random.default_rng(seed).normal(size=(len(cohort), 3))
+        idle = pd.DataFrame(idle if seed % 2 else np.where(idle > 0, "a", "b"), columns=[*"abc"])
+        kept.append(n_markers(cohort.join(idle)))
+    return np.mean(kept) / n_markers(cohort)
+
+
+def steadiness():
+    """The mean Jaccard index between five seeds, in each study with ten markers or more."""
+    indices = {}
+    for study, source in PANEL.items():
+        lists = [set(fitted(real_study(*source), seed).selected_) for seed in range(5)]
+        if max(map(len, lists)) >= 10:
+            indices[study] = np.mean([len(a & b) / len(a | b) for a, b in combinations(lists, 2)])
+    print(f"\n{pd.Series(indices).round(3)}")
+    return list(indices.values())
+
+
+def test_hard_designs_lose_no_markers():
+    def fits(design, **settings):
+        return [design(np.random.default_rng(seed), **settings) for seed in range(60)]
+
+    pairs, visits = fits(simulated.pairs, effect=0.3), fits(simulated.uneven_visits, effect=1.3)
+    two, six = (fits(simulated.small_class, fold=4, n_classes=number) for number in (2, 6))
+    first = [simulated.first_visits(fit) for fit in visits]
+    rows = [
+        ("30 pairs", found(pairs), "signed-rank test", found(pairs, signed_rank)),
+        ("Ten visits against one", found(visits), "`npfs` on first visits", found(first)),
+        ("12 samples against 60", found(two), "Kruskal–Wallis", found(two, kruskal_wallis)),
+        ("One of six classes", found(six), "Kruskal–Wallis", found(six, kruskal_wallis)),
+    ]
+    kept, indices = kept_under_idle_covariates(), steadiness()
+    remark = (
+        f"Three irrelevant covariates leave {kept:.0%} of the colorectal cancer markers. Between "
+        f"seeds, the lists of ten markers or more have a Jaccard index of {min(indices):.2f} to "
+        f"{max(indices):.2f}."
+    )
+    cells = [[name, f"{ours:.2f}", f"{theirs:.2f}, {peer}"] for name, ours, peer, theirs in rows]
+    publish("hard", ["Simulated", "Recall", "Beside"], cells, textwrap.fill(remark, 100))
+    assert [name for name, ours, _, theirs in rows if ours < theirs] == []
+    assert kept >= 0.8
+    assert min(indices) >= 0.9
+
+
+def four_cohorts(seed):
+    """Random labels, 25 markers in every cohort, and 25 stronger ones in one."""
+    crc, rng = load("crc-5cohorts"), random_stream(seed, "cohorts")
+    rows = np.flatnonzero(~crc.metadata["study"].str.contains("Hannigan"))
+    cohorts = crc.metadata["study"].to_numpy()[rows]
+    trial = Trial(crc.table[rows].toarray(), rng.permutation(len(rows)) % 2)
+    general, local = np.split(candidates(trial.table, 1, rng)[:50], 2)
+    for cohort in np.unique(cohorts):
+        implant(trial, general, 2, 0.12, rng, np.flatnonzero(cohorts == cohort))
+    implant(trial, local, 16, 0.6, rng, np.flatnonzero(cohorts == np.unique(cohorts)[seed % 4]))
+    return trial, cohorts, general, local
+
+
+def test_markers_of_one_cohort_are_set_apart():
+    counts = []
+    for seed in range(40):
+        trial, cohorts, *markers = four_cohorts(seed)
+        lists = [
+            NPFSSelector().fit(trial.table, trial.outcome, **{role: cohorts}).selected_
+            for role in ("covariates", "cohorts")
+        ]
+        counts.append([[np.isin(each, selected).mean() for each in markers] for selected in lists])
+    adjusted, ruled = np.mean(counts, axis=0)
+    rows = [
+        [name, *(f"{share:.0%}" for share in row)]
+        for name, row in [("`covariates`", adjusted), ("`cohorts`", ruled)]
+    ]
+    publish("cohorts", ["Selected with", "Implanted in all four", "In one"], rows)
+    assert ruled[1] <= 0.1
+    assert ruled[0] >= 0.8 * adjusted[0]
+
+
+def mixed_model(logs, outcome, subjects):
+    """Likelihood ratio tests of the outcome, with a random intercept for each subject."""
+    model = pytest.importorskip("statsmodels.regression.mixed_linear_model").MixedLM
+    terms = pd.get_dummies(outcome).to_numpy(float)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        gains = [
+            np.diff([model(y, x, subjects).fit(reml=False).llf for x in (terms.sum(axis=1), terms)])
+            for y in logs.T
+        ]
+    return peers.adjusted(stats.chi2.sf(2 * np.ravel(gains), terms.shape[1] - 1))
+
+
+def test_hmp2_beside_a_mixed_model():
+    hmp, rows = load("hmp2-ibd"), []
+    subjects, logs = hmp.metadata["subject"], peers.log_shares(shares(hmp.table.toarray()))
+    for column in ("diagnosis", "dysbiosis_binary"):
+        outcome, time = hmp.metadata[column], hmp.metadata["collection"]
+        ours = NPFSSelector().fit(hmp.frame, outcome, groups=subjects, time=time).selected_
+        theirs = np.flatnonzero(mixed_model(logs, outcome, subjects.to_numpy()) <= peers.FDR)
+        rows.append([f"`{column}`", len(ours), len(theirs), len(np.intersect1d(ours, theirs))])
+        assert rows[-1][-1] >= 0.7 * min(len(ours), len(theirs)) > 0
+    publish("hmp2", ["Markers of", OURS, "Mixed model", "Both"], rows)
