@@ -87,7 +87,7 @@ def implant(trial, markers, fold, shift, rng, rows=slice(None)):
         if outcome.dtype.kind == "f":
             exposure = stats.rankdata(outcome * (-1) ** index) / len(outcome)
         else:
-            exposure = (outcome == index % (outcome.max() + 1)).astype(float)
+            exposure = (outcome == (index + index // 3 * 2) % (outcome.max() + 1)).astype(float)
         values, high = table[:, marker], exposure > 0.5
         if index % 3 != 0:
             donors = rng.permutation(np.flatnonzero(~high & (values > 0)))
