@@ -169,6 +169,22 @@ def test_pairs_find_what_the_signed_rank_test_finds():
     assert ours >= theirs >= 5
 
 
+def test_pairs_need_no_order():
+    # So many markers set the first principal component, by which unordered samples are sorted.
+    fit = designs.pairs(np.random.default_rng(0), effect=0)
+    fit["X"][fit["y"] == 1, :60] *= 1.4
+    timed, untimed = (NPFSSelector().fit(**fit | {"time": time}) for time in (fit["time"], None))
+    assert len(untimed.selected_) >= 0.9 * len(timed.selected_) >= 20
+
+
+def test_every_marker_has_evidence_of_its_own():
+    data = simulate(60, 100, 80, effect=0.3)
+    selector = NPFSSelector().fit(data.table, data.labels)
+    columns = pd.DataFrame(selector.selection_.columns, selector.eligible_)
+    assert (columns["log_bayes_factor"][columns["q_value"] <= 0.1] < 0).any()
+    assert (columns["log_bayes_factor"][selector.selected_] >= 0).all()
+
+
 def test_further_visits_lose_nothing():
     fits = [designs.uneven_visits(np.random.default_rng(seed), effect=1.5) for seed in range(5)]
     first = sum(found(NPFSSelector().fit(**designs.first_visits(fit))) for fit in fits)

@@ -36,11 +36,13 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
             wanted, picks = np.arange(n_eligible), published_picks(settings.picks, n_eligible)
             notes.append(_UNCALIBRATED)
         else:
-            wanted = np.flatnonzero((result.q_values <= settings.fdr) & result.passed)
+            # Among many true markers the rate has room for features with no evidence of their own.
+            q_values = np.where(evidence >= 0, result.q_values, 1)
+            wanted = np.flatnonzero((q_values <= settings.fdr) & result.passed)
             picks = settings.picks or _enough_picks(len(wanted), n_eligible)
             curves.global_test = global_test(result)
             if not len(wanted):
-                notes.append(why_nothing(curves.global_test, settings.fdr, result.q_values.min()))
+                notes.append(why_nothing(curves.global_test, settings.fdr, q_values.min()))
 
     picks = resolved["picks"] = min(picks, n_eligible)
     counts = _count_picks(problem, test, evidence, picks, n_bootstraps)

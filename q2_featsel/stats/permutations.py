@@ -128,6 +128,9 @@ def _sequences_agree(design: Design, outcome: Outcome) -> bool:
     indicators = _indicators(outcome)
     changes = _changes(indicators, design)
     variation = ((indicators - indicators.mean(axis=0)) ** 2).sum()
+    if "time" not in design.names and np.bincount(design.units).max() <= 2:
+        # Pairs in no given order show no drift that trading would have to preserve.
+        return bool((changes**2).sum() > _SAME_SEQUENCE * variation)
     # The scheme belongs to the design, so it must not change with the user's seed.
     draws = _traded_sequences(design, _TRIAL_DRAWS, np.random.default_rng(0))
     shared = np.mean([(changes * changes[indices]).sum() for indices in draws])

@@ -2,9 +2,9 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from q2_featsel.parameters import POSITIVE_SHARE, SHARE, OneOf, parameter
+from q2_featsel.parameters import COUNT, POSITIVE_SHARE, SHARE, OneOf, parameter
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.selectors.spec import Cite, SelectorSpec
+from q2_featsel.selectors.spec import FDR, Cite, SelectorSpec
 from q2_featsel.selectors.specs import bootstraps, information
 from q2_featsel.wording import count
 
@@ -23,6 +23,18 @@ class NPFSSettings(bootstraps.BootstrapSettings, information.InformationSettings
         f"`gamma` belong. {information.CRITERION_HELP}",
     )
     _: KW_ONLY
+    picks: int | None = parameter(
+        None,
+        COUNT,
+        "Features picked in each bootstrap. Unset: `n_features`, if given; else twice the number "
+        "within `fdr` for 'two-part', and for the others 15, doubled while that many are kept.",
+    )
+    fdr: float = parameter(
+        FDR.default,
+        FDR.domain,
+        f"{FDR.help} 1 leaves the selection to the published NPFS rule alone, which also selects "
+        "from noise.",
+    )
     alpha: float = parameter(
         0.01, POSITIVE_SHARE, "The size of the binomial test of each feature's count."
     )
@@ -67,7 +79,8 @@ def _methods_text(settings: NPFSSettings, run: SelectionRun, cite: Cite) -> str:
         return f"{test}{threshold} The q-values played no part in the selection."
     times = count(run.resolved["least_count"], "time")
     return (
-        f"{test} A feature was kept if its q-value was at most {settings.fdr:g} and it was picked "
+        f"{test} A feature was kept if its q-value was at most {settings.fdr:g}, its Bayes factor "
+        "was at least 1, and it was picked "
         f"at least {times}: enough to pass a binomial test (α = {settings.alpha:g}"
         f"{f', bias {settings.bias:g}' * bool(settings.bias)}), or half of the time if less."
     )
@@ -83,11 +96,12 @@ def _statistic_text(run: SelectionRun) -> str:
     )
     outcome = "the outcome" if run.outcome.classes else "the normal scores of the outcome’s ranks"
     return (
-        f"{scale}Each feature seen in at least {min(MIN_PRESENT, run.samples.used // 2)} samples "
-        "was given two scores: its presence and, where it was present, the normal score of its "
-        f"rank. Their score statistics for {outcome}"
-        + ", after regression on the covariates," * bool(run.adjusted.covariates)
-        + " were combined into one Bayes factor, averaged over a fixed grid of effects."
+        f"{scale}Each eligible feature was given two scores: its presence and, where it was "
+        f"present, the normal score of its rank. Their score statistics for {outcome}"
+        + ", after regression on the covariates,"
+        * bool(run.adjusted.covariates)
+        + " were combined into one Bayes factor, averaged over a fixed grid of effects, and "
+        "discounted in proportion for a prevalence under 10%."
     )
 
 
@@ -111,5 +125,6 @@ SPEC = SelectorSpec(
     column_notes={
         "log_bayes_factor": "is the natural logarithm of the evidence for an association",
         **bootstraps.COLUMN_NOTES,
+        "frequency_q_value": "is the false discovery rate of its count",
     },
 )
