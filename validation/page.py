@@ -1,20 +1,21 @@
-"""Writing measured tables into docs/markers.md."""
+"""Writing measured tables into the manual."""
 
 import re
+import textwrap
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "markers.md"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
-def publish(name, header, rows, remark=""):
-    """Print a table, and put it between the page's two `<!-- name -->` comments."""
-    lines = [header, ["---"] * len(header), *rows]
-    table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-    text = f"{table}\n\n{remark}".strip()
+def publish(page, name, header, rows, remark=""):
+    """Print a table, and put it between the two `<!-- name -->` comments of docs/PAGE.md."""
+    lines = [header, ["---"] * len(header), *rows] if rows else []
+    table = "\n".join(f"|{'|'.join(map(str, line))}|" for line in lines)
+    text = f"{table}\n\n{textwrap.fill(remark, 100)}".strip()
     print(f"\n{text}")
-    mark = f"<!-- {name} -->"
-    page, found = re.subn(
-        f"(?s){mark}.*{mark}", lambda _: f"{mark}\n{text}\n\n{mark}", PAGE.read_text("utf-8")
+    path, mark = DOCS / f"{page}.md", f"<!-- {name} -->"
+    content, found = re.subn(
+        f"(?s){mark}.*{mark}", lambda _: f"{mark}\n{text}\n\n{mark}", path.read_text("utf-8")
     )
-    assert found, f"{PAGE} has no place for {name}"
-    PAGE.write_text(page, "utf-8")
+    assert found, f"{path} has no place for {name}"
+    path.write_text(content, "utf-8")

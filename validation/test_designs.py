@@ -52,7 +52,7 @@ def test_the_default_selects_from_noise_one_time_in_twenty():
         [kind, len(each), f"{each.mean() / runs:.1%}", f"{each.max() / runs:.1%}"]
         for kind, each in alarms.items()
     ]
-    publish("nulls", ["No real signal", "Designs", "Mean", "Worst"], rows)
+    publish("markers", "nulls", ["No real signal", "Designs", "Mean", "Worst"], rows)
     every = np.concatenate(list(alarms.values()))
     assert every.max() <= most_by_chance(runs)
     assert every.sum() <= most_by_chance(runs * len(every))

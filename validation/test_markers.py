@@ -1,6 +1,5 @@
 """Default `npfs` beside the tests that people use now. The tables go into docs/markers.md."""
 
-import textwrap
 import warnings
 from functools import cache
 from itertools import combinations
@@ -109,7 +108,7 @@ def test_the_comparison_is_written():
     remark = f"A peer replicates more in {len(losses)} of the ten studies: {'; '.join(losses)}."
     print(f"\n{counts.assign(npfs=panel(OURS))}")
     assert len(rows) > len(peers.QUICK)
-    publish("peers", ["", "Replicated markers", *IMPLANTS], rows, textwrap.fill(remark, 100))
+    publish("markers", "peers", ["", "Replicated markers", *IMPLANTS], rows, remark)
 
 
 def test_more_markers_replicate():
@@ -164,7 +163,7 @@ def test_the_false_share_holds_in_every_design():
         name: np.mean([trial.score(fitted(trial).selected_) for trial in trials], axis=0)
         for name, trials in settings.items()
     }
-    publish("designs", ["", *scores], [["Recall, false share", *map(pair, scores.values())]])
+    publish("markers", "designs", ["", *scores], [["Recall, false share", *map(pair, scores.values())]])
     assert max(false for _, false in scores.values()) <= 0.12
 
 
@@ -234,7 +233,7 @@ def test_hard_designs_lose_no_markers():
         f"{max(indices):.2f}."
     )
     cells = [[name, f"{ours:.2f}", f"{theirs:.2f}, {peer}"] for name, ours, peer, theirs in rows]
-    publish("hard", ["Simulated", "Recall", "Beside"], cells, textwrap.fill(remark, 100))
+    publish("markers", "hard", ["Simulated", "Recall", "Beside"], cells, remark)
     assert [name for name, ours, _, theirs in rows if ours < theirs] == []
     assert kept >= 0.8
     assert min(indices) >= 0.9
@@ -267,7 +266,7 @@ def test_markers_of_one_cohort_are_set_apart():
         [name, *(f"{share:.0%}" for share in row)]
         for name, row in [("`covariates`", adjusted), ("`cohorts`", ruled)]
     ]
-    publish("cohorts", ["Selected with", "Implanted in all four", "In one"], rows)
+    publish("markers", "cohorts", ["Selected with", "Implanted in all four", "In one"], rows)
     assert ruled[1] <= 0.1
     assert ruled[0] >= 0.8 * adjusted[0]
 
@@ -294,4 +293,4 @@ def test_hmp2_beside_a_mixed_model():
         theirs = np.flatnonzero(mixed_model(logs, outcome, subjects.to_numpy()) <= peers.FDR)
         rows.append([f"`{column}`", len(ours), len(theirs), len(np.intersect1d(ours, theirs))])
         assert rows[-1][-1] >= 0.7 * min(len(ours), len(theirs)) > 0
-    publish("hmp2", ["Markers of", OURS, "Mixed model", "Both"], rows)
+    publish("markers", "hmp2", ["Markers of", OURS, "Mixed model", "Both"], rows)
