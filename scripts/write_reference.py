@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from q2_featsel.plugin_setup import plugin
-from q2_featsel.registration.parameters import SELECTOR_OUTPUTS, SHARED, TABLE
+from q2_featsel.registration.parameters import BRIEF, SELECTOR_OUTPUTS, SHARED, TABLE
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 HEADER = ["| Option | Type | Default | Meaning |", "|---|---|---|---|"]
@@ -51,7 +51,7 @@ def readable(kind: str) -> str:
 
 
 def is_common(name: str, spec: Any) -> bool:
-    return name in COMMON and spec.description == COMMON[name][1]
+    return name in COMMON and spec.description in (COMMON[name][1], BRIEF.get(name))
 
 
 def render() -> str:

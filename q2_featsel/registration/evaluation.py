@@ -10,12 +10,15 @@ from q2_featsel.methods import evaluation, pipelines
 from q2_featsel.methods.intake import STUDY
 from q2_featsel.registration import examples
 from q2_featsel.registration.parameters import (
+    BRIEF,
     COLUMN,
     COUNT,
+    IN_FULL,
     SELECTOR_OUTPUTS,
     SHARED,
     TABLE,
     Specs,
+    brief,
     declared,
     register,
 )
@@ -30,21 +33,27 @@ _SAME_KIND = TypeMatch([Frequency, RelativeFrequency])
 _SELECTORS = sorted(PRESETS, key=lambda name: (name not in ("npfs", "lasso"), "-" in name))
 CLASSIFIER = Str % Choices(list(CLASSIFIERS))
 SIZE = Int % Range(1, MAX_SIZE, inclusive_end=True)
-CROSS_VALIDATED: Specs = {**SHARED, **declared(Plan, "folds", "repeats", "fdr", "n_permutations")}
-SCORES: Specs = {
-    "scores": (SelectionScores, "The held-out AUC, or R² for a number, of every model and fold.")
+CROSS_VALIDATED: Specs = {
+    **brief(SHARED),
+    **declared(Plan, "fdr"),
+    **{
+        name: (declared(Plan)[name][0], text)
+        for name, text in [
+            ("folds", "Folds of the cross-validation."),
+            ("repeats", "Repeats of it, with other folds."),
+            ("n_permutations", "For the permutation tests."),
+        ]
+    },
 }
+SCORES: Specs = {"scores": (SelectionScores, "The held-out AUC or R² of every model and fold.")}
 _TABLES: Specs = {
-    **TABLE,
-    "test_table": (
-        TABLE["table"][0],
-        "A second cohort to predict. Features are matched by id, and absent ones count as zero.",
-    ),
+    **brief(TABLE),
+    "test_table": (TABLE["table"][0], "A second study to predict."),
 }
 _COHORTS: Specs = {
-    "holdout": (COLUMN, "Leave out each value of this column, such as the study, in turn."),
-    "test_metadata": (COLUMN, "The outcome of the samples in `test_table`."),
-    "test_groups": (COLUMN, "Their subjects, if any has several samples; for the interval."),
+    "holdout": (COLUMN, "Hold out each of its values in turn."),
+    "test_metadata": (COLUMN, "The outcome in `test_table`."),
+    "test_groups": (COLUMN, "The subjects in `test_table`."),
 }
 
 
@@ -85,9 +94,10 @@ register(
     description=(
         "Start here. Finds the features that tell your groups apart, cross-validates them, and "
         "writes one report. Give the table and the outcome; add `groups` if a subject has several "
-        "samples, and `covariates` or `cohorts` to adjust for. The rest suits most studies."
+        "samples, and `covariates` or `cohorts` to adjust for. The rest suits most studies; "
+        + IN_FULL
     ),
-    inputs={"table": (FeatureTable[_SAME_KIND], TABLE["table"][1]), **TAXONOMY},
+    inputs={"table": (FeatureTable[_SAME_KIND], BRIEF["table"]), **TAXONOMY},
     parameters={
         **CROSS_VALIDATED,
         "selector": (
@@ -95,12 +105,12 @@ register(
             "npfs finds every marker; lasso and isis find a small set that predicts; jmi ranks 15. "
             "`evaluate` lists all the names.",
         ),
-        "n_features": (SIZE, "Rank this many features and test none."),
-        "classifier": (CLASSIFIER, "The model that predicts from the selected features."),
+        "n_features": (SIZE, "Rank this many, and test none."),
+        "classifier": (CLASSIFIER, "The model to score."),
     },
     outputs={
-        **SELECTOR_OUTPUTS,
-        "filtered_table": (FeatureTable[_SAME_KIND], "The selected features in every sample."),
+        **brief(SELECTOR_OUTPUTS),
+        "filtered_table": (FeatureTable[_SAME_KIND], "The table, cut to the selection."),
         **SCORES,
         "visualization": (Visualization, "The report."),
     },
@@ -115,8 +125,7 @@ register(
     description=(
         "Nested cross-validation of selectors, signature sizes and classifiers. Selection, and "
         "the choice of the best combination, are repeated inside every training fold. Beside the "
-        "result stand all features, the covariates alone and permuted labels. With --parallel "
-        "the folds run side by side, on one machine or a cluster."
+        "result stand all features, the covariates alone and permuted labels. " + IN_FULL
     ),
     inputs={**_TABLES, **TAXONOMY},
     parameters={
@@ -131,15 +140,14 @@ register(
         ),
         "classifiers": (
             List[CLASSIFIER],
-            "Default: all but weighted-ridge, which is the model of `train`. A number gets "
-            "support vector regression for svm, and ridge regression for the last three.",
+            "Default: all but weighted-ridge, the model of `train`. A number gets regressors.",
         ),
         **declared(Plan, "learning_curve", "select_first", "grid_only"),
         **_COHORTS,
         "partitions": (
             COUNT,
-            "The number of jobs that share the folds. A resumed run reuses the finished ones. "
-            "Default: one for each fold and thread under --parallel, else one for each repeat.",
+            "Jobs to share the folds; a resumed run reuses the finished ones. Default: one for "
+            "each fold and thread under --parallel, else for each repeat.",
         ),
     },
     outputs={**SCORES, "visualization": (Visualization, "The scores as tables and figures.")},

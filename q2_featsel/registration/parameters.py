@@ -106,6 +106,35 @@ _READING: Specs = {
 }
 SHARED: Specs = {**_READING, **DESIGN, **declared(SelectorSettings)}
 
+# The pipelines have many parameters, so they give these a line each.
+BRIEF = {
+    "table": "Counts (best) or proportions.",
+    "metadata": "The outcome: classes or a number.",
+    "groups": "The subject, cage or site. Give it whenever one has several samples.",
+    "time": "The order within each group.",
+    "covariates": "Confounders, such as batch or age.",
+    "covariate_columns": "Which columns of `covariates`.",
+    "cohorts": "The study, where several are pooled.",
+    "outcome": "How to read the outcome.",
+    "classes": "The classes to keep; the first is the reference.",
+    "missing_samples": "If the metadata lacks samples.",
+    "level": "Which rows of a nested table.",
+    "abundance": "The scale of the features.",
+    "min_prevalence": "Least share of samples to be in.",
+    "min_abundance": "Counts as present above this.",
+    "depth_correction": "Even out sequencing depth.",
+    "random_state": "The seed.",
+    "n_jobs": "Threads; 0 for every core.",
+    "importance": "The selection.",
+    "details": "Each feature's effects, p and q.",
+}
+IN_FULL = "`npfs` explains the shared options in full."
+
+
+def brief(specs: Specs) -> Specs:
+    return {name: (kind, BRIEF.get(name, text)) for name, (kind, text) in specs.items()}
+
+
 SELECTOR_OUTPUTS: Specs = {
     "importance": (
         IMPORTANCE,

@@ -9,7 +9,16 @@ from q2_featsel.methods import pipelines, prediction, training
 from q2_featsel.model.settings import SignatureSettings
 from q2_featsel.registration import examples
 from q2_featsel.registration.evaluation import CROSS_VALIDATED, SCORES, SIZE
-from q2_featsel.registration.parameters import COLUMN, SHARED, TABLE, Specs, declared, register
+from q2_featsel.registration.parameters import (
+    COLUMN,
+    IN_FULL,
+    SHARED,
+    TABLE,
+    Specs,
+    brief,
+    declared,
+    register,
+)
 from q2_featsel.registration.plugin import plugin
 from q2_featsel.registration.views import TAXONOMY
 from q2_featsel.types import model, predictions
@@ -91,9 +100,10 @@ register(
     description=(
         "Fits a calibrated model of two classes, several or a number, which `predict` applies to "
         "new samples. Cross-validation repeats the whole training, so the scores describe this "
-        "very model. The model is a readable JSON file that holds no sample's values or id."
+        "very model. The model is a readable JSON file that holds no sample's values or id. "
+        + IN_FULL
     ),
-    inputs={**TABLE, **TAXONOMY},
+    inputs={**brief(TABLE), **TAXONOMY},
     parameters={
         **CROSS_VALIDATED,
         "n_features": (SIZE, declared(SignatureSettings)["n_features"][1]),

@@ -24,7 +24,7 @@ from q2_featsel.types.scores import SelectionScores
 TAXONOMY: Specs = {
     "taxonomy": (
         FeatureData[Taxonomy],
-        "Lineages, from which features get short names. Features without one keep their ids.",
+        "Lineages, to name the features.",
     )
 }
 _ANY_IMPORTANCE = "A selection, from this plugin or from q2-sample-classifier."
