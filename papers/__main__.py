@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from papers import fizzy, simulations, t2d, transfer
+from papers import fizzy, manual, simulations, t2d, transfer
 from papers.cohorts import CHINESE, EUROPEAN
 from papers.run import FULL, QUICK, AbsentTableError, Run
 from q2_featsel.errors import InputError
@@ -34,7 +34,7 @@ def reproduce(run: Run) -> None:
     opening = [Paragraph(OPENING, "answer")]
     if run.effort == QUICK:
         opening.append(Paragraph("This was a quick run: do not quote its figures.", "caution"))
-    sections = [Section("", opening)]
+    sections, complete = [Section("", opening)], True
     run.output.mkdir(parents=True, exist_ok=True)
     for title, experiment in EXPERIMENTS.items():
         print(title, flush=True)
@@ -42,9 +42,11 @@ def reproduce(run: Run) -> None:
             parts = experiment(run)
         except AbsentTableError as reason:
             print(f"  Not run: {reason}.", file=sys.stderr)
-            parts = [Paragraph(f"Not run: {reason}.", "caution")]
+            parts, complete = [Paragraph(f"Not run: {reason}.", "caution")], False
         sections.append(Section(title, parts))
     write_page(run.output, "The two papers, rerun", sections)
+    if complete and run.effort == FULL:
+        manual.write_figures(run.output)
 
 
 def main(words: Sequence[str] | None = None) -> None:

@@ -61,11 +61,16 @@ def diet(run: Run) -> list[Part]:
     def ranked(number: int, method: str, otus: Sequence[int], ours: dict[str, list[str]]) -> Table:
         return _ranking_table(number, method, list(map(str, otus)), ours, study, taxonomy)
 
-    sizes = {
-        "NPFS-JMI": _lengths(npfs),
-        "NPFS-JMI, labels shuffled once": _lengths(npfs_of_noise),
-        "LEfSe": {DEFAULTS: len(lefse)},
-        "Lasso": {"Published": 1, **_lengths(lasso)},
+    two_part = [select(NPFSSelector(), each) for each in (study, shuffled)]
+    selections = {
+        "JMI (Table 1)": (published.JMI_OTUS, jmi),
+        "NPFS-JMI (Table 2)": (published.NPFS_OTUS, npfs),
+        "NPFS-JMI, labels shuffled once": (published.NPFS_OTUS, npfs_of_noise),
+        "NPFS, two-part test": (published.NPFS_OTUS, {DEFAULTS: two_part[0]}),
+        "The same, labels shuffled once": (published.NPFS_OTUS, {DEFAULTS: two_part[1]}),
+        "Random forest (Table 3)": (published.FOREST_OTUS, forest),
+        "LEfSe": ((), {DEFAULTS: lefse}),
+        "Lasso (1 OTU in the paper)": ((), lasso),
     }
     return [
         Paragraph(
@@ -78,19 +83,26 @@ def diet(run: Run) -> list[Part]:
         ranked(2, "NPFS-JMI", published.NPFS_OTUS, npfs),
         ranked(3, "random forest", published.FOREST_OTUS, forest),
         *_lefse_tables(study, lefse, taxonomy),
-        Table(
-            "fizzy-sizes",
-            "How many features each method keeps",
-            pd.DataFrame(sizes, ["Published", AS_FIZZY, DEFAULTS]).T.reset_index(names="Method"),
-            "Shuffled labels have no markers, so all that is kept there is false.",
-        ),
+        _sizes_table(selections),
         _differences_table(study, jmi[AS_FIZZY], taxonomy),
         _differences_page(run, study, ranker, jmi[AS_FIZZY]),
     ]
 
 
-def _lengths(selections: Mapping[str, list[str]]) -> dict[str, int]:
-    return {name: len(ids) for name, ids in selections.items()}
+def _sizes_table(selections: Mapping[str, tuple[Sequence[int], dict[str, list[str]]]]) -> Table:
+    rows = []
+    for method, (otus, ours) in selections.items():
+        theirs = set(map(str, otus))
+        for settings, ids in ours.items():
+            found = [len(theirs & {*part}) if theirs else None for part in (ids, ids[:N_SHOWN])]
+            rows.append((method, settings, len(ids), *found))
+    columns = ["Method", "With", "Kept", "Of the published 15", f"Among our first {N_SHOWN}"]
+    return Table(
+        "fizzy-sizes",
+        "How many features each method keeps",
+        pd.DataFrame(rows, columns=columns),
+        "Shuffled labels have no markers, so all that is kept there is false.",
+    )
 
 
 def _ranks(ids: Sequence[str], ranking: Sequence[str]) -> list[int | None]:
