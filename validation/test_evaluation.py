@@ -9,11 +9,14 @@ from scipy import sparse
 
 from q2_featsel import LefseSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import load_mouse_diet, simulate, simulate_dense
-from q2_featsel.evaluation.experiment import Experiment, Task
+from q2_featsel.evaluation.experiment import Experiment
+from q2_featsel.evaluation.records import Task
+from q2_featsel.evaluation.scores import EXTERNAL
 from tests import confounding as make
 from tests.shared_data import load
 from tests.test_comparators import published_lefse
 from tests.test_evaluation import study_of_fit
+from validation.page import publish
 
 SMALL = Plan(sizes=[10, 50], classifiers=["svm", "logistic"], folds=5)
 JMI = Plan(["jmi"], [15], ["logistic"], grid_only=True)
@@ -23,7 +26,7 @@ def means(runs):
     """Over the runs: the grid under each protocol, the headline, and its interval's coverage."""
     rows = []
     for scores in runs:
-        grid = scores.grid[scores.grid["selector"].isin(scores.run["plan"]["selectors"])]
+        grid = scores.grid[scores.grid["selector"].isin(scores.record.plan.selectors)]
         headline = scores.headline
         row = {"headline": headline.score, "covers 0.5": headline.low <= 0.5 <= headline.high}
         rows.append(grid.groupby("protocol")["auc"].mean().to_dict() | row)
@@ -35,12 +38,16 @@ def means(runs):
 def test_pure_noise_of_the_papers_shape():
     plan = Plan(["jmi", "isis"], [10, 24], select_first=True)
     tables = (simulate_dense(145, 17_473, 0, seed) for seed in range(10))
-    runs = [evaluate(take_in(data.table, data.labels), plan, n_jobs=0) for data in tables]
+    runs = [evaluate(take_in(data.table, data.labels), plan) for data in tables]
     found = means(runs)
     leaked = pd.concat(run.grid for run in runs).query(
         "protocol == 'select-first' and selector == 'isis' and size == 24"
     )
-    print("select-first ISIS:", leaked.groupby("classifier")["auc"].mean().round(3).to_dict())
+    remark = (
+        f"On ten tables of pure noise, 145 × 17,473, the estimate is {found['headline']:.2f}; "
+        f"`select_first` gives 24 ISIS features {leaked['auc'].mean():.2f}."
+    )
+    publish("evaluation", "noise", [], [], remark)
     assert list(found[["nested", "headline", "shuffled"]]) == pytest.approx([0.5] * 3, abs=0.05)
     assert leaked["auc"].min() > 0.9
 
@@ -72,14 +79,28 @@ def gradient(rng):
     return make.label_from_gradient(soils.table, soils.metadata["ph"].to_numpy(), rng)
 
 
-@pytest.mark.parametrize("confounded", [subjects, depth, depth_as_proportions, cohorts, gradient])
-def test_confounding_scores_as_chance_but_only_when_guarded(confounded):
-    fits = [confounded(np.random.default_rng(seed)) for seed in range(20)]
-    guarded = means(evaluate(study_of_fit(fit), SMALL) for fit in fits)
-    careless = replace(SMALL, depth_correction="none")
-    unguarded = means(evaluate(take_in(fit["X"], fit["y"]), careless) for fit in fits[:5])
-    assert list(guarded[["nested", "headline"]]) == pytest.approx([0.5] * 2, abs=0.1)
-    assert unguarded["headline"] > 0.6
+CONFOUNDED = {
+    "Mouse": subjects,
+    "Depth": depth,
+    "Depth, as proportions": depth_as_proportions,
+    "Cohort": cohorts,
+    "Soil pH": gradient,
+}
+
+
+def test_confounding_scores_as_chance_but_only_when_guarded():
+    careless, guarded, unguarded = replace(SMALL, depth_correction="none"), [], []
+    for confounded in CONFOUNDED.values():
+        fits = [confounded(np.random.default_rng(seed)) for seed in range(20)]
+        guarded.append(means(evaluate(study_of_fit(fit), SMALL) for fit in fits))
+        unguarded.append(means(evaluate(take_in(fit["X"], fit["y"]), careless) for fit in fits[:5]))
+    rows = [
+        [label, *(f"{each['headline']:.2f}" for each in found)]
+        for label, found in [("AUC, 20 runs", guarded), ("Without the guard, 5 runs", unguarded)]
+    ]
+    publish("evaluation", "confounded", ["Labels follow only", *CONFOUNDED], rows)
+    assert pd.DataFrame(guarded)[["nested", "headline"]].to_numpy() == pytest.approx(0.5, abs=0.1)
+    assert pd.DataFrame(unguarded)["headline"].min() > 0.6
 
 
 @pytest.mark.parametrize(
@@ -100,11 +121,7 @@ def test_fifteen_jmi_features_predict(name, column, least):
     assert found[0].score >= least
 
 
-@pytest.mark.parametrize("numeric", [False, True])
-@pytest.mark.parametrize(
-    ("n", "n_markers", "repeats"), [(30, 0, 1), (100, 0, 3), (30, 5, 1), (100, 5, 1), (300, 5, 1)]
-)
-def test_the_interval_covers_the_methods_true_score(n, n_markers, repeats, numeric):
+def coverage(n, n_markers, repeats, numeric):
     """Studies are drawn from one population; the truth is the mean score on the rest of it."""
     population = simulate(3_000, 200, n_markers, numeric=numeric, effect=0.35 + 0.15 * numeric)
     table, labels = population.table.tocsr(), population.labels
@@ -116,12 +133,21 @@ def test_the_interval_covers_the_methods_true_score(n, n_markers, repeats, numer
         headlines.append(evaluate(take_in(table[own], labels[own]), plan).headline)
         if run < 60:
             train, test = (take_in(table[r], labels[r]) for r in (own[: n * 4 // 5], rest))
-            (record,) = Experiment(train, plan, test=test).run([Task("external")])
-            truths.append(record["scores"][0]["score"])
+            (record,) = Experiment(train, plan, test=test).run([Task(EXTERNAL)])
+            truths.append(record.scores[0])
     found, truth = pd.DataFrame(headlines), np.mean(truths)
-    coverage = ((found["low"] <= truth) & (truth <= found["high"])).mean()
-    print(f"\ntruth {truth:.3f}, mean headline {found['score'].mean():.3f}, covered {coverage:.0%}")
-    assert coverage >= 0.9
+    return ((found["low"] <= truth) & (truth <= found["high"])).mean()
+
+
+def test_the_interval_covers_the_methods_true_score():
+    studies = [(30, 0, 1), (100, 0, 3), (30, 5, 1), (100, 5, 1), (300, 5, 1)]
+    auc, r2 = ([coverage(*each, numeric) for each in studies] for numeric in (False, True))
+    remark = (
+        "In five simulated designs of 30 to 300 samples, 150 studies each, the interval covers the "
+        f"true AUC in {min(auc):.0%} to {max(auc):.0%}, and R² in {min(r2):.0%} to {max(r2):.0%}."
+    )
+    publish("evaluation", "coverage", [], [], remark)
+    assert min(auc + r2) >= 0.9
 
 
 @pytest.mark.parametrize(

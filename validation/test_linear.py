@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from q2_featsel import ISISSelector, LassoSelector, StabilitySelector
-from q2_featsel.datasets import simulate, simulate_hidden_marker
+from q2_featsel.datasets import simulate_hidden_marker
 from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.intake import take_in
 from tests.shared_data import load
+from validation.page import publish
+from validation.test_npfs_calibration import planted_markers, quiet_runs
 
 TABLE_7 = {100: {0.1: 1, 0.5: 1, 0.9: 0.97}, 1000: {0.1: 0.98, 0.5: 0.97, 0.9: 0.81}}
-each_selector = pytest.mark.parametrize(
-    "selector", [LassoSelector, StabilitySelector, ISISSelector]
-)
+SELECTORS = {"`lasso`": LassoSelector, "`stability`": StabilitySelector, "`isis`": ISISSelector}
 
 
 @pytest.mark.parametrize("rho", [0.1, 0.5, 0.9])
@@ -33,27 +33,21 @@ def test_isis_matches_table_7_and_sis_misses_the_hidden_marker(p, rho):
     assert np.mean(hidden) <= 20 / p + 0.02
 
 
-@each_selector
-@pytest.mark.parametrize(
-    ("name", "n_samples", "n_cases"),
-    [
+def test_shuffled_labels_select_nothing():
+    rows = []
+    for name, n_samples, n_cases in [
         ("t2d-qin2012", 344, 170),
         ("t2d-qin2012", 20, 10),
         ("crc-5cohorts", 551, 291),
         ("ravel-bv", 394, 20),
-    ],
-)
-def test_shuffled_labels_select_nothing(selector, name, n_samples, n_cases):
-    table, labels = load(name).table.tocsr(), np.arange(n_samples) < n_cases
-    quiet = 0
-    for seed in range(200):
-        rows = np.random.default_rng(seed).permutation(table.shape[0])[:n_samples]
-        quiet += not len(selector(random_state=seed).fit(table[rows], labels).selected_)
-    print(f"\n{selector.__name__}, {name}, {n_cases} of {n_samples}: quiet in {quiet} of 200")
-    assert quiet >= 180
+    ]:
+        quiet = [quiet_runs(each(), name, n_samples, n_cases, 200) for each in SELECTORS.values()]
+        rows.append([name, f"{n_cases} of {n_samples}", *quiet])
+    publish("penalised-models", "shuffled", ["Table", "Cases", *SELECTORS], rows)
+    assert min(min(row[2:]) for row in rows) >= 180
 
 
-@each_selector
+@pytest.mark.parametrize("selector", SELECTORS.values())
 def test_fusobacterium_is_found_higher_in_cancer(selector):
     crc = load("crc-5cohorts")
     study = take_in(crc.table, crc.metadata["condition"], feature_ids=crc.feature_ids)
@@ -68,15 +62,7 @@ def test_fusobacterium_is_found_higher_in_cancer(selector):
         assert fitted.selection_.columns["coefficient"][fitted.selection_.picked[rank - 1]] > 0
 
 
-@pytest.mark.parametrize(("n_markers", "least_found"), [(5, 0.8), (30, 0.6), (100, 0.3)])
-def test_stability_keeps_false_discoveries_under_its_fdr(n_markers, least_found):
-    found, false = [], []
-    for seed in range(20):
-        data = simulate(200, 1000, n_markers, seed=seed)
-        selected = StabilitySelector(random_state=seed).fit(data.table, data.labels).selected_
-        hits = np.isin(selected, data.markers)
-        found.append(hits.sum() / n_markers)
-        false.append((~hits).sum() / max(1, len(hits)))
-    print(f"\n{n_markers} planted: {np.mean(found):.0%} found, {np.mean(false):.1%} false")
-    assert np.mean(found) >= least_found
-    assert np.mean(false) <= 0.1
+def test_stability_keeps_false_discoveries_under_its_fdr():
+    found, false = planted_markers("penalised-models", StabilitySelector())
+    assert (found >= [0.8, 0.6, 0.3]).all()
+    assert false.max() <= 0.1
