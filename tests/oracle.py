@@ -22,8 +22,8 @@ def information(first, second, given):
     )
 
 
-def score(criterion, x, y, picked, cells=None, beta=1.0, gamma=1.0):
-    z = [np.zeros(len(y)) if cells is None else cells]
+def score(criterion, x, y, picked, strata=None, beta=1.0, gamma=1.0):
+    z = [np.zeros(len(y)) if strata is None else strata]
     relevance = information([x], [y], z)
     if not picked or criterion == "mim":
         return relevance

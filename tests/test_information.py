@@ -57,13 +57,13 @@ def assert_greedy(criterion, table, y, picks, scores, **options):
 @quick(8)
 def test_picks_and_scores_match_the_definitions(criterion, seed, adjusted):
     table, y, _ = random_levels(seed)
-    cells = np.arange(len(y)) % 2 if adjusted else None
+    strata = np.arange(len(y)) % 2 if adjusted else None
     weights = {"beta": 0.3, "gamma": 0.7}
     selector = MutualInfoSelector(criterion, 5, **weights, **AS_LEVELS)
-    selector.fit(table, y, cohorts=cells)
+    selector.fit(table, y, cohorts=strata)
     picks = selector.selected_.tolist()
     assert picks
-    assert_greedy(criterion, table, y, picks, selector.selected_scores_, cells=cells, **weights)
+    assert_greedy(criterion, table, y, picks, selector.selected_scores_, strata=strata, **weights)
 
 
 def search_of(criterion, table, y):

@@ -23,7 +23,7 @@ def counts(rng, logs, depth=10_000):
 
 
 def n_strata(labels, **design):
-    return take_in(np.ones((len(labels), 2)), labels, **design).design.cells.max() + 1
+    return take_in(np.ones((len(labels), 2)), labels, **design).design.strata.max() + 1
 
 
 @pytest.mark.parametrize("selector", [MIM, MutualInfoSelector()], ids=str)

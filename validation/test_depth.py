@@ -20,6 +20,7 @@ from validation.implants import (
     rows_of,
     split,
 )
+from validation.page import publish
 
 NULL_RUNS, AUC_RUNS, POWER_RUNS = 40, 15, 6
 PLANS = {
@@ -54,44 +55,28 @@ def null_study(form, seed):
     return written(form, values, labels, rng), labels
 
 
-def check_one_in_twenty(name, selections):
-    hits = sum(len(selected) > 0 for selected in selections)
-    print(f"\n{name}: {hits} of {len(selections)} null runs selected something")
-    assert stats.binom.sf(hits - 1, len(selections), 0.05) > 0.005
+def one_in_twenty(alarms, runs):
+    return stats.binom.sf(alarms - 1, runs, 0.05) > 0.005
 
 
-@pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
-def test_null_runs_on_real_samples(form):
-    fits = [NPFSSelector().fit(*null_study(form, seed)) for seed in range(NULL_RUNS)]
-    check_one_in_twenty(form, [fit.selected_ for fit in fits])
-    assert len(NPFSSelector(depth_correction="none").fit(*null_study(form, 0)).selected_) > 5
+def count_alarms(studies, selector=NPFSSelector):
+    return sum(len(selector().fit(*study).selected_) > 0 for study in studies)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_null_runs_on_simulated_samples(form):
-    fits = [NPFSSelector().fit(*uneven(form, seed, ratio=5)) for seed in range(NULL_RUNS)]
-    check_one_in_twenty(f"{form}, simulated", [fit.selected_ for fit in fits])
+@cache
+def false_alarms(form):
+    return count_alarms(null_study(form, seed) for seed in range(NULL_RUNS))
 
 
-@pytest.mark.parametrize("name", ["Stability", "Lasso", "ISIS"])
-def test_null_runs_of_the_other_selectors(name):
-    selector = getattr(q2_featsel, f"{name}Selector")
-    studies = [null_study(form, seed) for seed, form in enumerate([*FORMS, METAPHLAN] * 3, 100)]
-    check_one_in_twenty(name, [selector().fit(*study).selected_ for study in studies])
-
-
-@pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
-@pytest.mark.parametrize("plan", PLANS)
-def test_nested_auc_is_chance(form, plan):
+@cache
+def null_auc(form, plan):
     studies = [take_in(*null_study(form, seed)) for seed in range(200, 200 + AUC_RUNS)]
-    scores = [evaluate(study, PLANS[plan]).grid["auc"].item() for study in studies]
-    print(f"\n{form}, {plan}: AUC {np.mean(scores):.3f}, deviation {np.std(scores, ddof=1):.3f}")
-    assert np.mean(scores) == pytest.approx(0.5, abs=0.04)
+    return np.mean([evaluate(study, PLANS[plan]).grid["auc"].item() for study in studies])
 
 
-@pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
-def test_most_markers_of_equal_depths_are_found(form):
-    """Equal depths are those of the shallower class: its reads are all that there is to compare."""
+@cache
+def implanted_scores(form):
+    """Recall and false share at equal depths, the shallower class's; then at unequal ones."""
     scores = np.zeros((2, 2))
     for seed in range(300, 300 + POWER_RUNS):
         rng = np.random.default_rng(seed)
@@ -101,25 +86,73 @@ def test_most_markers_of_equal_depths_are_found(form):
         for place, shallow in enumerate([np.ones(200), trial.outcome]):
             table = written(form, trial.table, shallow, np.random.default_rng(seed))
             scores[place] += trial.score(NPFSSelector().fit(table, trial.outcome).selected_)
-    (equal, false_if_equal), (found, false) = scores / POWER_RUNS
-    print(f"\n{form}: {found / equal:.0%} found; false {false:.2f}, against {false_if_equal:.2f}")
+    return scores / POWER_RUNS
+
+
+@pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
+def test_null_runs_on_real_samples(form):
+    assert one_in_twenty(false_alarms(form), NULL_RUNS)
+    assert len(NPFSSelector(depth_correction="none").fit(*null_study(form, 0)).selected_) > 5
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_null_runs_on_simulated_samples(form):
+    studies = (uneven(form, seed, ratio=5) for seed in range(NULL_RUNS))
+    assert one_in_twenty(count_alarms(studies), NULL_RUNS)
+
+
+@pytest.mark.parametrize("name", ["Stability", "Lasso", "ISIS"])
+def test_null_runs_of_the_other_selectors(name):
+    studies = [null_study(form, seed) for seed, form in enumerate([*FORMS, METAPHLAN] * 3, 100)]
+    assert one_in_twenty(
+        count_alarms(studies, getattr(q2_featsel, f"{name}Selector")), len(studies)
+    )
+
+
+@pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
+@pytest.mark.parametrize("plan", PLANS)
+def test_nested_auc_is_chance(form, plan):
+    assert null_auc(form, plan) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("form", [*FORMS, METAPHLAN])
+def test_most_markers_of_equal_depths_are_found(form):
+    (equal, false_if_equal), (found, false) = implanted_scores(form)
     assert found >= 0.8 * equal
     assert false <= false_if_equal + 0.05
 
 
-def test_the_price_on_real_studies():
-    scores = {"auto": [], "none": []}
+def replicated_markers(correction):
+    selector, found = NPFSSelector(depth_correction=correction), []
     for study in PANEL.values():
         halves = [split(real_study(*study), seed) for seed in range(5)]
-        for correction, found in scores.items():
-            selector = NPFSSelector(depth_correction=correction)
-            found.append(np.mean([
-                replicated(selector.fit(first.table, first.outcome).selected_, first, second)
-                for first, second in halves
-            ]))  # fmt: skip
-    guarded, unguarded = (stats.gmean(np.add(found, 1)) for found in scores.values())
-    print(f"\nReplicated markers: {guarded:.1f}, and {unguarded:.1f} without the correction")
-    assert guarded >= 0.9 * unguarded
+        found.append(np.mean([
+            replicated(selector.fit(first.table, first.outcome).selected_, first, second)
+            for first, second in halves
+        ]))  # fmt: skip
+    return stats.gmean(np.add(found, 1))
+
+
+def test_the_price_on_real_studies():
+    kept = replicated_markers("auto") / replicated_markers("none")
+    remark = f"On ten real studies the correction keeps {kept:.0%} of the replicated markers."
+    publish("depth", "price", [], [], remark)
+    assert kept >= 0.9
+
+
+def test_all_forms_together():
+    forms = [*FORMS, METAPHLAN]
+    rows = [
+        [
+            form,
+            false_alarms(form),
+            "/".join(f"{null_auc(form, plan):.2f}" for plan in PLANS),
+            f"{implanted_scores(form)[1, 0] / implanted_scores(form)[0, 0]:.0%}",
+        ]
+        for form in forms
+    ]
+    publish("depth", "forms", ["Form", f"False alarms in {NULL_RUNS}", "AUC", "Found"], rows)
+    assert one_in_twenty(sum(map(false_alarms, forms)), NULL_RUNS * len(forms))
 
 
 def test_a_failed_soil_sample_is_left_out():

@@ -12,6 +12,7 @@ from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contr
 from q2_featsel.stats.summary import feature_summary
 from tests.shared_data import load
 from validation.implants import TABLES, Trial, candidates, rows_of
+from validation.page import publish
 
 INDEPENDENT = {
     "50 samples": (50, 2),
@@ -67,8 +68,7 @@ def implant_effects(trial, terms, markers, rng):
     return {FOLD_CHANGE: fold_changes, ODDS_RATIO: odds_ratios}
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-def test_intervals_cover_implanted_effects(design):
+def coverage(design):
     covered = {FOLD_CHANGE: [], ODDS_RATIO: []}
     for seed in range(150):
         rng = random_stream(seed, design)
@@ -84,9 +84,14 @@ def test_intervals_cover_implanted_effects(design):
                 for part in ("low", "high")
             )
             covered[effect] += ((low <= truth) & (truth <= high))[np.isfinite(low)].tolist()
-    shares = {effect: np.mean(each) for effect, each in covered.items()}
-    print(f"\n{design}:", *(f"{e} {shares[e]:.1%} of {len(covered[e]):,}" for e in covered))
-    assert all(0.92 <= share <= 0.98 for share in shares.values())
+    return [np.mean(each) for each in covered.values()]
+
+
+def test_intervals_cover_implanted_effects():
+    shares = {design: coverage(design) for design in DESIGNS}
+    rows = [[design, *(f"{share:.1%}" for share in row)] for design, row in shares.items()]
+    publish("markers", "coverage", ["Design", "Fold change", "Odds ratio"], rows)
+    assert all(0.92 <= share <= 0.98 for row in shares.values() for share in row)
 
 
 def kind(trial):

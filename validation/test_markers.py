@@ -163,7 +163,9 @@ def test_the_false_share_holds_in_every_design():
         name: np.mean([trial.score(fitted(trial).selected_) for trial in trials], axis=0)
         for name, trials in settings.items()
     }
-    publish("markers", "designs", ["", *scores], [["Recall, false share", *map(pair, scores.values())]])
+    publish(
+        "markers", "designs", ["", *scores], [["Recall, false share", *map(pair, scores.values())]]
+    )
     assert max(false for _, false in scores.values()) <= 0.12
 
 

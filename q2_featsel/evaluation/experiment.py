@@ -195,7 +195,7 @@ class Experiment:
         protocols = {
             NESTED: self._nested,
             INNER: self._inner,
-            SHUFFLED: self._shuffled,
+            SHUFFLED: self._permuted,
             EXTERNAL: self._external,
             ONE_COHORT: self._one_cohort,
             LEARNING_CURVE: self._learning_curve,
@@ -236,7 +236,7 @@ class Experiment:
         record = fold.score(task, fold.select(), baselines=not self.plan.grid_only)
         return [replace(record, name="test table")]
 
-    def _shuffled(self, task: Task) -> list[FoldRecord]:
+    def _permuted(self, task: Task) -> list[FoldRecord]:
         study, rng = self.study, random_stream(self.plan.random_state, "shuffle", task.fold)
         (indices,) = permutation_indices(study.design, study.outcome, 1, rng)
         study = replace(study, outcome=study.outcome.subset(indices))

@@ -133,7 +133,7 @@ class Fold:
             reference=self._reference(),
             signatures=[Signature(*key, ids[picks].tolist()) for key, picks in signatures.items()],
             timings=self.timings,
-            thinned=self.prepared.depth.record.corrected,
+            depth_matched=self.prepared.depth.record.corrected,
             usable=self.usable,
             notes=self.notes,
         )

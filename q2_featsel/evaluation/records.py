@@ -80,7 +80,7 @@ class FoldRecord:
     step: int | None = None
     signatures: list[Signature] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
-    thinned: bool = False
+    depth_matched: bool = False
     # False where the training samples allowed no model. Such a fold has no score.
     usable: bool = True
     notes: list[str] = field(default_factory=list)

@@ -48,7 +48,7 @@ def hold_out(
             study.sample_ids[rows],
             design.units[rows],
             study.outcome.values[rows],
-            design.cells[rows],
+            design.strata[rows],
             np.zeros(len(rows), np.int64) if serves is None else serves[rows],
         ),
     )

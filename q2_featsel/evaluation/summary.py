@@ -37,7 +37,7 @@ def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
     run = replace(
         run,
         choice=overall_choice(run, nested, pooled),
-        folds_thinned=sum(record.thinned for record in nested),
+        folds_thinned=sum(record.depth_matched for record in nested),
         fold_notes=_notes(run, nested),
     )
     chosen = choose_in_folds(run, records)

@@ -50,15 +50,15 @@ def calibrate_subsampling(
             raised = np.clip(raised * (wanted + 1) / (got + 1), shares, 1)
         return raised
 
-    def faint_excess(strictness: float) -> float:
+    def excess_of_low_counts(strictness: float) -> float:
         """Of the subsampled classes, in standard errors."""
         trial = replace(subsample, strictness=strictness)
-        faint = _faint_share(trial(part, past_floor(trial)))
-        noise = np.linalg.norm(cuts * (faint - _means(faint, _classes(study))))
-        return float(cuts @ faint / max(noise, 1e-12))
+        low = _low_count_share(trial(part, past_floor(trial)))
+        noise = np.linalg.norm(cuts * (low - _means(low, _classes(study))))
+        return float(cuts @ low / max(noise, 1e-12))
 
-    if reads.floor <= _DENOISED and faint_excess(0) > _SIGNIFICANT:
-        subsample = replace(subsample, strictness=_root(faint_excess, _STRICTNESSES))
+    if reads.floor <= _DENOISED and excess_of_low_counts(0) > _SIGNIFICANT:
+        subsample = replace(subsample, strictness=_root(excess_of_low_counts, _STRICTNESSES))
     return subsample, past_floor(subsample)
 
 
@@ -67,7 +67,7 @@ def _some_columns(study: Study) -> np.ndarray:
 
 
 def _classes(study: Study) -> np.ndarray:
-    return cross(depth_levels(study.outcome), study.design.cells)
+    return cross(depth_levels(study.outcome), study.design.strata)
 
 
 def _cuts(study: Study, shares: np.ndarray) -> np.ndarray:
@@ -76,7 +76,7 @@ def _cuts(study: Study, shares: np.ndarray) -> np.ndarray:
     By class, not by sample: within a class, what is taken from a sample follows its noise.
     """
     cuts = _means(-np.log(shares), _classes(study))
-    return cuts - _means(cuts, study.design.cells)
+    return cuts - _means(cuts, study.design.strata)
 
 
 def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
@@ -87,10 +87,10 @@ def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
     return float(np.interp(0, -np.array(found), tried[: len(found)]))
 
 
-def _faint_share(counts: sparse.csc_array) -> np.ndarray:
+def _low_count_share(counts: sparse.csc_array) -> np.ndarray:
     """Unlike richness, this is the same in a class that lacks features of every abundance."""
-    faint = counts.data <= np.quantile(counts.data, _WELL_DETECTED) if counts.nnz else None
-    return np.bincount(counts.indices, faint, counts.shape[0]) / np.maximum(richness(counts), 1)
+    low = counts.data <= np.quantile(counts.data, _WELL_DETECTED) if counts.nnz else None
+    return np.bincount(counts.indices, low, counts.shape[0]) / np.maximum(richness(counts), 1)
 
 
 def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -23,22 +23,22 @@ def depth_p_value(depths: np.ndarray, study: Study) -> float:
     design = study.design
     # The last digits of depths that were worked out from shares are no evidence.
     depths = np.log(depths).round(9)
-    p_value = association(depths, study.outcome, design.cells)
+    p_value = association(depths, study.outcome, design.strata)
     if design.groups is None:
         return p_value
     # Differences between subjects can hide a steady one between each subject's visits.
-    return min(p_value, association(depths, study.outcome, cross(design.groups, design.cells)))
+    return min(p_value, association(depths, study.outcome, cross(design.groups, design.strata)))
 
 
-def association(values: np.ndarray, outcome: Outcome, cells: np.ndarray) -> float:
-    """The p-value of a rank test within cells: Kruskal-Wallis, or Spearman for a number."""
+def association(values: np.ndarray, outcome: Outcome, strata: np.ndarray) -> float:
+    """The p-value of a rank test within strata: Kruskal-Wallis, or Spearman for a number."""
     if outcome.classes:
         targets = (outcome.values[:, None] == np.arange(1, len(outcome.classes))).astype(float)
     else:
         targets = stats.rankdata(outcome.values)[:, None]
     score = np.zeros(targets.shape[1])
     covariance = np.zeros((len(score), len(score)))
-    for rows in members(cells):
+    for rows in members(strata):
         if len(rows) > 1:
             ranks = stats.rankdata(values[rows]) / (len(rows) + 1) - 0.5
             centred = targets[rows] - targets[rows].mean(axis=0)
@@ -50,13 +50,13 @@ def association(values: np.ndarray, outcome: Outcome, cells: np.ndarray) -> floa
 
 def shares_to_keep(depths: np.ndarray, study: Study) -> np.ndarray:
     """What brings a sample to the shallowest class's depth, at its own quantile in its class."""
-    levels, cells = depth_levels(study.outcome), study.design.cells
+    levels, strata = depth_levels(study.outcome), study.design.strata
     shallowest = min(np.median(depths[rows]) for rows in members(levels))
     floor = min(FLOOR * np.median(depths), shallowest / 2)
     targets = depths.copy()
-    # Within cells: across them, thinning by class would tie depth to the outcome inside each.
-    for cell in members(cells):
-        by_level = [cell[rows] for rows in members(levels[cell])]
+    # Within strata: across them, subsampling by class would tie depth to the outcome inside each.
+    for stratum in members(strata):
+        by_level = [stratum[rows] for rows in members(levels[stratum])]
         # A class that is one or two near-empty samples here must not set the others' depth.
         guides = [rows for rows in by_level if len(rows) > 2 or depths[rows].min() > floor]
         for rows in by_level:

@@ -51,7 +51,7 @@ class GreedySearch:
         self.criterion = criterion
         self.kernel, fixed = CRITERIA[criterion]
         self.beta, self.gamma = map(float, fixed or (settings.beta, settings.gamma))
-        self.strata = problem.design.cells
+        self.strata = problem.design.strata
         self.table = bin_table(
             *(problem.table, problem.offset, settings.binning, settings.bins),
             *(problem.feature_ids, self.strata),

@@ -46,9 +46,9 @@ class NPFSSelector(NPFSSettings, Selector):
         search = GreedySearch(problem, self, self.criterion)
 
         def pick(
-            weights: np.ndarray, sources: np.ndarray, k: int, tie_seed: int
+            weights: np.ndarray, permutations: np.ndarray, k: int, tie_seed: int
         ) -> tuple[np.ndarray, np.ndarray]:
-            picks = search.run(k, weights, sources, tie_seed)
+            picks = search.run(k, weights, permutations, tie_seed)
             return picks.features, picks.outcomes
 
         return select_by_frequency(

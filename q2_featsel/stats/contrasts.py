@@ -72,7 +72,7 @@ class AdjustedOutcome:
         information = (self._residuals * self._weighted(self._residuals)).sum(axis=0)
         self.sizes = np.maximum(information, 0) * (4 if outcome.classes else 1)
         self.loadings = 1 - np.average(targets, 0, self.sample_weights).astype(np.float32)
-        self._design = replace(design, strata=_strata(design, outcome, columns[:, 1:]))
+        self._design = replace(design, unit_strata=_strata(design, outcome, columns[:, 1:]))
         self._outcome = outcome
 
         self._expected = np.zeros((targets.shape[1], n_samples, 1))
@@ -89,7 +89,7 @@ class AdjustedOutcome:
             1 / visits,
             self._projection,
             np.ascontiguousarray((self._sum_by_unit @ self._basis).T / visits),
-            _variance_shares(totals, self._design.strata),
+            _variance_shares(totals, self._design.unit_strata),
             (totals**3).sum(axis=1),
         )
 
@@ -170,7 +170,7 @@ def _strata(design: Design, outcome: Outcome, terms: np.ndarray) -> np.ndarray:
     The regression does the adjusting, so few are needed, and idle covariates add none.
     """
     if not terms.size:
-        return design.strata
+        return design.unit_strata
     first = np.unique(design.units, return_index=True)[1]
     batches = [
         source.values[first]

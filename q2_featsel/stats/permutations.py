@@ -74,7 +74,7 @@ def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray,
 
 def _traded_sequences(design: Design, size: int, rng: np.random.Generator) -> np.ndarray:
     donor_of = np.empty((size, design.n_units), np.int64)
-    for units in members(design.strata):
+    for units in members(design.unit_strata):
         donor_of[:, units] = rng.permuted(np.tile(units, (size, 1)), axis=1)
     if design.groups is None:
         return donor_of
@@ -90,7 +90,7 @@ def _rotated_sequences(
     """Rotation, unlike shuffling, keeps neighbours in time as alike as they really are."""
     # Splitting a pair by a covariate freezes it, so that is done only for a real confounder.
     confounded = _covariates_explain_changes(design, outcome)
-    blocks = cross(design.units, design.cells) if confounded else design.units
+    blocks = cross(design.units, design.strata) if confounded else design.units
     order, starts, sizes, places = _sequences(blocks, design.time)
     shifts = rng.integers(sizes, size=(size, len(sizes)))
     return order[starts[blocks] + (places + shifts[:, blocks]) % sizes[blocks]]

@@ -28,9 +28,9 @@ class Design:
     # Model terms of full rank, without the intercept.
     covariates: np.ndarray
     # For each sample: what information criteria condition on.
-    cells: np.ndarray
-    # For each unit: whom it may trade outcomes with.
     strata: np.ndarray
+    # For each unit: whom it may trade outcomes with.
+    unit_strata: np.ndarray
     # The covariates as they were given, the cohorts among them.
     sources: Sequence[Covariate] = ()
     # The columns' names, for the roles groups, time and cohorts.
@@ -54,11 +54,11 @@ class Design:
             group_labels = present if group_labels is None else group_labels[present]
         units = np.arange(n_samples) if groups is None else groups
         terms = model_terms(sources, n_samples)
-        cells, strata = np.zeros(n_samples, np.int64), np.zeros(units.max() + 1, np.int64)
+        strata, of_units = np.zeros(n_samples, np.int64), np.zeros(units.max() + 1, np.int64)
         if terms.size:
-            cells = sample_strata(sources, outcome, units, (names or {}).get("cohorts"))
-            strata = unit_strata(sources, outcome, units)
-        return cls(groups, time, units, terms, cells, strata, sources, names or {}, group_labels)
+            strata = sample_strata(sources, outcome, units, (names or {}).get("cohorts"))
+            of_units = unit_strata(sources, outcome, units)
+        return cls(groups, time, units, terms, strata, of_units, sources, names or {}, group_labels)
 
     def subset(self, rows: np.ndarray, outcome: Outcome) -> "Design":
         """The design of these rows; `outcome` is already cut to them."""
@@ -73,7 +73,7 @@ class Design:
 
     @property
     def n_units(self) -> int:
-        return len(self.strata)
+        return len(self.unit_strata)
 
     @property
     def cohorts(self) -> Covariate | None:

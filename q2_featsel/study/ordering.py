@@ -12,7 +12,7 @@ _ITERATIONS = 20
 def order_by_drift(table: sparse.csc_array, groups: np.ndarray) -> np.ndarray:
     """Each sample's place along the main axis of change within its group.
 
-    Communities drift, so this is close to the order in time. A shuffled outcome laid along it is
+    Communities drift, so this is close to the order in time. A permuted outcome laid along it is
     as smooth as the real one, which would otherwise fit the drift better than any of them.
     """
     values = described_values(table).tocsr()
