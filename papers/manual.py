@@ -31,9 +31,13 @@ def write_figures(output: Path) -> None:
     across = read("t2d-cross-cohort").dropna().drop(columns=["Selector", "Classifier"])
     _publish("across", across)
 
-    non_linear, hidden = (read(f"t2d-table-{number}").set_index(["p", "ρ"]) for number in (6, 7))
-    both = hidden.add_prefix("7: ").join(non_linear.drop(columns="JMI, 3 bins").add_prefix("6: "))
-    _publish("simulations", both.reset_index().astype({"ρ": str}))
+    halves = [
+        read(f"t2d-table-{number}")
+        .set_index(["p", "ρ"])
+        .rename(columns={"Published": f"Table {number}, published"})
+        for number in (7, 6)
+    ]
+    _publish("simulations", pd.concat(halves, axis=1).reset_index().astype({"ρ": str}))
 
 
 def _publish(name: str, table: pd.DataFrame, floats: str = ".2f", remark: str = "") -> None:

@@ -11,9 +11,10 @@ import pytest
 import qiime2
 from biom.util import biom_open
 
-from papers import published, simulations
+from papers import manual, published, simulations
 from papers.__main__ import EXPERIMENTS, main
 from q2_featsel.datasets import simulate
+from validation.page import DOCS
 
 N_SAMPLES, N_FEATURES, N_MARKERS = 60, 100, 4
 OTUS = [*map(str, published.JMI_OTUS[:N_MARKERS])]
@@ -133,6 +134,16 @@ def test_the_index_draws_and_leads_to_every_page(output, open_page):
     assert len(links) == 5
 
 
+def test_the_manual_gets_the_runs_figures(output, read, tmp_path, monkeypatch):
+    page = Path(shutil.copy(DOCS / "papers.md", tmp_path))
+    monkeypatch.setattr("validation.page.DOCS", tmp_path)
+    manual.write_figures(output)
+    isis = read("t2d-chinese").set_index("Selector").loc["ISIS-SCAD"]
+    row = f"|Chinese|ISIS-SCAD|48|0.97|{isis['Select-first']:.2f}|{isis['Nested']:.2f}|"
+    assert row in page.read_text("utf-8")
+    assert row not in (DOCS / "papers.md").read_text("utf-8")  # A quick run leaves the page alone.
+
+
 def test_absent_tables_are_named_and_the_rest_is_run(data, tmp_path, capsys):
     shutil.copytree(data / "metahit-kegg", tmp_path / "metahit-kegg")
     main(["--data", str(tmp_path), "--output", str(tmp_path), "--quick"])
@@ -151,7 +162,7 @@ def test_a_wrong_folder_is_refused(data, tmp_path, capsys):
 
 
 def test_the_manuals_way_to_import_fizzys_csv_keeps_ids_and_counts(tmp_path, monkeypatch):
-    page = Path(__file__).parents[1] / "docs" / "from-fizzy.md"
+    page = DOCS / "from-fizzy.md"
     code = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)[-1]
     monkeypatch.chdir(tmp_path)
     Path("table.csv").write_text(',001,2.10\r\n0012,1,0\r\n1e5,2,3\r\nNA,0,4\r\n"a, b",5,6\r\n')
