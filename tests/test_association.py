@@ -178,7 +178,7 @@ def test_pairs_need_no_order():
 
 
 def test_every_marker_has_evidence_of_its_own():
-    data = simulate(60, 100, 80, effect=0.3)
+    data = simulate(400, 200, 170, effect=0.15)
     selector = NPFSSelector().fit(data.table, data.labels)
     columns = pd.DataFrame(selector.selection_.columns, selector.eligible_)
     assert (columns["log_bayes_factor"][columns["q_value"] <= 0.1] < 0).any()

@@ -27,7 +27,7 @@ def test_scikit_learn_accepts_it(estimator, check):
 @pytest.mark.parametrize("design", ["groups", "covariates"])
 def test_a_design_is_refused(selector, design):
     data = simulate(40, 20)
-    with pytest.raises(InputError, match="takes no groups or covariates"):
+    with pytest.raises(InputError, match="takes no groups, covariates or cohorts"):
         selector.fit(data.table, data.labels, **{design: np.arange(40) // 4})
     for action in ("random_forest", "lefse"):
         assert design not in plugin.actions[action].signature.parameters

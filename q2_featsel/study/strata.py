@@ -31,20 +31,24 @@ def sample_strata(
     Every further stratum adds noise to an estimate of information, so a covariate that is no
     confounder gets none. The covariate named as `cohorts` is always used.
     """
-    strata, confounders = (
-        np.zeros(len(units), np.int64),
-        _confounders(covariates, outcome, units, cohorts),
-    )
-    if not model_terms(confounders, len(units)).size:
+    strata = np.zeros(len(units), np.int64)
+    confounders = _confounders(covariates, outcome, units, cohorts)
+    terms = model_terms(confounders, len(units))
+    if not terms.size:
         return strata
-    score = _score(confounders, outcome)
+    # A U-shaped effect has no trend, so the flexible fit is tried too, and judges what is left.
+    flexible, targets = propensity(terms, outcome), outcome_columns(outcome)
+    scores = _score(confounders, outcome), flexible
     categories = [each.values for each in confounders if each.categorical]
+
+    def p_value(strata: np.ndarray) -> float:
+        left = (_centred_within(each, strata) for each in (flexible[:, None], targets))
+        return _f_test(*left, len(units) - strata.max() - 1)
+
     for most in range(1, MOST_QUANTILES + 1):
-        strata = stratify(categories, score, partial(_n_quantiles, most))
-        left = (
-            _centred_within(each, strata) for each in (score[:, None], outcome_columns(outcome))
-        )
-        if _f_test(*left, len(units) - strata.max() - 1) > PREDICTS:
+        n_parts = partial(_n_quantiles, most)
+        strata = max((stratify(categories, score, n_parts) for score in scores), key=p_value)
+        if p_value(strata) > PREDICTS:
             break
     return strata
 
