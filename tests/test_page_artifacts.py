@@ -1,4 +1,6 @@
-"""The pages as the framework makes them: from `discover`, and from a neighbour's importance."""
+"""The pages as the framework makes them: from `discover`, a neighbour, and a past release."""
+
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -24,8 +26,17 @@ def test_discovers_report_holds_its_own_scores(open_page):
     assert "3-fold cross-validation" in page.text
 
     other = action("mutual_info")(table, inputs.metadata, criterion="jmi", n_features=4)
-    with pytest.raises(InputError, match="selection was made by JMI"):
+    with pytest.raises(InputError, match="'mim' in the scores and 'jmi' in the selection"):
         action("report")(table, *other, inputs.metadata, scores=found.scores)
+
+
+@pytest.mark.parametrize(
+    ("name", "visualizer"), [("details", "summarize"), ("scores", "performance")]
+)
+def test_what_the_first_release_wrote_is_drawn(open_page, name, visualizer):
+    show = action(visualizer)
+    artifact = Artifact.load(str(Path(__file__).parent / "artifacts" / "0.1.0" / f"{name}.qza"))
+    assert open_page(show(artifact).visualization).figures
 
 
 def test_a_sample_classifiers_importance(open_page):

@@ -91,8 +91,10 @@ def test_hashed_ids_leave_every_class_in_view(view, named):
     page = show(
         view, inputs, taxonomy=plain.taxonomy.set_axis(hashes) if named else None, width=1400
     )
-    (edge,) = page.each("#features .scroll", "node.getBoundingClientRect().right")
-    assert max(page.each("#features .number", "node.getBoundingClientRect().right")) <= edge + 1
+    right = "node.getBoundingClientRect().right"
+    for table in ("features", "markers"):
+        (edge,) = page.each(f"#{table} .scroll", right)
+        assert max(page.each(f"#{table} .number", right)) <= edge + 1
     label = page.marks("differences", "rect")[0]["label"]
     page.browser.fill("#features input", label)
     assert [row["Name" if named else "Feature ID"] for row in page.rows("features")] == [label]

@@ -128,6 +128,10 @@ def test_cohorts_and_covariates(view):
     np.testing.assert_allclose(dots, expected, 1e-3)
     i2 = f"I² {features[f'{effect}_i2']['shared']:.0%}"
     assert any(label.startswith(i2) for label in page.labels("forest"))
+    pooled = next(row for row in page.rows("pooled") if row["Name"] == "shared")
+    ends = (features[f"pooled_{effect}{end}"]["shared"] for end in ("", "_low", "_high"))
+    assert pooled["Log₂ fold change"] == "{:.2f} ({:.2f}, {:.2f})".format(*ends)
+    assert "Two cohorts" not in page.text
     apart = {row["Feature ID"]: row["Rests on"] for row in page.rows("one-cohort")}
     markers = {row["Feature ID"]: row for row in page.rows("markers")}
     assert apart["local"] == "c2"
@@ -141,6 +145,25 @@ def test_cohorts_and_covariates(view):
     counts = pd.crosstab(design["covariates"].to_dataframe()["drug"], inputs.labels)
     for row in page.rows("covariates")[:2]:
         assert int(row["In case"]) == counts["case"][row["Level"]]
+
+
+def test_two_cohorts_and_a_marker_that_rests_on_one(view):
+    inputs, _ = four_cohorts()
+    halves = inputs.column(np.where(np.arange(240) < 120, "east", "west"), "site")
+    page, details = shown(view, inputs, cohorts=halves)
+    assert page.each(".caution")[0].startswith("Two cohorts can show")
+    assert "resting on one cohort" in page.answer
+    assert "rests_on" in page.each("li code")
+    states = {row["id"]: row["state"] for row in view(summarize, details).tsv("scores")}
+    assert (states["shared"], states["local"]) == ("Selected", "Rests on one cohort")
+
+
+def test_a_saved_figure_names_the_comparison_that_was_picked(view):
+    page, details = shown(view, study("several classes"))
+    reference, _, last = details.run.outcome.classes
+    page.pick("volcano", f"{last} versus {reference}")
+    assert f"{last} versus {reference}" in page.download("volcano", "SVG").decode()
+    assert f"each class versus {reference}" in page.download("effects", "SVG").decode()
 
 
 def test_without_details_the_direction_comes_from_the_effects(view):
@@ -178,6 +201,7 @@ def test_trajectories(view, changes):
     np.testing.assert_allclose(points["time"], days[points["sample"]])
     assert (subjects[points["sample"]].groupby(points["subject"].to_numpy()).nunique() == 1).all()
     assert ("Thick lines" in page.text) != changes
+    assert ("pairs" in page.figures) == changes
 
 
 def test_pairs_are_joined(view):
@@ -195,6 +219,7 @@ def test_a_run_that_selects_nothing_says_what_it_could_have_found(view):
     reach = details.run.detectable
     assert f"{100 * reach.prevalence_difference:.0f} percentage points" in page.text
     assert "raise min_prevalence" in page.text
+    assert "raise min_prevalence" in view(summarize, details).text
 
 
 def test_each_coefficient_has_its_class(view):

@@ -34,13 +34,15 @@ def test_the_report_agrees_with_the_table(view):
     selected, relative = importance.index[importance["importance"] > 0], inputs.relative
 
     answer = page.tab.inner_text(".answer")
+    n_eligible = ((relative > 0).sum() >= details.run.features.min_present).sum()
     assert answer.startswith(
-        f"{len(selected)} of {relative.any().sum()} features are linked to “status” beyond chance"
+        f"{len(selected)} of {n_eligible} features are linked to “status” beyond chance"
     )
     means = relative.groupby(inputs.labels).mean()
     for id_ in selected[:3]:
-        assert re.search(rf"{id_}.*?higher in (\w+)", answer)[1] == means[id_].idxmax()
+        assert re.search(rf"{id_}.*?higher in “(\w+)", answer)[1] == means[id_].idxmax()
 
+    assert set(page.each("#distributions .role-legend-label text")) == set(inputs.labels)
     shown = {(bar["id"], bar["group"]): bar for bar in page.marks("distributions", "rect")}
     assert len(shown) == 2 * len(selected)
     for (id_, label), bar in shown.items():
@@ -137,6 +139,17 @@ def test_a_feature_that_peaks_in_the_middle_is_given_no_direction():
     assert highlights(OutcomeRecord("pH", "number", [], []), features) == expected
 
 
+def test_the_opening_says_when_presence_and_abundance_disagree():
+    features = pd.DataFrame({"label": ["a", "b"], "higher_in": "high"})
+    features[["log2_fold_change_low:high", "log2_fold_change_high:high"]] = [[1, 2], [1, 2]]
+    features[["log_odds_ratio_low:high", "log_odds_ratio_high:high"]] = [[-2, 0.1], [-2, -1]]
+    outcome = OutcomeRecord("y", "classes", ["low", "middle", "high"], [9, 9, 9])
+    assert highlights(outcome, features) == (
+        "They are a and b, both highest in “high”. For b, presence and abundance where present go "
+        "opposite ways."
+    )
+
+
 def test_the_report_refuses_another_outcome(tmp_path):
     inputs = study()
     importance, details = inputs.select(mutual_info)
@@ -150,7 +163,7 @@ def test_frequencies_stand_against_permutations_and_threshold(view):
     page = view(summarize, details)
     read = lambda mark: page.value_at("frequencies", "y", mark["drawn"]["y"])  # noqa: E731
     real = np.array([read(dot) for dot in page.marks("frequencies", "symbol")])
-    np.testing.assert_allclose(real, details.features["frequency"][: len(real)], atol=1e-9)
+    np.testing.assert_allclose(real, details.features["frequency"].nlargest(len(real)), atol=1e-9)
     (threshold,) = page.marks("frequencies", "rule")
     assert (real >= read(threshold) - 1e-9).sum() == details.run.n_selected
     assert {point["permutation"] for point in page.marks("frequencies", "line")} == set(range(20))

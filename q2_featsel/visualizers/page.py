@@ -1,8 +1,10 @@
 """Write sections as a page that works offline."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +51,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["with_code"] = _with_code
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     html = templates.get_template(TEMPLATE).render(
         title=title,
@@ -59,6 +62,11 @@ def write_page(
         version=__version__,
     )
     (folder / "index.html").write_text(html, encoding="utf-8")
+
+
+def _with_code(text: str) -> str:
+    """Escaped HTML. Notes also go to the command line, so they name parameters in backticks."""
+    return re.sub(r"`([a-z][a-z0-9_ =-]*)`", r"<code>\1</code>", escape(text))
 
 
 def _copy_assets(target: Path) -> None:

@@ -87,7 +87,7 @@ function fitted(spec, theme, width) {
     spec.config ?? {},
   );
   if (spec.facet?.field) {
-    const panel = spec.spec.width + (spec.usermeta?.panelMargin ?? PANEL_MARGIN);
+    const panel = spec.usermeta?.panelWidth ?? spec.spec.width + PANEL_MARGIN;
     return { columns: Math.max(1, Math.floor(width / panel)), ...spec, config };
   }
   if (spec.width || !(spec.mark || spec.layer)) return { ...spec, config };

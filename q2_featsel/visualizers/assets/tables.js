@@ -14,6 +14,13 @@ function searchWords(text) {
   return searchable(text).split(/[\s_]+/).map((word) => word.replace(/[,;.…]+$/, "")).filter(Boolean);
 }
 
+// A table that does not fit takes the room beside the text, and then wraps its cells.
+function fitTable(scroll) {
+  const steps = ["wide", "tight"];
+  scroll.classList.remove(...steps);
+  for (const step of steps) if (scroll.scrollWidth > scroll.clientWidth) scroll.classList.add(step);
+}
+
 function showTable(node, table) {
   const search = node.querySelector("input");
   const more = node.querySelector(".more");
@@ -99,5 +106,6 @@ function showTable(node, table) {
   offerDownloads(node, makers, () => `${choice() ?? ""} ${search.value}`);
   fill();
   const scroll = node.querySelector(".scroll");
-  scroll.classList.toggle("wide", scroll.scrollWidth > scroll.clientWidth);
+  fitTable(scroll);
+  addEventListener("resize", () => fitTable(scroll));
 }

@@ -5,18 +5,23 @@ from dataclasses import replace
 import pandas as pd
 
 from q2_featsel.selectors.record import Details, SelectionRun
-from q2_featsel.stats.effect_names import column, contrast_labels
+from q2_featsel.stats.effect_names import contrast_labels
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import BLUE, INK, MUTED, category, colours, layer
-from q2_featsel.visualizers.figures.supplement import markers_table
+from q2_featsel.visualizers.figures.supplement import markers_table, pooled_tables
 from q2_featsel.visualizers.parts import Figure, File, Paragraph, Part, Section
 from q2_featsel.visualizers.signature import rank_ranges, with_names
-from q2_featsel.visualizers.text.columns import EFFECT_TITLES
-from q2_featsel.wording import count, listed, quoted
+from q2_featsel.wording import count, first_of, listed, quoted
 
-MOST_LINES, LINES_AT_ONCE = 600, 32
+# A longer list is cut to fewer lines, which leaves the page's room to its tables.
+MOST_LINES, LINES_IF_CUT, LINES_AT_ONCE = 1100, 400, 32
 _KINDS = ["marker", "cohort", "summary"]
+_TWO_COHORTS = (
+    "Two cohorts can show that a marker is peculiar to neither, but not how it varies between "
+    "populations. So the random-effects intervals are very wide, and I² says little: read each "
+    "cohort’s own effect."
+)
 
 
 def set_aside(details: Details, taxonomy: pd.Series | None) -> pd.DataFrame:
@@ -30,7 +35,8 @@ def cohorts_section(details: Details, markers: pd.DataFrame, apart: pd.DataFrame
     run, by_cohort = details.run, details.cohorts
     if by_cohort is None or by_cohort.empty:
         return Section("Cohorts", [])
-    parts: list[Part] = [*_forest(run, by_cohort, markers, apart)]
+    parts: list[Part] = [Paragraph(_TWO_COHORTS, "caution")] * (by_cohort["cohort"].nunique() == 2)
+    parts += [*_forest(run, by_cohort, markers, apart), *pooled_tables(markers, run)]
     parts.append(File("by-cohort", "Each marker in each cohort", by_cohort, len(by_cohort)))
     if not apart.empty:
         parts += [
@@ -55,13 +61,7 @@ def _lines(run: SelectionRun, by_cohort: pd.DataFrame, features: pd.DataFrame) -
     own = by_cohort.join(features[["label", "markers"]], on="id", how="inner")
     own["text"] = own["cohort"] + " (" + own["n_samples"].astype(str) + ")"
     keep, outcome = ["id", "label", "markers", "text"], run.outcome
-    summaries = effects.effect_rows(
-        features.assign(text="Random effects"), outcome, keep, "pooled_"
-    )
-    for effect in EFFECT_TITLES:
-        for part in ("i2", "heterogeneity_p"):
-            names = [column(effect, part, label) for label in contrast_labels(outcome.classes)]
-            summaries[column(effect, part)] = features[names].to_numpy().ravel(order="F")
+    summaries = effects.pooled_rows(features.assign(text="Random effects"), outcome, keep)
     headings = summaries[["id", "label", "markers", "comparison"]].assign(text=summaries["label"])
     kinds = headings, effects.effect_rows(own, outcome, keep), summaries
     lines = pd.concat(rows.assign(kind=kind) for kind, rows in zip(_KINDS, kinds, strict=True))
@@ -73,9 +73,11 @@ def _forest(
 ) -> list[Figure]:
     n_lines = by_cohort["cohort"].nunique() + 2
     n_comparisons = len(contrast_labels(run.outcome.classes))
-    at_once, most = max(1, LINES_AT_ONCE // n_lines), max(1, MOST_LINES // n_lines // n_comparisons)
-    apart = apart.iloc[: most // 3]
-    best = markers.iloc[: most - len(apart)]
+    at_once, best = max(1, LINES_AT_ONCE // n_lines), markers
+    if (len(markers) + len(apart)) * n_lines * n_comparisons > MOST_LINES:
+        most = max(1, LINES_IF_CUT // n_lines // n_comparisons)
+        apart = apart.iloc[: most // 3]
+        best = markers.iloc[: most - len(apart)]
     places = pd.Series(range(1, len(apart) + 1), apart.index)
     features = pd.concat(
         [best, apart] if len(apart) and len(best) else [best if len(best) else apart]
@@ -129,7 +131,9 @@ def _forest(
         "Effects in each cohort",
         effects.side_by_side(panels) | {"transform": numbered},
         rounded(rows, 4),
-        f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
+        f"For {first_of(len(best), len(markers))}. "
+        * bool(len(best))
+        + f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
         "brackets), and diamonds their random-effects summary, with 95% intervals. I² is the share "
         "of the variation between cohorts that is beyond chance, and p tests for any. "
         + effects.about_marks(rows[rows["kind"] != _KINDS[0]]),

@@ -3,14 +3,42 @@
 import pandas as pd
 
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.visualizers.figures.effects import adjustment_figures
-from q2_featsel.visualizers.parts import Section, Table
-from q2_featsel.wording import quoted
+from q2_featsel.visualizers.figures import effects
+from q2_featsel.visualizers.figures.charts import GREY, INK, category, colours
+from q2_featsel.visualizers.parts import Figure, Section, Table
+from q2_featsel.visualizers.signature import FEATURE_HOVER
+from q2_featsel.wording import first_of, listed, quoted
+
+_MODELS = ["Before adjustment", "After adjustment"]
 
 
 def covariates_section(features: pd.DataFrame, run: SelectionRun, n_shown: int) -> Section:
     ties = [_ties_table(run)] if run.covariate_ties else []
-    return Section("Covariates", [*ties, *adjustment_figures(features, run, n_shown)])
+    return Section("Covariates", [*ties, *_adjustment_figures(features, run, n_shown)])
+
+
+def _adjustment_figures(features: pd.DataFrame, run: SelectionRun, n_shown: int) -> list[Figure]:
+    best = features.iloc[:n_shown]
+    before = effects.effect_rows(best, run.outcome, effects.NAMES, "unadjusted_")
+    if not effects.estimated(before):
+        return []
+    after = effects.effect_rows(best, run.outcome, effects.NAMES)
+    rows = pd.concat([before.assign(model=_MODELS[0]), after.assign(model=_MODELS[1])])
+    height, shared = effects.feature_rows(category("model"))
+    shared["color"] = colours("model", _MODELS, [GREY, INK])
+    figure = Figure(
+        "adjustment",
+        "Effects before and after adjustment",
+        effects.side_by_side(effects.interval_panels(rows, height, shared)),
+        rows,
+        f"For {first_of(len(best), len(features))}. Adjustment is for "
+        f"{listed(map(quoted, run.adjusted.covariates), 6)}. An effect that shrinks was partly "
+        "the covariates’; an interval that widens says that the two are hard to tell apart. "
+        + effects.about_marks(rows),
+        hover=FEATURE_HOVER | {"model": "Model"} | effects.EFFECT_HOVER,
+        pick="comparison" if len(run.outcome.classes) > 2 else None,
+    )
+    return [figure]
 
 
 def _ties_table(run: SelectionRun) -> Table:

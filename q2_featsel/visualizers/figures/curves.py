@@ -181,7 +181,7 @@ def paths_figure(paths: CoefficientPaths, labels: pd.Series, n_selected: int) ->
     return Figure(
         "paths",
         "Coefficient paths",
-        {"height": 320, "layer": layers},
+        {"height": 320, "layer": layers, "config": {"legend": {"labelLimit": 400}}},
         rows,
         f"How the coefficients of {first_of(len(ids), n_selected)} grow as the penalty falls."
         + " The run records no more paths than these." * (len(ids) < n_selected)

@@ -10,7 +10,6 @@ from q2_featsel.study.outcome import Outcome
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     FAINT,
-    INK,
     PALETTE,
     category,
     colours,
@@ -27,6 +26,7 @@ HEATMAP_ROWS, HEATMAP_COLUMNS = 30, 200
 SCATTER_PANELS, SCATTER_POINTS = 6, 500
 
 _BOXES_AT_ONCE = 48
+_PANEL_ROOM = 316  # pixels, with the axis and the gap
 _RISING = ["#a6bddb", "#5a9bcb", "#1f66a5", "#0b2f5b"]
 
 
@@ -96,7 +96,11 @@ def _boxes(markers: Markers) -> Figure:
     boxes = [
         layer({"type": "bar", "height": 1.2}, x=x["p5"], x2={"field": "p95"}, color=colour),
         layer("bar", x=x["p25"], x2={"field": "p75"}, color=colour),
-        layer({"type": "point", "size": 22, "fill": "white", "stroke": INK}, x=x["median"]),
+        layer(
+            {"type": "point", "size": 22, "fill": "white", "filled": False},
+            x=x["median"],
+            color=colour,
+        ),
     ]
     bars = layer(
         "bar", y=y | {"axis": between | {"labels": False}}, yOffset=offset, x=share, color=colour
@@ -207,15 +211,17 @@ def _heatmap(markers: Markers) -> Figure:
     )
 
 
-def feature_panels(chart: Spec, transforms: Sequence[Spec] = ()) -> Spec:
-    """This chart for each `label`, in the order of the rows."""
+def feature_panels(chart: Spec, transforms: Sequence[Spec] = (), shared_axis: bool = False) -> Spec:
+    """This chart for each `label`, in the order of the rows, with one y axis or one each."""
+    width, height = (266, 200) if shared_axis else (226, 160)
     return {
         "facet": category("label", header={"labelLimit": 260}, sort={"field": "place"}),
         "transform": [{"window": [{"op": "row_number", "as": "place"}]}, *transforms],
         "spacing": 24,
-        "spec": {"width": 226, "height": 160, **chart},
-        "resolve": {"axis": {"x": "independent"}},
-        "usermeta": {"panelMargin": 90},
+        "spec": {"width": width, "height": height, **chart},
+        "resolve": {"axis": {"x": "independent"}}
+        | ({} if shared_axis else {"scale": {"y": "independent"}}),
+        "usermeta": {"panelWidth": _PANEL_ROOM},
     }
 
 
@@ -239,12 +245,10 @@ def _scatter(markers: Markers) -> Figure:
         y |= {"scale": {"type": "sqrt"}, "axis": {"format": "~p", "tickCount": 4, "minExtent": 42}}
     x = quantity("outcome", outcome.name, scale={"zero": False}, axis={"tickCount": 4})
     dots = layer({"type": "point", "size": 18, "opacity": 0.55}, x=x, y=y)
-    spec = feature_panels(dots)
-    spec["resolve"]["scale"] = {"y": "independent"}
     return Figure(
         "scatter",
         f"The strongest trends with {quoted(outcome.name)}",
-        spec,
+        feature_panels(dots),
         pd.concat(panels),
         "Each dot is a sample."
         + f" {len(rows)} of {n_samples:,} are drawn, evenly spaced." * (len(rows) < n_samples)

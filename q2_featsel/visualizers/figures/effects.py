@@ -1,4 +1,4 @@
-"""The markers' effects with their intervals: adjusted, and before and after adjustment."""
+"""The markers' effects with their intervals: the opening figure, and what others share with it."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES, heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
-from q2_featsel.wording import first_of, listed, quoted
+from q2_featsel.wording import first_of, quoted
 
 # With more comparisons than this, the reader picks one.
 MOST_COMPARISONS_AT_ONCE = 3
@@ -58,30 +58,51 @@ def effect_rows(
     return pd.concat(frames, ignore_index=True)
 
 
+def pooled_rows(
+    features: pd.DataFrame, outcome: OutcomeRecord, keep: Sequence[str]
+) -> pd.DataFrame:
+    """As `effect_rows`, for the cohorts' random-effects summaries, with their heterogeneity."""
+    rows = effect_rows(features, outcome, keep, "pooled_")
+    for effect in EFFECT_TITLES:
+        for part in ("i2", "heterogeneity_p"):
+            names = [column(effect, part, label) for label in contrast_labels(outcome.classes)]
+            rows[column(effect, part)] = features[names].to_numpy().ravel(order="F")
+    return rows
+
+
 def estimated(rows: pd.DataFrame) -> list[str]:
     """The effects that any of these rows has."""
     return [effect for effect in EFFECT_TITLES if rows[effect].notna().any()]
 
 
-def effect_axis(rows: pd.DataFrame, effect: str) -> Spec:
-    comparisons = rows["comparison"].unique()
-    title = [EFFECT_TITLES[effect], *(comparisons if len(comparisons) == 1 else ())]
+def effect_axis(effect: str, all_classes: bool = False) -> Spec:
+    """It names the comparison that is drawn, so that a saved figure explains itself."""
+    first = "data('rows')[0]"
+    compared = f"'each class versus ' + {first}.reference" if all_classes else f"{first}.comparison"
+    title = {"expr": f"['{EFFECT_TITLES[effect]}', {compared}]"}
     return quantity(effect, axis={"title": title, "tickCount": 5, "grid": False, "titleLimit": 260})
 
 
 def interval_panels(
-    rows: pd.DataFrame, height: Spec, shared: Spec, point: Spec | None = None
+    rows: pd.DataFrame,
+    height: Spec,
+    shared: Spec,
+    point: Spec | None = None,
+    all_classes: bool = False,
 ) -> list[Spec]:
     """A panel for each effect. `shared` encodes the rows and colours, and `point` the estimates."""
     panels: list[Spec] = []
     for effect in estimated(rows):
         own = shared | {"y": unlabelled(shared["y"])} if panels else shared
-        x = effect_axis(rows, effect) | {"scale": {"nice": False, "padding": 8}}
+        x = effect_axis(effect, all_classes) | {"scale": {"nice": False, "padding": 8}}
         low, high = (f"datum.{column(effect, end)}" for end in ("low", "high"))
         # An interval from two or three samples would squeeze all the others, so it is cut short.
+        spread = [{"op": op, "field": effect, "as": op} for op in ("min", "max")]
+        span = "max(datum.max, 0) - min(datum.min, 0)"
         transform = [
-            {"joinaggregate": [{"op": op, "field": effect, "as": op} for op in ("min", "max")]},
-            {"calculate": "0.4 * (max(datum.max, 0) - min(datum.min, 0)) + 1", "as": "room"},
+            {"calculate": f"isValid({low}) ? {high} - {low} : null", "as": "width"},
+            {"joinaggregate": [*spread, {"op": "q1", "field": "width", "as": "narrow"}]},
+            {"calculate": f"0.4 * ({span}) + max(1, datum.narrow || 0)", "as": "room"},
             {
                 "calculate": f"isValid({low}) ? max({low}, min(datum.min, 0) - datum.room) : 0",
                 "as": "start",
@@ -167,11 +188,10 @@ def about_effects(record: StudyRecord) -> str:
 
 
 def about_marks(rows: pd.DataFrame) -> str:
-    """For a caption, where some effects or intervals are missing."""
+    """For a caption: the intervals that are cut short, or missing."""
     lows = rows[[column(effect, "low") for effect in estimated(rows)]]
-    return "With too few samples for an interval, a dot is faint or missing." * bool(
-        lows.isna().any(axis=None)
-    )
+    faint = " Where too few samples have or lack a feature, its dot is faint or missing."
+    return "Arrows mark any interval that is cut short." + faint * bool(lows.isna().any(axis=None))
 
 
 def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -> list[Figure]:
@@ -182,7 +202,7 @@ def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -
         return []
     picks = len(classes) - 1 > MOST_COMPARISONS_AT_ONCE
     height, shared = feature_rows(category("other") if several and not picks else None)
-    colour = direction_colours(outcome)[0]
+    colour = direction_colours(outcome)[0] | {"title": outcome.name if classes else None}
     hover = FEATURE_HOVER | {"side": heading("higher_in" if classes else "direction", record)}
     others = [column("prevalence", label=label) for label in classes[1:] or [None]]
     rows["prevalence"] = best[others].to_numpy().ravel(order="F")
@@ -203,45 +223,29 @@ def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -
             "prevalence": ("Prevalence in", "other"),
         }
     panels = interval_panels(
-        rows, height, shared | {"color": colour | {"field": "other" if several else "side"}}
+        rows,
+        height,
+        shared | {"color": colour | {"field": "other" if several else "side"}},
+        all_classes=several and not picks,
     )
     encoding = shared | {"y": unlabelled(shared["y"])}
     panels.append({"width": 110, "height": height, "encoding": encoding, "layer": dots})
     coloured = " Their colour is the class in which the feature is higher." * (len(classes) == 2)
+    unlike = (
+        " Prevalences count every sample alike, whereas effects weigh each group alike or compare "
+        "its samples with each other."
+    ) * bool(record.adjusted.groups)
     figure = Figure(
         "effects",
         "Effects of the strongest markers",
         side_by_side(panels),
         rows,
         f"For {first_of(len(best), len(features))}, by rank. {about_effects(record)}{coloured} The "
-        "fold change compares only the samples that have the feature. Selected features’ effects "
-        f"tend to be overstated. {about_marks(rows)}",
+        "fold change compares only the samples that have the feature, and the odds ratio is on the "
+        f"natural log scale. Selected features’ effects tend to be overstated.{unlike} "
+        + about_marks(rows),
         hover={**hover, "comparison": "Comparison", **EFFECT_HOVER, **shares},
         formats=dict.fromkeys(shares, ".0%"),
         pick="comparison" if picks else None,
-    )
-    return [figure]
-
-
-def adjustment_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -> list[Figure]:
-    best, models = features.iloc[:n_shown], ["Before adjustment", "After adjustment"]
-    before = effect_rows(best, record.outcome, NAMES, "unadjusted_")
-    if not estimated(before):
-        return []
-    after = effect_rows(best, record.outcome, NAMES)
-    rows = pd.concat([before.assign(model=models[0]), after.assign(model=models[1])])
-    height, shared = feature_rows(category("model"))
-    shared["color"] = colours("model", models, [GREY, INK])
-    figure = Figure(
-        "adjustment",
-        "Effects before and after adjustment",
-        side_by_side(interval_panels(rows, height, shared)),
-        rows,
-        f"For {first_of(len(best), len(features))}. Adjustment is for "
-        f"{listed(map(quoted, record.adjusted.covariates), 6)}. An effect that shrinks was partly "
-        "the covariates’; an interval that widens says that the two are hard to tell apart. "
-        + about_marks(rows),
-        hover=FEATURE_HOVER | {"model": "Model"} | EFFECT_HOVER,
-        pick="comparison" if len(record.outcome.classes) > 2 else None,
     )
     return [figure]

@@ -1,4 +1,4 @@
-"""The best markers subject by subject: over time, or joined between classes."""
+"""The best markers subject by subject: over time, and joined between classes."""
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,9 @@ def subjects_section(markers: Markers, run: SelectionRun) -> Section:
     study, parts = markers.study, []
     if study.design.groups is not None and not markers.features.empty:
         if run.samples.times is not None:
-            parts = [_trajectories(markers, run)]
-        elif study.outcome.classes and varies_within(study.outcome.values, study.design.units):
-            parts = [_pairs(markers)]
+            parts.append(_trajectories(markers, run))
+        if study.outcome.classes and varies_within(study.outcome.values, study.design.units):
+            parts.append(_pairs(markers))
     return Section("Subject by subject", parts)
 
 
@@ -89,10 +89,11 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
         axis={"tickCount": 5, "grid": False},
     )
     caption, subject = _caption(markers, subjects, drawn), {"detail": {"field": "subject"}}
+    few = len(drawn) <= FEW_SAMPLES
     if varies_within(codes, subjects):
         marks = [
-            (_THIN | {"color": GREY}, None, subject),
-            ({"type": "point", "size": 16}, None, {"color": colour}),
+            (_THIN | {"color": GREY, "opacity": 0.8 if few else 0.3}, None, subject),
+            ({"type": "point", "size": 16 if few else 8}, None, {"color": colour}),
         ]
     else:
         at, code, medians = running_medians(values, times, codes)
@@ -100,7 +101,7 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
         rows = pd.concat([rows, _long(markers, middles, medians)])
         marks = [
             (
-                _THIN | {"opacity": 0.35 if len(drawn) <= FEW_SAMPLES else 0.14},
+                _THIN | {"opacity": 0.35 if few else 0.14},
                 "datum.subject",
                 subject | {"color": colour},
             ),
@@ -113,7 +114,7 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
     return Figure(
         "trajectories",
         "Each subject over time",
-        feature_panels({"layer": layers}, [floor]),
+        feature_panels({"layer": layers}, [floor], shared_axis=True),
         rows.assign(abundance=rounded(rows[["abundance"]], 3)["abundance"].to_numpy()),
         caption,
         hover={"sample": "Sample", "time": run.adjusted.time or "", "group": outcome.name}
@@ -131,7 +132,7 @@ def _pairs(markers: Markers) -> Figure:
     rows = _long(markers, points.iloc[drawn], means[drawn])
     y, floor = _abundance_axis(markers, rows)
     axis = {"labelAngle": -35 if len("".join(classes)) > 28 else 0}
-    x = category("group", scale={"domain": classes, "padding": 0.35}, axis=axis)
+    x = category("group", study.outcome.name, scale={"domain": classes, "padding": 0.35}, axis=axis)
     layers = [
         layer(_THIN | {"color": GREY, "opacity": 0.7}, x=x, y=y, detail={"field": "subject"}),
         layer(
@@ -144,7 +145,7 @@ def _pairs(markers: Markers) -> Figure:
     return Figure(
         "pairs",
         "Each subject in each class",
-        feature_panels({"layer": layers}, [floor]),
+        feature_panels({"layer": layers}, [floor], shared_axis=True),
         rounded(rows, 3),
         _caption(markers, subjects, drawn)
         + " A dot is the mean of its samples in that class." * (len(subjects) < len(study.rows)),

@@ -5,14 +5,15 @@ import pandas as pd
 from q2_featsel.stats.effect_names import column, contrast_labels
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.effects import about_effects
+from q2_featsel.visualizers.figures.effects import ENDS, about_effects, estimated, pooled_rows
 from q2_featsel.visualizers.parts import File, Table
 from q2_featsel.visualizers.signature import name_columns, with_names
 from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
-from q2_featsel.wording import count
+from q2_featsel.wording import count, first_of
 
 MOST_CELLS = 800_000  # more would not fit in a report, even compressed
+MOST_POOLED_ROWS = 100
 _NAME_HEADINGS = {"rank": "Rank", "name": "Name", "id": "Feature ID"}
 
 
@@ -49,7 +50,7 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
         columns=["importance", "selected", "eligible"], errors="ignore"
     )
     data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
-    data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 4)
+    data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 6)
     caption = about_effects(record) if effects else ""
     if adjusted_for(record):
         caption += " Prevalences are as observed."
@@ -68,6 +69,43 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
         intervals=intervals,
         n_rows=len(features),
     )
+
+
+def pooled_tables(features: pd.DataFrame, record: StudyRecord) -> list[Table]:
+    """The numbers behind the forest plot's diamonds."""
+    n_comparisons = len(contrast_labels(record.outcome.classes))
+    best = features.iloc[: max(1, MOST_POOLED_ROWS // n_comparisons)]
+    rows = pooled_rows(best, record.outcome, ["id", "rank", "label"])
+    if not estimated(rows):
+        return []
+    headings = {"rank": "Rank", "name": "Name"}
+    if n_comparisons > 1:
+        headings["comparison"] = "Comparison"
+    names, formats, intervals = {"label": "name"}, {}, {}
+    for effect in estimated(rows):
+        pooled, low, high = (column(f"pooled_{effect}", end) for end in ENDS)
+        i2, p = column(effect, "i2"), column(effect, "heterogeneity_p")
+        headings |= {pooled: EFFECT_HEADINGS[effect], i2: "I²", p: "Heterogeneity p"}
+        formats |= {pooled: ".2f", i2: ".0%", p: ".2g"}
+        intervals[pooled] = low, high
+    names |= {
+        column(effect, end): column(f"pooled_{effect}", end)
+        for effect in EFFECT_HEADINGS
+        for end in ENDS
+    }
+    table = Table(
+        "pooled",
+        "Effects pooled over the cohorts",
+        rounded(rows.sort_values("rank", kind="stable").rename(columns=names), 6),
+        f"For {first_of(len(best), len(features))}: the random-effects summaries, with 95% "
+        "intervals. Quote these for cohorts like the ones studied, and the markers’ own effects "
+        "for the cohorts at hand. Pooling needs two cohorts that each give an interval.",
+        formats=formats,
+        folded_rows=5,
+        headings=headings,
+        intervals=intervals,
+    )
+    return [table]
 
 
 def all_features_file(features: pd.DataFrame, taxonomy: pd.Series | None) -> File:

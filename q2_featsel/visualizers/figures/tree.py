@@ -6,11 +6,12 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from q2_featsel.study.record import OutcomeRecord
+from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.taxonomy import RANKS, Path, named_taxa, paths_to
 from q2_featsel.visualizers.figures.charts import GREY, MUTED, layer
 from q2_featsel.visualizers.figures.effects import direction_colours, sides
 from q2_featsel.visualizers.parts import Figure
+from q2_featsel.visualizers.text.columns import heading
 from q2_featsel.wording import first_of
 
 MOST_LEAVES = 40
@@ -19,7 +20,8 @@ _BROAD_RANKS = RANKS[: RANKS.index("genus")]
 _ROW, _LETTER = 19, 5.6  # pixels
 
 
-def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]:
+def tree_figures(features: pd.DataFrame, record: StudyRecord) -> list[Figure]:
+    outcome = record.outcome
     known = (id_ for id_, lineage in features["lineage"].items() if named_taxa(lineage))
     placed = features.loc[list(islice(known, MOST_LEAVES))]
     clades = _clades(placed["lineage"]) if len(placed) > 1 else {}
@@ -30,12 +32,10 @@ def tree_figures(features: pd.DataFrame, outcome: OutcomeRecord) -> list[Figure]
     # Both scales are the pixels themselves.
     x, y = ({"field": name, "type": "quantitative", "scale": None} for name in "xy")
     colour = direction_colours(outcome)[0]
-    colour["title"] = (
-        "Higher in" if len(outcome.classes) == 2 else "Highest in" if outcome.classes else None
-    )
+    colour["title"] = heading("higher_in", record) if outcome.classes else None
     twigs = [
-        ({"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y}),
-        ({"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}}),
+        {"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y},
+        {"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}},
     ]
     line, words = {"type": "rule", "strokeWidth": 1.5}, {"field": "name"}
     above = {"type": "text", "align": "right", "baseline": "bottom", "dx": -4, "dy": -2}

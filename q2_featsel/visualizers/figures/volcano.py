@@ -9,7 +9,7 @@ from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import GREY, guide, layer, quantity
 from q2_featsel.visualizers.parts import Figure
-from q2_featsel.visualizers.text.columns import EFFECT_TITLES
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES, heading
 from q2_featsel.wording import count
 
 MOST_POINTS, NUMBERED = 2000, 5
@@ -28,12 +28,15 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
         name=name_features(drawn.index, taxonomy)["label"],
         side=effects.sides(drawn, outcome).where(selected),
     )
-    rows = effects.effect_rows(drawn, outcome, ["name", "rank", "side", "p_value", "q_value"])
+    kept = ["name", "rank", "side", "p_value", "q_value"]
+    rows = effects.effect_rows(drawn, outcome, kept)
     if not effects.estimated(rows):
         return []
-    y = quantity("evidence", "−log₁₀ p")
+    y = quantity("evidence", "−log₁₀ p", scale={"domainMin": 0, "padding": 12, "nice": False})
     colour = effects.direction_colours(outcome)[0]
-    colour["title"] = "Selected, higher in" if outcome.classes else "Selected"
+    colour["title"] = heading("higher_in", details.run) if outcome.classes else None
+    if not selected.any():
+        colour["legend"] = None
     size = 26 if len(drawn) < 800 else 14
     number = {"type": "text", "align": "left", "dx": 5, "fontSize": 10}
     panels = [
@@ -64,7 +67,7 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
                 ),
             ],
         }
-        for x in (effects.effect_axis(rows, effect) for effect in effects.estimated(rows))
+        for x in map(effects.effect_axis, effects.estimated(rows))
     ]
     several = len(outcome.classes) > 2
     evidence = {"calculate": "-log(datum.p_value) / LN10", "as": "evidence"}
@@ -72,17 +75,13 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
         "volcano",
         "Volcano plot",
         {"transform": [evidence], "hconcat": panels, "spacing": 22},
-        rounded(
-            rows[
-                ["name", "rank", "side", "p_value", "q_value", *EFFECT_TITLES]
-                + ["comparison"] * several
-            ],
-            3,
-        ),
+        rounded(rows[[*kept, *EFFECT_TITLES, "comparison"]], 3),
         f"Each dot is one of {count(len(tested), 'tested feature')}; the grey ones were not "
         "selected, and numbers are ranks. One p-value covers abundance and presence"
         + " in all the classes" * several
         + ". Dots may line up at the smallest p that the permutations can give."
+        + " A feature is missing from a panel where that effect cannot be estimated."
+        * bool(rows[effects.estimated(rows)].isna().any(axis=None))
         + f" The best {len(drawn) // 2:,} are drawn, and an even sample of the rest."
         * (len(drawn) < len(tested)),
         hover={"name": "Name", **EFFECT_TITLES, "p_value": "p", "q_value": "q"},

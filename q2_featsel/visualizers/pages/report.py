@@ -29,6 +29,7 @@ from q2_featsel.visualizers.text.answer import (
     highlights,
     key_figures,
     opening_section,
+    resting_sentence,
     subject,
     verdict,
 )
@@ -100,21 +101,16 @@ def write_report(
 ) -> None:
     run, features, references = details.run, markers.features, References()
     apart = set_aside(details, taxonomy)
-    answer, figures = [verdict(run), highlights(run.outcome, features)], key_figures(run)
-    if not apart.empty:
-        answer.append(
-            f"Not counted, and listed apart: {count(len(apart), 'feature')} resting on one cohort."
-        )
+    answer = [verdict(run), highlights(run.outcome, features), resting_sentence(run)]
+    figures = key_figures(run)
     methods = [selection_paragraph(run, references.cite)]
     effects: list[Part] = [*effects_figures(features, run, n_shown)]
+    volcano = volcano_figures(details, taxonomy)
+    about = [effects_sentences(run, references.cite)] if effects or volcano else []
     if not features.empty:
-        about = effects_sentences(run, references.cite) if effects else ""
-        methods.append(f"{about} {figures_sentence(markers)}".strip())
+        about.append(figures_sentence(markers))
         effects.append(markers_table(features, run))
-    everything = [
-        *volcano_figures(details, taxonomy),
-        all_features_file(details.features, taxonomy),
-    ]
+    methods += [" ".join(about)] if about else []
     performance = []
     if scores is not None:
         # The folds may select a few features by chance, but that makes no signature to score.
@@ -135,8 +131,8 @@ def write_report(
         cohorts_section(details, features, apart),
         covariates_section(features, run, n_shown),
         subjects_section(markers, run),
-        Section("All features", everything),
-        Section("Taxonomy", tree_figures(features, run.outcome)),
+        Section("All features", [*volcano, all_features_file(details.features, taxonomy)]),
+        Section("Taxonomy", tree_figures(features, run)),
         distributions_section(markers),
         heatmap_section(markers),
         *performance,

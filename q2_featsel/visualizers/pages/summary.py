@@ -1,10 +1,19 @@
 """The page that shows how a selection was reached."""
 
+import numpy as np
 import pandas as pd
 
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.figures import curves
-from q2_featsel.visualizers.figures.charts import BLUE, GREY, category, colours, layer, quantity
+from q2_featsel.visualizers.figures.charts import (
+    BLUE,
+    GREY,
+    ORANGE,
+    category,
+    colours,
+    layer,
+    quantity,
+)
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
 from q2_featsel.visualizers.signature import (
@@ -23,10 +32,12 @@ from q2_featsel.visualizers.text.answer import (
 from q2_featsel.visualizers.text.columns import describes_the_table, heading
 from q2_featsel.visualizers.text.conditions import conditions_section, depth_cautions
 from q2_featsel.visualizers.text.methods import setting_text
+from q2_featsel.visualizers.text.next_steps import next_steps_section
 
 # How many of the features that were not selected are shown after those that were.
 RUNNERS_UP = 15
 MOST_NAMED_BARS = 45
+_RESTING, _MISSED = "Rests on one cohort", "Not selected"
 
 
 def write_summary(output_dir: str, details: Details, taxonomy: pd.Series | None) -> None:
@@ -51,6 +62,7 @@ def write_summary(output_dir: str, details: Details, taxonomy: pd.Series | None)
         penalty.append(curves.paths_figure(drawn.paths, named["label"], run.n_selected))
     sections = [
         opening_section(answer, cautions, key_figures(run)),
+        next_steps_section(run),
         Section("Scores", scores),
         Section("Against chance", chance_parts(run)),
         Section("The penalty", penalty),
@@ -70,13 +82,16 @@ def chance_parts(run: SelectionRun) -> list[Part]:
 
 
 def _score_figure(run: SelectionRun, shown: pd.DataFrame) -> Figure:
-    states = ["Selected" if run.tested else "Ranked, not tested", "Not selected"]
+    kept = "Selected" if run.tested else "Ranked, not tested"
+    resting = shown.reindex(columns=["rests_on"])["rests_on"].notna()
+    states = np.select([shown["selected"] == "yes", resting], [kept, _RESTING], _MISSED)
     rows = shown[["label", *FEATURE_HOVER, "score"]].assign(
-        place=range(1, len(shown) + 1), state=[states[flag == "no"] for flag in shown["selected"]]
+        place=range(1, len(shown) + 1), state=states
     )
-    present = [state for state in states if state in set(rows["state"])]
-    colour = colours("state", present, [BLUE, GREY] if present[0] == states[0] else [GREY])
-    if present == states[:1]:
+    palette = {kept: BLUE, _RESTING: ORANGE, _MISSED: GREY}
+    present = [state for state in palette if state in states]
+    colour = colours("state", present, [palette[state] for state in present])
+    if present == [kept]:
         colour["legend"] = None
     score = quantity("score", run.selector.score_label)
     if len(rows) <= MOST_NAMED_BARS:
@@ -85,7 +100,7 @@ def _score_figure(run: SelectionRun, shown: pd.DataFrame) -> Figure:
     else:
         x = quantity("place", "Rank", scale={"nice": False})
         spec = layer({"type": "point", "size": 24}, x=x, y=score, color=colour)
-    caption = "Best first" + ", followed by the nearest misses" * (present == states) + "."
+    caption = "Best first" + ", followed by the nearest misses" * (kept in present[:-1]) + "."
     caption = f"{caption} {run.selector.spec.score_note}".strip()
     return Figure(
         "scores", "Score by rank", spec, rows, caption, hover=FEATURE_HOVER | {"score": "Score"}
@@ -99,6 +114,11 @@ def _score_table(run: SelectionRun, shown: pd.DataFrame) -> Table:
         own.remove("score")
     headings = {name: heading(name, run) for name in own}
     notes = [f"{headings[name]} {note}." for name, note in spec.column_notes.items() if name in own]
+    if "coefficient_class" in own:
+        notes.append(
+            "Each class is fitted against the rest. The coefficient is the feature’s largest, and "
+            "a negative one speaks against its class."
+        )
     numbers = shown[own].dropna(axis=1, how="all").rename(columns=headings)
     return feature_table(
         "features", "The best features", shown, numbers, " ".join(notes), n_rows=len(shown)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column
+from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
 from q2_featsel.wording import count, listed, quoted
@@ -77,7 +78,11 @@ def highlights(outcome: OutcomeRecord, features: pd.DataFrame) -> str:
     best = features.iloc[:_NAMED]
     if outcome.classes:
         word = "higher" if len(outcome.classes) == 2 else "highest"
-        trends = best["higher_in"].astype(object).map(f"{word} in {{}}".format, na_action="ignore")
+        trends = (
+            best["higher_in"]
+            .astype(object)
+            .map(f"{word} in {quoted('{}')}".format, na_action="ignore")
+        )
     else:
         name = quoted(outcome.name)
         words = {"positive": f"rising with {name}", "negative": f"falling with {name}"}
@@ -89,18 +94,39 @@ def highlights(outcome: OutcomeRecord, features: pd.DataFrame) -> str:
         f"{listed(labels)}, {_EACH.get(len(labels), '')}{trend}" for trend, labels in by_trend
     )
     phrases = "; ".join([*first, f"and {last}"]) if first else last
-    if len(features) > _NAMED:
-        return f"The three ranked highest are {phrases}."
-    return f"{'They are' if len(features) > 1 else 'It is'} {phrases}."
+    opening = "They are" if len(features) > 1 else "It is"
+    opening = "The three ranked highest are" if len(features) > _NAMED else opening
+    torn = listed(best["label"][_both_ways(best, outcome)])
+    return f"{opening} {phrases}." + (
+        f" For {torn}, presence and abundance where present go opposite ways." * bool(torn)
+    )
+
+
+def resting_sentence(run: SelectionRun) -> str:
+    if not (n_resting := run.resolved.get("n_resting_on_one_cohort")):
+        return ""
+    return f"Not counted, and listed apart: {count(n_resting, 'feature')} resting on one cohort."
+
+
+def _interval_ends(features: pd.DataFrame, label: str | None = None) -> list[np.ndarray]:
+    """The lower ends, then the upper, as features by effects."""
+    return [
+        features.reindex(
+            columns=[column(effect, end, label) for effect in (FOLD_CHANGE, ODDS_RATIO)]
+        ).to_numpy(float)
+        for end in ("low", "high")
+    ]
+
+
+def _both_ways(features: pd.DataFrame, outcome: OutcomeRecord) -> np.ndarray:
+    """In some comparison, one interval lies above zero and the other below."""
+    ends = (_interval_ends(features, label) for label in contrast_labels(outcome.classes))
+    return np.any([(low > 0).any(axis=1) & (high < 0).any(axis=1) for low, high in ends], axis=0)
 
 
 def _neither_way(features: pd.DataFrame) -> pd.Series:
     """Every interval holds zero. An information criterion also finds peaks in the middle."""
-    effects = (FOLD_CHANGE, ODDS_RATIO)
-    low, high = (
-        features.reindex(columns=[column(effect, end) for effect in effects]).to_numpy(float)
-        for end in ("low", "high")
-    )
+    low, high = _interval_ends(features)
     holds_zero, clear = (low <= 0) & (high >= 0), (low > 0) | (high < 0)
     return pd.Series(holds_zero.any(axis=1) & ~clear.any(axis=1), features.index)
 

@@ -28,4 +28,5 @@ def heading(column: str, record: StudyRecord) -> str:
     if name == "prevalence" and label:
         return f"Present in {label}"
     words = name.removesuffix("_value").replace("_", " ")
-    return (words if len(words) == 1 else words.capitalize()) + f", {label}" * bool(label)
+    words = words if len(words) == 1 else words.capitalize().replace("bayes", "Bayes")
+    return words + f", {label}" * bool(label)

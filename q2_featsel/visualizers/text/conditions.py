@@ -65,9 +65,10 @@ def _adjustments(adjusted: Adjustments) -> dict[str, str]:
             f"({count(adjusted.n_groups, 'group')}){order}."
         )
     names = listed(map(quoted, adjusted.covariates))
-    cohorts = f" {quoted(adjusted.cohorts)} names the cohorts." if adjusted.cohorts else ""
+    cohorts = {"Cohorts": f"By {quoted(adjusted.cohorts)}."} if adjusted.cohorts else {}
     return {
         "Repeated measures": groups,
-        "Covariates": f"Adjusted for {names}.{cohorts}" if names else "None adjusted for.",
+        **cohorts,
+        "Covariates": f"Adjusted for {names}." if names else "None adjusted for.",
         "Sequencing depth": adjusted.depth.summary,
     }

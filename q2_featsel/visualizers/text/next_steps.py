@@ -22,8 +22,8 @@ def _reach(run: SelectionRun, detectable: Detectable) -> str:
     effects = []
     if detectable.fold_change is not None:
         effects.append(
-            f"a fold change of {detectable.fold_change:,.1f}, being present in "
-            f"{detectable.prevalence:.0%} of the samples"
+            f"a fold change of {detectable.fold_change:,.1f} (if present in "
+            f"{detectable.prevalence:.0%} of the samples)"
         )
     if detectable.prevalence_difference is not None:
         effects.append(
@@ -43,17 +43,22 @@ def _steps(run: SelectionRun) -> list[str]:
     if not run.tested:
         return ["Leave the penalty and the number of features unset, so that the data decide them."]
     test, steps = run.curves.global_test, []
-    if test and test.passed:
+    if run.resolved.get("n_resting_on_one_cohort"):
         steps.append(
-            "There is a signal, but no single feature carries enough of it. The action train uses "
-            "many weak features together, and measures how well they predict."
+            "Every feature that passed rests on one cohort. Analyse that cohort alone, and report "
+            "the result as holding there; or add cohorts."
+        )
+    elif test and test.passed:
+        steps.append(
+            "There is a signal, but no single feature carries enough of it. The action `train` "
+            "uses many weak features together, and measures how well they predict."
         )
     steps.append(
-        "Test fewer, commoner features: sum them to genera or families with qiime taxa collapse, "
-        "or raise min_prevalence."
+        "Test fewer, commoner features: sum them to genera or families with `qiime taxa collapse`, "
+        "or raise `min_prevalence`."
     )
     if len(run.outcome.classes) > 2:
-        steps.append("Compare the two classes that matter most, by naming them as the classes.")
+        steps.append("Compare the two classes that matter most, by naming them in `classes`.")
     if run.samples.left_out:
         steps.append("Recover the samples that were left out, which are listed below.")
     if tied := [tie.name for tie in run.covariate_ties if tie.association >= _CLOSE_TIE]:
@@ -63,10 +68,10 @@ def _steps(run: SelectionRun) -> list[str]:
         )
     if not run.adjusted.covariates and not run.adjusted.groups:
         steps.append(
-            "Name batches as covariates, and paired samples as groups: either takes away noise."
+            "Name batches in `covariates`, and pairs in `groups`: either takes away noise."
         )
     steps.append(
-        "For candidates to test in new samples, set n_features. That gives a ranking, even for "
+        "For candidates to test in new samples, set `n_features`. That gives a ranking, even for "
         "noise, and is no finding."
     )
     return steps
