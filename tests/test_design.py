@@ -119,7 +119,7 @@ def test_redundant_covariates_add_no_terms():
 def test_clr_is_the_usual_one():
     counts = simulate(10, 30, density=0.8).table.toarray()
     abundance = Abundance.fit(as_columns(counts), "clr")
-    values, offset = abundance.apply(as_columns(counts))
+    values, offset = abundance.transform(as_columns(counts))
     logs = np.log(counts / counts.sum(axis=1, keepdims=True) + abundance.pseudocount)
     assert values.toarray() - offset[:, None] == pytest.approx(logs - logs.mean(axis=1)[:, None])
 

@@ -22,7 +22,6 @@ from q2_featsel.evaluation.scores import (
 from q2_featsel.evaluation.scoring import Pooled, contributions, held_out_of, predictions_of
 from q2_featsel.model.calibration import Calibration, specific_threshold
 from q2_featsel.model.signature import Estimate
-from q2_featsel.runtime import random_stream
 from q2_featsel.study.outcome import Outcome
 
 # A record, and those of its held-out samples that may be learnt from.
@@ -64,9 +63,7 @@ def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[C
             validations = [(r, np.ones(r.n_test, bool)) for r in nested]
             folds.append(_chosen(run, record, chosen, validations))
         elif protocol == SHUFFLED:
-            # Without signal every combination has the same expected score, so any will do.
-            rng = random_stream(run.plan.random_state, "shuffled choice", record.task.fold)
-            folds.append(_chosen(run, record, int(rng.integers(n_candidates)), []))
+            folds.append(_chosen(run, record, 0, []))
     return folds
 
 

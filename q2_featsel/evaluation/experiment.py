@@ -41,6 +41,7 @@ from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.training import for_selector
 from q2_featsel.preprocessing.preparation import choose_rows, prepare
 from q2_featsel.runtime import map_threads, quietly, random_stream
+from q2_featsel.selectors.global_test import FIRST_PERMUTATIONS
 from q2_featsel.stats.permutations import permutation_indices
 from q2_featsel.stats.resampling import assign_folds
 from q2_featsel.study.study import Study
@@ -241,8 +242,24 @@ class Experiment:
         (indices,) = permutation_indices(study.design, study.outcome, 1, rng)
         study = replace(study, outcome=study.outcome.subset(indices))
         blocks = blocks_of(self.folds(0) if self.names else self._draw_folds(study, 0))
-        fold = Fold(hold_out(study, blocks == task.fold % (blocks.max() + 1)), self.plan)
+        fold = Fold(
+            hold_out(study, blocks == task.fold % (blocks.max() + 1)), self._one_combination(rng)
+        )
         return [fold.score(task, fold.select())]
+
+    def _one_combination(self, rng: np.random.Generator) -> Plan:
+        """Without signal all have the same expected score, and a coarser test does as well."""
+        plan = self.plan
+        grid = plan.selectors, plan.sizes, plan.classifiers
+        selector, size, classifier = (each[rng.integers(len(each))] for each in grid)
+        return replace(
+            plan,
+            selectors=[selector],
+            sizes=[size],
+            classifiers=[classifier],
+            options={name: each for name, each in plan.options.items() if name == selector},
+            n_permutations=min(plan.n_permutations, FIRST_PERMUTATIONS),
+        )
 
     def _one_cohort(self, task: Task) -> list[FoldRecord]:
         cohorts = self.folds(0)

@@ -82,12 +82,15 @@ def _spacing(lowest: Lowest, step: float) -> np.ndarray | None:
     gaps = np.diff(np.where(np.isfinite(lowest.values), lowest.values, np.nan), axis=1)
     common = np.minimum(lowest.ties[:, 1:], lowest.ties[:, :-1]) >= _COMMON
     skipping = (common & (gaps > 1.5 * step)).any(axis=1)
-    units, even = lowest.values[:, 0].copy(), np.zeros(len(runs), bool)
-    for row in np.flatnonzero(runs >= 3):
-        own = gaps[row, : runs[row] - 1]
-        single = own <= own.min() + 1.001 * step + _THREE_DIGITS * lowest.values[row, 1 : runs[row]]
-        even[row], units[row] = single.all(), own[single].mean()
-    return units if skipping.mean() > _SOME_SAMPLES and even.mean() >= _MOST_SAMPLES else None
+    if skipping.mean() <= _SOME_SAMPLES:
+        return None
+    own = (np.arange(gaps.shape[1]) < runs[:, None] - 1) & (runs >= 3)[:, None]
+    least = gaps.min(axis=1, where=own, initial=np.inf, keepdims=True)
+    single = own & (gaps <= least + 1.001 * step + _THREE_DIGITS * lowest.values[:, 1:])
+    if (own.any(axis=1) & (single == own).all(axis=1)).mean() < _MOST_SAMPLES:
+        return None
+    means = gaps.sum(axis=1, where=single) / np.maximum(single.sum(axis=1), 1)
+    return np.where(own.any(axis=1), means, lowest.values[:, 0])
 
 
 def _is_scaled(totals: np.ndarray, lowest: Lowest) -> bool:
