@@ -166,6 +166,15 @@ def test_a_saved_figure_names_the_comparison_that_was_picked(view):
     assert f"each class versus {reference}" in page.download("effects", "SVG").decode()
 
 
+def test_with_many_classes_the_figure_opens_on_the_best_markers_own(view):
+    plain = study(n_markers=0)
+    labels = pd.Series([f"c{i % 6}" for i in range(90)], plain.labels.index, name="y")
+    inputs = Inputs(plain.counts.assign(own=(labels == "c4") * 50.0), labels)
+    page, _ = shown(view, inputs)
+    assert "own, highest in “c4”" in page.answer
+    assert "c4 versus c0" in "".join(page.labels("effects"))
+
+
 def test_without_details_the_direction_comes_from_the_effects(view):
     plain = study()
     counts = plain.counts.assign(odd=(plain.labels == "case") * 5.0)
@@ -202,12 +211,14 @@ def test_trajectories(view, changes):
     assert (subjects[points["sample"]].groupby(points["subject"].to_numpy()).nunique() == 1).all()
     assert ("Thick lines" in page.text) != changes
     assert ("pairs" in page.figures) == changes
+    assert changes or "The effects weigh each “subject” alike" in page.text
 
 
 def test_pairs_are_joined(view):
     inputs = study()
     subjects = inputs.labels.groupby(inputs.labels).cumcount().map("p{:02}".format)
     page, _ = shown(view, inputs, mutual_info, n_features=1, groups=inputs.column(subjects, "pair"))
+    assert "They compare samples within each “pair”." in page.text
     (id_,) = [row["id"] for row in page.tsv("markers")]
     drawn = pd.DataFrame(page.marks("pairs", "line")).pivot_table("abundance", "subject", "group")
     expected = inputs.relative[id_].groupby([subjects, inputs.labels]).mean().unstack()
@@ -239,7 +250,9 @@ def test_a_nested_table_is_shown_at_the_level_that_was_used(view):
     totals = plain.counts.T.groupby(genera).sum().T.assign(k__Bacteria=species.sum(axis=1))
     inputs = Inputs(pd.concat([species, totals], axis=1), plain.labels)
     page, details = shown(view, inputs, mutual_info, n_features=3)
-    assert details.run.adjusted.level.summary in page.text
+    assert "only its species rows were used (60 of 66 rows)" in page.text
+    assert details.run.adjusted.depth.summary in page.text
+    assert "`" not in page.text
     means = Inputs(species, plain.labels).relative.groupby(plain.labels).mean()
     for bar in page.marks("differences", "rect"):
         assert bar["other_mean"] == pytest.approx(means[bar["id"]]["case"])

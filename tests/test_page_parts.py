@@ -90,6 +90,12 @@ def test_tables_sort_search_and_unfold(show):
     assert [row["id"] for row in page.rows("rows")] == ["f3", "f37"]
 
 
+def test_a_share_is_not_rounded_to_none_or_all(show):
+    data = pd.DataFrame({"share": [0, 0.004, 0.5, 0.996, 1]})
+    page = show(Table("shares", "Shares", data, formats={"share": ".0%"}))
+    assert [row["share"] for row in page.rows("shares")] == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
 def test_the_reader_picks_rows_in_a_narrow_window(show):
     page = show(bars(list("abcd"), pick="half"), width=380)
     assert [mark["name"] for mark in page.marks("bars", "rect")] == ["a", "b"]

@@ -10,7 +10,7 @@ from q2_featsel.errors import InputError, check_choice, quote_some
 from q2_featsel.preprocessing.nesting import Ids, Tree, probes, rank_of
 from q2_featsel.preprocessing.pseudocount import without_pseudocount
 from q2_featsel.preprocessing.settings import LEVELS
-from q2_featsel.study.record import LevelRecord
+from q2_featsel.study.record import LEVEL_HINT, LevelRecord
 from q2_featsel.study.tables import take
 from q2_featsel.study.taxonomy import RANKS
 from q2_featsel.wording import listed
@@ -162,7 +162,7 @@ class Level:
             summary = (
                 f"The table's rows contain each other, so only its {rows} were used "
                 f"({len(columns):,} of {len(feature_ids):,} rows)"
-                f"{f', without {unplaced}' * bool(unplaced)}. `level` chooses other rows."
+                f"{f', without {unplaced}' * bool(unplaced)}. {LEVEL_HINT}"
             )
         else:
             summary = f"The reads that HUMAnN could not place were set aside: {unplaced}."

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from q2_featsel.wording import count, listed, quoted
 
+LEVEL_HINT = "`level` chooses other rows."
 _DETECTION_LIMIT = "The detection limit, read from each sample's smallest values,"
 
 

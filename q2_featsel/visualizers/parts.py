@@ -8,6 +8,8 @@ from typing import Any, Literal
 import pandas as pd
 
 Spec = dict[str, Any]
+# Column -> its label, or (a label, the column whose cell ends it).
+Hover = Mapping[str, str | tuple[str, str]]
 
 _FIELD_NAME = re.compile(r"[a-z][a-z0-9_]*")
 
@@ -75,8 +77,7 @@ class Figure:
     spec: Spec
     data: pd.DataFrame
     caption: str = ""
-    # Column -> its label, or (a label, the column whose cell ends it). By default every column.
-    hover: Mapping[str, str | tuple[str, str]] | None = None
+    hover: Hover | None = None  # by default every column
     pick: str | None = None  # a column: the reader picks one of its values, and sees those rows
     first_pick: str | None = None  # by default the first row's
     formats: Mapping[str, str] = field(default_factory=dict)  # for hovering, as in a Table

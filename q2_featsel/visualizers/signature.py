@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
 from q2_featsel.stats.intervals import rank_correlations
 from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.record import StudyRecord
@@ -122,6 +123,13 @@ class Markers:
     @cached_property
     def correlations(self) -> np.ndarray:
         return rank_correlations(self.values, self.study.outcome.values)
+
+    @cached_property
+    def within_groups(self) -> bool:
+        """Whether the effects compare each group's samples with each other."""
+        design = self.study.design
+        terms = outcome_terms(self.study.outcome)
+        return EffectDesign.build(terms, design.covariates[:, :0], design.units).within
 
     @property
     def measure(self) -> str:

@@ -11,7 +11,7 @@ from q2_featsel.visualizers.downloads import json_bytes, plain_rows, tsv_bytes
 from q2_featsel.visualizers.parts import Figure, File, Table
 
 # 5 MB, less the scripts and the text, and a margin for the estimates.
-DATA_BYTES = 3_800_000
+DATA_BYTES = 3_700_000
 FEWEST_ROWS = 20
 _FILE_CLAIM = 3  # beside a table's: a file holds many more rows in the same room
 _SAMPLED_ROWS = 100

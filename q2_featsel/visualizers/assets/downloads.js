@@ -10,12 +10,19 @@ function save(blob, name) {
   link.click();
 }
 
+// Ends at a whole word.
+function shortened(part) {
+  const letters = [...part];
+  if (letters.length <= LONGEST_NAME_PART) return part;
+  return letters.slice(0, LONGEST_NAME_PART + 1).join("").replace(/-[^-]*$/, "");
+}
+
 // What the part shows, what the reader picked, and what the page is about.
 function fileName(node, choice, extension) {
   const about = [node.dataset.title, choice, document.querySelector("header p")?.textContent];
   const words = (text) => (text?.match(/[\p{L}\p{N}]+/gu) ?? []).join("-");
   const parts = about.map(words).filter(Boolean);
-  const name = [...parts.map((part) => [...part].slice(0, LONGEST_NAME_PART).join("")).join("_")];
+  const name = [...parts.map(shortened).join("_")];
   while (new Blob(name).size > LONGEST_NAME_BYTES) name.pop();
   return `${name.join("") || node.id}.${extension}`;
 }

@@ -13,6 +13,9 @@ function records({ columns, rows }) {
 function display(value, format) {
   if (typeof value !== "number") return value ?? "";
   if (value === 0 && /[pr]$/.test(format)) return "0";
+  // A feature that one sample has is not absent.
+  if (format === ".0%" && value > 0 && value < 0.005) return "<1%";
+  if (format === ".0%" && value < 1 && value >= 0.995) return ">99%";
   const size = Math.abs(value);
   if (/g$/.test(format) && value && size < 1e-3) format = format.replace(/\d/, (n) => n - 1).replace("g", "e");
   const whole = Number.isInteger(value) || size >= 1000;

@@ -48,9 +48,9 @@ def _ties_table(run: SelectionRun) -> Table:
         headings = [f"In {label}" if classes else label.capitalize() for label in tie.columns]
         strength = {"Association": tie.association, "Measure": tie.measure, "p": tie.p_value}
         for place, (name, values) in enumerate(zip(tie.rows, tie.values, strict=True)):
-            cells = dict(zip(headings, values, strict=True))
+            own = dict(zip(headings, values, strict=True))
             rows.append(
-                {"Covariate": tie.name, "Level": name, **cells, **({} if place else strength)}
+                {"Covariate": tie.name, "Level": name, **own, **({} if place else strength)}
             )
     cells = "Cells count samples or, for a number, give its quartiles."
     if not classes:

@@ -16,7 +16,7 @@ from q2_featsel.visualizers.figures.charts import (
     layer,
     quantity,
 )
-from q2_featsel.visualizers.parts import Figure, Section, Spec, Table
+from q2_featsel.visualizers.parts import Figure, Hover, Section, Spec, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table
 from q2_featsel.wording import count, quoted
 
@@ -91,7 +91,12 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
     if len(classes) > MOST_CLASSES_PAIRED:
         caption += " Each class is set against the first; to pair others, name them as the classes."
     means = {f"{side}_mean": ("Mean in", side) for side in ("reference", "other")}
-    numbers = {**means, "difference": "Difference", "low": "Interval from", "high": "Interval to"}
+    numbers: Hover = {
+        **means,
+        "difference": "Difference",
+        "low": "Interval from",
+        "high": "Interval to",
+    }
     return Figure(
         "differences",
         f"Differences in mean {markers.measure}",

@@ -19,7 +19,7 @@ from q2_featsel.visualizers.figures.charts import (
     layer,
     quantity,
 )
-from q2_featsel.visualizers.parts import Figure, Spec
+from q2_featsel.visualizers.parts import Figure, Hover, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES, heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
@@ -194,7 +194,16 @@ def about_marks(rows: pd.DataFrame) -> str:
     return "Arrows mark any interval that is cut short." + faint * bool(lows.isna().any(axis=None))
 
 
-def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -> list[Figure]:
+def _telling_comparison(rows: pd.DataFrame) -> str | None:
+    """The best marker's own class against the reference, so that its effect is in view."""
+    own = rows[rows["side"] == rows["other"]].sort_values("rank")
+    return next(iter(own["comparison"]), None)
+
+
+def effects_figures(
+    features: pd.DataFrame, record: StudyRecord, n_shown: int, weighting: str
+) -> list[Figure]:
+    """`weighting` is from `group_weighting`."""
     outcome, best = record.outcome, features.iloc[:n_shown]
     classes, several = outcome.classes, len(outcome.classes) > 2
     rows = effect_rows(best.assign(side=sides(best, outcome)), outcome, [*NAMES, "side"])
@@ -204,11 +213,12 @@ def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -
     height, shared = feature_rows(category("other") if several and not picks else None)
     colour = direction_colours(outcome)[0] | {"title": outcome.name if classes else None}
     hover = FEATURE_HOVER | {"side": heading("higher_in" if classes else "direction", record)}
-    others = [column("prevalence", label=label) for label in classes[1:] or [None]]
+    others = [f"prevalence:{label}" for label in classes[1:]] or ["prevalence"]
     rows["prevalence"] = best[others].to_numpy().ravel(order="F")
     x = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
     x["axis"] = {"format": "%", "values": [0, 0.5, 1], "grid": False}
-    dots, shares = [layer({"type": "point", "color": INK}, x=x)], {"prevalence": "Prevalence"}
+    dots = [layer({"type": "point", "color": INK}, x=x)]
+    shares: Hover = {"prevalence": "Prevalence"}
     if classes:
         rows["other"], rows["reference"] = np.repeat(classes[1:], len(best)), classes[0]
         rows["reference_prevalence"] = np.tile(best[f"prevalence:{classes[0]}"], len(others))
@@ -231,10 +241,7 @@ def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -
     encoding = shared | {"y": unlabelled(shared["y"])}
     panels.append({"width": 110, "height": height, "encoding": encoding, "layer": dots})
     coloured = " Their colour is the class in which the feature is higher." * (len(classes) == 2)
-    unlike = (
-        " Prevalences count every sample alike, whereas effects weigh each group alike or compare "
-        "its samples with each other."
-    ) * bool(record.adjusted.groups)
+    unlike = f" The effects {weighting}, whereas prevalences pool all samples." * bool(weighting)
     figure = Figure(
         "effects",
         "Effects of the strongest markers",
@@ -247,5 +254,6 @@ def effects_figures(features: pd.DataFrame, record: StudyRecord, n_shown: int) -
         hover={**hover, "comparison": "Comparison", **EFFECT_HOVER, **shares},
         formats=dict.fromkeys(shares, ".0%"),
         pick="comparison" if picks else None,
+        first_pick=_telling_comparison(rows) if picks else None,
     )
     return [figure]

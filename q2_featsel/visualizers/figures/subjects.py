@@ -15,7 +15,7 @@ from q2_featsel.wording import first_of, quoted
 
 # With many samples, half as many features are drawn.
 PANELS, FEW_SAMPLES, MOST_SAMPLES = 6, 500, 1600
-_THIN = {"type": "line", "strokeWidth": 0.8, "opacity": 0.45}
+_THIN: Spec = {"type": "line", "strokeWidth": 0.8, "opacity": 0.45}
 
 
 def subjects_section(markers: Markers, run: SelectionRun) -> Section:
@@ -90,6 +90,7 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
     )
     caption, subject = _caption(markers, subjects, drawn), {"detail": {"field": "subject"}}
     few = len(drawn) <= FEW_SAMPLES
+    marks: list[tuple[Spec, str | None, Spec]]
     if varies_within(codes, subjects):
         marks = [
             (_THIN | {"color": GREY, "opacity": 0.8 if few else 0.3}, None, subject),

@@ -25,10 +25,8 @@ def _described(features: pd.DataFrame) -> pd.DataFrame:
 
 def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
     """`features` are named, and have those of the details' columns that are known."""
-    classes, direction = (
-        record.outcome.classes,
-        "higher_in" if record.outcome.classes else "direction",
-    )
+    classes = record.outcome.classes
+    direction = "higher_in" if classes else "direction"
     effects = {
         column(effect, label=label): (words + f", {label}" * bool(label), effect, label)
         for effect, words in EFFECT_HEADINGS.items()
@@ -39,7 +37,7 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
         name: (column(effect, "low", label), column(effect, "high", label))
         for name, (_, effect, label) in effects.items()
     }
-    shares = [column("prevalence", label=label) for label in classes or [None]]
+    shares = [f"prevalence:{label}" for label in classes] or ["prevalence"]
     tests = [name for name in ("p_value", "q_value") if name in features]
     headings = _NAME_HEADINGS | {
         name: heading(name, record) for name in ["rests_on", *tests, direction]
@@ -81,14 +79,15 @@ def pooled_tables(features: pd.DataFrame, record: StudyRecord) -> list[Table]:
     headings = {"rank": "Rank", "name": "Name"}
     if n_comparisons > 1:
         headings["comparison"] = "Comparison"
-    names, formats, intervals = {"label": "name"}, {}, {}
+    formats: dict[str, str] = {}
+    intervals = {}
     for effect in estimated(rows):
         pooled, low, high = (column(f"pooled_{effect}", end) for end in ENDS)
         i2, p = column(effect, "i2"), column(effect, "heterogeneity_p")
         headings |= {pooled: EFFECT_HEADINGS[effect], i2: "I²", p: "Heterogeneity p"}
         formats |= {pooled: ".2f", i2: ".0%", p: ".2g"}
         intervals[pooled] = low, high
-    names |= {
+    names = {"label": "name"} | {
         column(effect, end): column(f"pooled_{effect}", end)
         for effect in EFFECT_HEADINGS
         for end in ENDS

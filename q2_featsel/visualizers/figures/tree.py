@@ -10,7 +10,7 @@ from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.taxonomy import RANKS, Path, named_taxa, paths_to
 from q2_featsel.visualizers.figures.charts import GREY, MUTED, layer
 from q2_featsel.visualizers.figures.effects import direction_colours, sides
-from q2_featsel.visualizers.parts import Figure
+from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.text.columns import heading
 from q2_featsel.wording import first_of
 
@@ -33,7 +33,7 @@ def tree_figures(features: pd.DataFrame, record: StudyRecord) -> list[Figure]:
     x, y = ({"field": name, "type": "quantitative", "scale": None} for name in "xy")
     colour = direction_colours(outcome)[0]
     colour["title"] = heading("higher_in", record) if outcome.classes else None
-    twigs = [
+    twigs: list[Spec] = [
         {"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y},
         {"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}},
     ]
@@ -84,7 +84,8 @@ def _branches(leaves: pd.DataFrame, clades: dict[str, Path]) -> pd.DataFrame:
             held[path].append(id_)
 
     # A column for each rank, as wide as its longest name.
-    columns, longest = {(): 0}, {0: 0}
+    columns: dict[Path, int] = {(): 0}
+    longest = {0: 0}
     ranks = sorted({path[-1].rank for path in held if path}, key=_depth)
     for path in filter(None, held):
         columns[path] = max(1 + ranks.index(path[-1].rank), 1 + columns[path[:-1]])

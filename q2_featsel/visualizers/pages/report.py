@@ -4,6 +4,7 @@ import pandas as pd
 
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.stats.effect_names import FOLD_CHANGE
 from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
 from q2_featsel.visualizers.figures.covariates import covariates_section
 from q2_featsel.visualizers.figures.differences import (
@@ -23,7 +24,7 @@ from q2_featsel.visualizers.figures.tree import tree_figures
 from q2_featsel.visualizers.figures.volcano import volcano_figures
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.pages.summary import chance_parts
-from q2_featsel.visualizers.parts import Part, Section
+from q2_featsel.visualizers.parts import Paragraph, Part, Section
 from q2_featsel.visualizers.signature import Markers, is_study_of
 from q2_featsel.visualizers.text.answer import (
     highlights,
@@ -37,6 +38,7 @@ from q2_featsel.visualizers.text.conditions import (
     adjusted_for,
     conditions_section,
     depth_cautions,
+    group_weighting,
     unknown_conditions,
 )
 from q2_featsel.visualizers.text.methods import (
@@ -104,12 +106,16 @@ def write_report(
     answer = [verdict(run), highlights(run.outcome, features), resting_sentence(run)]
     figures = key_figures(run)
     methods = [selection_paragraph(run, references.cite)]
-    effects: list[Part] = [*effects_figures(features, run, n_shown)]
+    weighting = group_weighting(run, markers.within_groups)
+    effects: list[Part] = [*effects_figures(features, run, n_shown, weighting)]
     volcano = volcano_figures(details, taxonomy)
-    about = [effects_sentences(run, references.cite)] if effects or volcano else []
+    about = [effects_sentences(run, references.cite, weighting)] if effects or volcano else []
     if not features.empty:
         about.append(figures_sentence(markers))
         effects.append(markers_table(features, run))
+        if FOLD_CHANGE not in {name.partition(":")[0] for name in features}:
+            again = f"Version {run.version} recorded no effects: run the selection again for them."
+            effects.append(Paragraph(again, "aside"))
     methods += [" ".join(about)] if about else []
     performance = []
     if scores is not None:

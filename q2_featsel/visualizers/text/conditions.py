@@ -44,6 +44,15 @@ def adjusted_for(record: StudyRecord) -> str:
     return listed([*map(quoted, record.adjusted.covariates), *depth], 6)
 
 
+def group_weighting(record: StudyRecord, within: bool) -> str:
+    """How the effects treat repeated measures, to follow "the effects"; or ""."""
+    if not (groups := record.adjusted.groups):
+        return ""
+    if within:
+        return f"compare samples within each {quoted(groups)}"
+    return f"weigh each {quoted(groups)} alike"
+
+
 def depth_cautions(record: StudyRecord) -> list[str]:
     return [record.adjusted.depth.summary] if record.adjusted.depth.suspect else []
 

@@ -2,6 +2,7 @@
 
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite
+from q2_featsel.study.record import LEVEL_HINT
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count, listed, quoted
 
@@ -24,13 +25,14 @@ def selection_paragraph(run: SelectionRun, cite: Cite) -> str:
     return " ".join(filter(None, [*sentences, _result(run)]))
 
 
-def effects_sentences(run: SelectionRun, cite: Cite) -> str:
+def effects_sentences(run: SelectionRun, cite: Cite, weighting: str) -> str:
     scaled = ", after dividing samples by their size factors" * (run.resolved["abundance"] != "raw")
     adjusted, groups = adjusted_for(run), run.adjusted.groups
     text = (
         f"Fold changes come from least squares on log₂ abundance where present{scaled}, and odds "
         f"ratios of presence from Firth’s logistic regression {cite('firth1993bias')}"
         + f", both adjusted for {adjusted}" * bool(adjusted)
+        + f". They {weighting}" * bool(weighting)
         + ". Their 95% intervals "
         + (f"allow for samples that share {quoted(groups)}, and " if groups else "")
         + "are not corrected for the selection."
@@ -75,7 +77,7 @@ def _preparation(run: SelectionRun) -> list[str]:
     level, pseudocount = run.adjusted.level, run.resolved.get("pseudocount")
     added = f" (pseudocount {pseudocount:.2g})" if pseudocount else ""
     return [
-        level.summary if level else "",
+        level.summary.removesuffix(LEVEL_HINT).strip() if level else "",
         run.adjusted.depth.summary,
         f"Values were {_ABUNDANCES[run.resolved['abundance']]}{added}.",
     ]
