@@ -35,7 +35,8 @@ def test_the_whole_page_draws_the_folds_means(kind, view):
     performance_figures = [f"performance-{name}" for name in ("estimates", *fits[kind])]
     others = ["select-first", "learning-curve", "run-time"]
     assert page.figures == ["grid", *performance_figures, *others]
-    assert page.answer.startswith(
+    opening = page.answer.removeprefix("No combination is clearly better than chance. ")
+    assert opening.startswith(
         f"The best combination is {candidate_name(scores.record.choice.best)}"
     )
     assert f"all samples, {candidate_name(scores.record.test.scored)} scores" in page.answer
@@ -106,6 +107,15 @@ def test_nothing_selected_draws_no_curve_and_gives_no_score(view):
     assert [mark["model"] for mark in page.marks("performance-estimates", "symbol")] == [
         "All features"
     ]
+
+
+def test_folds_that_cannot_be_scored_draw_no_grid(view):
+    inputs = study()
+    country = np.where((inputs.labels == "control") & (np.arange(90) < 45), "Denmark", "Spain")
+    page = view(performance, scored(inputs.counts, inputs.labels, holdout=country))
+    assert page.answer.startswith("Prediction could not be measured")
+    assert "two classes both inside and outside" in page.answer
+    assert "grid" not in page.figures
 
 
 def test_cohorts_get_their_intervals_and_a_matrix(view):

@@ -101,9 +101,9 @@ def _hover(scores: Scores, **more: str) -> dict[str, str]:
 
 def _grid_parts(scores: Scores) -> tuple[list[Part], list[Part]]:
     """The figure, and the tables."""
-    if not scores.selected_anything or scores.grid[scores.record.metric].isna().all():
-        return [], []
     metric, rows = text.metric_name(scores), _signature_rows(scores, NESTED)
+    if not scores.selected_anything or rows["score"].isna().all():
+        return [], []
     banded = bool(rows["low"].notna().any())
     caption = "Each is an honest estimate, but the best of many is partly luck."
     if scores.headline is not None:
@@ -231,7 +231,7 @@ def _stability_parts(scores: Scores, taxonomy: pd.Series | None) -> list[Part]:
 
 
 def _timing_parts(scores: Scores) -> list[Part]:
-    if scores.timings.empty:
+    if len(scores.timings) < 2:
         return []
     rows = scores.timings.merge(scores.stability[["selector", "size", "n_selected"]])
     caption = "Processor time for one selection from a training fold, on one thread."

@@ -10,7 +10,7 @@ _SHARE = "its share of the sample’s total over all features"
 _COVARIATE = "(value − Centre) / Scale. A category’s value is 1 or 0."
 _NUMBER = (
     " A number’s normal score z is read off its knots in model.json, and its rank is 2Φ(z) − 1. "
-    "The number itself may lie beyond the knots by at most their range."
+    "A number beyond the knots counts as the nearest one."
 )
 
 

@@ -72,7 +72,12 @@ def headline_sentence(scores: Scores) -> str:
     if headline is None:
         if run.plan.grid_only:
             return "Only the grid was scored, so there is no estimate: its best cell overstates."
-        return "Prediction could not be measured: no fold had both a model and samples to compare."
+        text = "Prediction could not be measured: no fold had both a model and samples to compare."
+        if run.holdout and run.outcome.classes:
+            text += (
+                f" That takes two classes both inside and outside a value of {quoted(run.holdout)}."
+            )
+        return text
     if not scores.selected_anything:
         return "No fold of the cross-validation selected anything, so there is nothing to score."
     where = f"a held-out {quoted(run.holdout)}" if run.holdout else "held-out samples"
