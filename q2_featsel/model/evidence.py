@@ -12,6 +12,8 @@ from q2_featsel.study.tables import column_blocks, take, with_values
 
 # The variance of a true effect, in the outcome's standard deviations for each unit of a term.
 EFFECT_VARIANCE = 1.2
+# Below 1, so that a few strong features leave room for the many weak ones.
+TEMPERING = 0.75
 
 
 def prior_variances(
@@ -21,7 +23,7 @@ def prior_variances(
     sets: Sequence[TrainingSet],
     ramped: bool,
 ) -> np.ndarray:
-    """Training sets by `columns`: log(1 + Bayes factor), times the spread of the feature's term.
+    """Training sets by `columns`: a power of log(1 + Bayes factor), times the term's spread.
 
     The Bayes factor is that of a normal prior on the term's effect, from its z statistic. A rare
     feature therefore needs more evidence. Classes are averaged.
@@ -39,20 +41,30 @@ def prior_variances(
             z_squared = n_samples * _squared_correlations(*both, offset, each)
             signal = (n_samples * EFFECT_VARIANCE * spread**2)[:, None]
             log_factors = (z_squared * signal / (1 + signal) - np.log1p(signal)) / 2
-            row[block] = spread * np.logaddexp(0, log_factors).mean(axis=1)
+            row[block] = spread * (np.logaddexp(0, log_factors) ** TEMPERING).mean(axis=1)
     return variances
 
 
 def _squared_correlations(
     terms: sparse.csr_array, squares: sparse.csr_array, offset: np.ndarray | None, of: TrainingSet
 ) -> np.ndarray:
-    """Features by targets, from features by samples."""
-    weights, weighted = of.weights, of.targets * of.weights[:, None]
-    products, sums, second = terms @ weighted, terms @ weights, squares @ weights
+    """Features by targets, from features by samples.
+
+    The usual variance of a product flatters a feature that a few samples of a small class have.
+    The sandwich variance cannot tell such a class's perfect marker from luck. This takes their
+    geometric mean.
+    """
+    weights, n_targets = of.weights, of.targets.shape[1]
+    # Each term's moments under the samples' weights, and under those times each squared target.
+    masses = weights[:, None] * np.column_stack([np.ones(len(weights)), of.targets**2])
+    factors = np.hstack([weights[:, None] * of.targets, masses])
+    first, second, totals = terms @ factors, squares @ masses, masses.sum(axis=0)
     if offset is not None:
-        products -= offset @ weighted
-        second += weights @ offset**2 - 2 * (terms @ (weights * offset))
-        sums -= weights @ offset
-    variances = second - sums**2 / weights.sum()
-    scale = np.outer(variances * (variances > 1e-12 * second), weights @ of.targets**2)
+        first -= offset @ factors
+        second += offset**2 @ masses - 2 * (terms @ (masses * offset[:, None]))
+    products, sums = first[:, :n_targets], first[:, n_targets:]
+    means = sums[:, :1] / totals[0]
+    centred = second - 2 * means * sums + means**2 * totals
+    centred *= centred > 1e-12 * second
+    scale = np.sqrt(centred[:, :1] * totals[1:] * centred[:, 1:] * totals[0])
     return products**2 / np.where(scale > 0, scale, np.inf)

@@ -6,7 +6,7 @@ from scipy import linalg
 from q2_featsel.model.training_sets import TrainingSet
 
 # Penalties are multiples of the total variance of the scaled columns.
-SELECTION_PENALTY = 12.0
+SELECTION_PENALTY = 6.0
 
 
 class WeightedRidge:
