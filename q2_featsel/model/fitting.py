@@ -12,7 +12,7 @@ from q2_featsel.model.evidence import prior_variances
 from q2_featsel.model.reference import Reference, largest, prevalences
 from q2_featsel.model.ridge import WeightedRidge, ranking
 from q2_featsel.model.signature import Baseline, Feature, SignatureModel, Training
-from q2_featsel.model.terms import LEAST_PRESENT, Ramps
+from q2_featsel.model.terms import LEAST_PRESENT, Ramps, within_range
 from q2_featsel.model.training_sets import (
     TrainingSet,
     inner_folds,
@@ -238,7 +238,8 @@ def _encode(study: Study) -> tuple[CovariateEncoder, np.ndarray]:
     cohorts = [design.cohorts] if design.cohorts else []
     own = [each for each in design.sources if each is not design.cohorts]
     encoders = [CovariateEncoder.fit(sources, n_samples) for sources in (own, cohorts)]
-    return encoders[0], np.hstack([each.transform(design.sources, n_samples) for each in encoders])
+    bounded = within_range(encoders[0], design.sources, n_samples)[0]
+    return encoders[0], np.hstack([each.transform(bounded, n_samples) for each in encoders])
 
 
 def _describe_features(

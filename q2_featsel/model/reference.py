@@ -1,6 +1,6 @@
 """What the training samples looked like, to tell whether a new table or sample is comparable."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.model.ridge import ranking
+from q2_featsel.model.terms import LEAST_PRESENT
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import divide_samples, sample_totals, take, with_values
@@ -18,6 +19,8 @@ N_COMMON = 100
 LEAST_OUTSIDE = 0.02
 # A table must have this share of what its samples should show; a few samples need less of it.
 LEAST_FOUND, FEW_SAMPLES = 0.5, 4
+# A table with no feature of its own may have been cut down, and must have more, by abundance.
+LEAST_FOUND_IN_A_SUBSET = 0.75
 # Where fewer detections than this are expected, their absence proves nothing.
 LEAST_EXPECTED = 10
 # The training samples' usual range ends at these quantiles, and is then widened.
@@ -64,7 +67,8 @@ class Reference:
         columns = np.union1d(*(largest(each, N_COMMON) for each in (commonness, outside)))
         part = take(table, columns=columns)
         part = with_values(part, part.data * per_total[part.indices])
-        shares = by_level(part, study)
+        # The mean over one or two samples that have a feature would give their values away.
+        shares = by_level(part, study) * (_n_present(part, study) >= LEAST_PRESENT)
         rows = zip(
             study.feature_ids[columns].tolist(), prevalences(part, study), shares, strict=True
         )
@@ -88,7 +92,7 @@ class Reference:
             "Far more features": richness > self.usual_richness[1],
         }
 
-    def lacking(self, feature_ids: np.ndarray, n_samples: int, but: Sequence[object] = ()) -> str:
+    def lacking(self, feature_ids: np.ndarray, n_samples: int, but: Iterable[object] = ()) -> str:
         """The evidence that a table lacks the common features outside `but`, or no text."""
         excluded = set(but)
         common = [each for each in self.common if each.id not in excluded]
@@ -108,6 +112,7 @@ def too_few(
     prevalence: Sequence[Sequence[float]],
     n_samples: int,
     weights: np.ndarray | float = 1.0,
+    least: float = LEAST_FOUND,
 ) -> bool:
     """Whether a table has too few of some features, whichever class its samples are from.
 
@@ -117,7 +122,7 @@ def too_few(
         return False
     by_level = np.transpose(prevalence)
     expected = (1 - (1 - by_level) ** n_samples) * weights
-    least = LEAST_FOUND * n_samples / (n_samples + FEW_SAMPLES)
+    least *= n_samples / (n_samples + FEW_SAMPLES)
     telling = n_samples * by_level.sum(axis=1) >= LEAST_EXPECTED
     return bool((telling & (expected @ found < least * expected.sum(axis=1))).all())
 
@@ -137,13 +142,30 @@ def check_comparable(train: Study, table: sparse.csc_array, feature_ids: np.ndar
     InputError
     """
     reference = Reference.fit(train, np.empty(0, np.int64))
-    if evidence := reference.lacking(feature_ids, table.shape[0]):
-        if is_among(feature_ids, train.feature_ids).mean() > 0.9:
+    # Rows of zeros do not make a table whole.
+    feature_ids = feature_ids[np.diff(table.indptr) > 0]
+    known = is_among(feature_ids, train.feature_ids[np.diff(train.table.indptr) > 0])
+    evidence = reference.lacking(feature_ids, table.shape[0])
+    if known.all() and not evidence:
+        evidence = _lacks_abundance(train, feature_ids, table.shape[0])
+    if evidence:
+        if known.mean() > 0.9:
             raise InputError(f"The test table looks cut down: {evidence}. {WHOLE_TABLE}")
         raise InputError(
             f"The test table shares too little with the training table: {evidence}, and has "
             f"{quote_some(feature_ids[:2])}. {OTHER_IDS}"
         )
+
+
+def _lacks_abundance(train: Study, feature_ids: np.ndarray, n_samples: int) -> str:
+    """A large signature can hold most of the common features, and yet little of a sample."""
+    columns = np.flatnonzero(np.diff(train.table.indptr) >= LEAST_PRESENT)
+    part = divide_samples(take(train.table, columns=columns), sample_totals(train.table))
+    found, shares = is_among(train.feature_ids[columns], feature_ids), by_level(part, train)
+    if not too_few(found, prevalences(part, train), n_samples, shares.T, LEAST_FOUND_IN_A_SUBSET):
+        return ""
+    lost = part[:, np.flatnonzero(~found)].sum() / part.shape[0]
+    return f"it lacks features that made up {lost:.0%} of a training sample"
 
 
 def is_among(
@@ -162,9 +184,17 @@ def largest(values: np.ndarray, most: int) -> np.ndarray:
 
 def by_level(columns: sparse.csc_array, study: Study) -> np.ndarray:
     """Each column's mean in each class that has samples, or in each third of a number."""
-    levels = study.outcome.levels(3)
-    indicators = levels[:, None] == np.unique(levels)
+    indicators = _indicators(study)
     return columns.T @ (indicators / indicators.sum(axis=0))
+
+
+def _indicators(study: Study) -> np.ndarray:
+    levels = study.outcome.levels(3)
+    return levels[:, None] == np.unique(levels)
+
+
+def _n_present(columns: sparse.csc_array, study: Study) -> np.ndarray:
+    return with_values(columns, np.ones(columns.nnz)).T @ _indicators(study)
 
 
 def prevalences(columns: sparse.csc_array, study: Study) -> list[list[float]]:

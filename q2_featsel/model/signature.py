@@ -18,11 +18,12 @@ from q2_featsel.model.reference import (
     is_among,
     too_few,
 )
-from q2_featsel.model.terms import Ramps
+from q2_featsel.model.terms import Ramps, within_range
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.level import Level
+from q2_featsel.preprocessing.settings import ABUNDANCES
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.covariates import Covariate
@@ -247,11 +248,13 @@ class SignatureModel:
         if offset is not None:
             sums -= np.outer(offset, weights.sum(axis=0))
 
-        terms = self.encoder.transform(covariates, n_samples)
+        bounded, far = within_range(self.encoder, covariates, n_samples)
+        terms = self.encoder.transform(bounded, n_samples)
         alone, both = self.without_features.at(terms), self.baseline.at(terms) + sums
         beyond = sums - self.expected_sum.at(terms)
         low, high = self.usual_sums
         unlike = {"An extreme score": ((beyond < low) | (beyond > high)).any(axis=1)}
+        unlike = {"A covariate far out of range": far} | unlike
         if self.reference:
             empty = np.bincount(table.indices, minlength=n_samples) == 0
             both[empty], beyond[empty] = alone[empty], 0
@@ -314,7 +317,11 @@ class SignatureModel:
         if reference and reference.needs_whole_table and self.abundance.kind != "presence":
             # Rows of zeros do not make a table whole.
             others = np.diff(table.indptr)[~is_among(feature_ids, own)].any()
-            if evidence := reference.lacking(feature_ids if others else own, n_samples, own):
+            evidence = reference.lacking(feature_ids if others else own, n_samples, own)
+            # A simple community can consist of one or two features of a panel.
+            if found.all() and len(feature_ids) == len(own) > 2:
+                evidence = evidence or "it has those and no other"
+            if evidence:
                 raise InputError(
                     f"The table looks cut down to the model's features: {evidence}. {WHOLE_TABLE}"
                 )
@@ -398,6 +405,10 @@ class SignatureModel:
         width = n_classes if n_classes > 2 else 1
         if {len(row) for row in rows} != {width} or not np.isfinite(rows).all():
             raise ValueError(f"each row of weights needs {width} finite number(s)")
+        if self.abundance.kind not in ABUNDANCES:
+            raise ValueError(f"no abundance is called {self.abundance.kind!r}")
+        if len(self.usual_sums) != 2 or not 0 <= (self.threshold or 0) <= 1:
+            raise ValueError("`usual_sums` needs two ends, and `threshold` a probability")
         if len(set(self.feature_ids)) < len(self.features):
             raise ValueError("a feature is listed twice")
         if ramps := self.ramps:

@@ -1,10 +1,13 @@
-"""The number that the model reads from each feature."""
+"""The number that the model reads from each feature, and from each numeric covariate."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
+from q2_featsel.preprocessing.covariates import CovariateEncoder
+from q2_featsel.study.covariates import Covariate
 from q2_featsel.study.tables import with_values
 
 # A feature's term is 0 where it is absent, and rises from this to 1 with its log abundance.
@@ -41,6 +44,23 @@ class Ramps:
         terms *= ((1 - PRESENCE) / np.log(self.high / self.low)).repeat(sizes)
         terms += PRESENCE
         return with_values(shares, terms.clip(PRESENCE, 1, out=terms))
+
+
+def within_range(
+    encoder: CovariateEncoder, covariates: Sequence[Covariate], n_samples: int
+) -> tuple[list[Covariate], np.ndarray]:
+    """Numbers cut to their training range; and which samples lay over half of it outside.
+
+    A number's terms are nearly collinear, with weights that cancel only inside that range.
+    """
+    knots = {coding.name: coding.knots for coding in encoder.codings}
+    bounded, far = list(covariates), np.zeros(n_samples, bool)
+    for place, each in enumerate(covariates):
+        if ends := knots.get(each.name):
+            values = each.values.clip(ends[0], ends[-1])
+            far |= np.abs(values - each.values) > (ends[-1] - ends[0]) / 2
+            bounded[place] = replace(each, values=values)
+    return bounded, far
 
 
 def usual_spread(prevalence: np.ndarray) -> np.ndarray:
