@@ -37,13 +37,13 @@ def plain_log_bayes_factor(column, labels):
     n, prevalence = len(column), np.mean(column > 0)
     a, b = (np.corrcoef(score, labels)[0, 1] * np.sqrt(n - 1) for score in scores(column))
     logs = []
-    for size in (0.1, 0.6):
-        for first, second in [(1, 0), (0, 0.3), (1, 0.3)]:
+    for size in (0.06, 0.7):
+        for first, second in [(1, 0), (0, 0.15), (1, 0.15)]:
             u = np.sqrt(n * prevalence * (1 - prevalence) * first * size)
             v = np.sqrt(n * prevalence * second * size)
             z, wider = (u * a + v * b) / np.hypot(u, v), np.sqrt(1 + u**2 + v**2)
             logs.append(stats.norm.logpdf(z, scale=wider) - stats.norm.logpdf(z))
-    return special.logsumexp(logs) + np.log(min(1, prevalence / 0.1) / 6)
+    return special.logsumexp(logs) - np.log(6)
 
 
 def found(selector):

@@ -172,7 +172,7 @@ class Experiment:
         samples = replace(record.samples, ids=None, groups=None, times=None, cohorts=None)
         inner = self._inner_splits(0) if self.has_choice else []
         return EvaluationRun(
-            **vars(record) | {"samples": samples},
+            **vars(replace(record, samples=samples)),
             metric="auc" if study.outcome.classes else "r2",
             plan=plan,
             classifiers=self.classifiers,
@@ -250,8 +250,8 @@ class Experiment:
     def _one_combination(self, rng: np.random.Generator) -> Plan:
         """Without signal all have the same expected score, and a coarser test does as well."""
         plan = self.plan
-        grid = plan.selectors, plan.sizes, plan.classifiers
-        selector, size, classifier = (each[rng.integers(len(each))] for each in grid)
+        grid: tuple[Sequence[Any], ...] = plan.selectors, plan.sizes, plan.classifiers
+        selector, size, classifier = (each[int(rng.integers(len(each)))] for each in grid)
         return replace(
             plan,
             selectors=[selector],

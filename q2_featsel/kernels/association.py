@@ -82,9 +82,9 @@ def _unit_residuals(
         slopes[0, term] = slopes[1, term] = 0
     for k in range(len(rows)):
         row, score = np.uint32(rows[k]), scores[k]
-        unit = np.uint32(layout.units[row])
-        a[unit] += inverse_sizes[unit]
-        b[unit] += inverse_sizes[unit] * score
+        own = np.uint32(layout.units[row])
+        a[own] += inverse_sizes[own]
+        b[own] += inverse_sizes[own] * score
         bb += score * score
         for term in range(slopes.shape[1]):
             slopes[0, term] += layout.projection[row, term]
@@ -250,10 +250,10 @@ def _add_alternatives(
 
 @kernel(fastmath=_FAST)
 def log_bayes_factors(
-    z: np.ndarray, correlations: np.ndarray, prevalences: np.ndarray, weights: np.ndarray,
-    sizes: np.ndarray, loadings: np.ndarray, alternatives: np.ndarray, out: np.ndarray,
+    z: np.ndarray, correlations: np.ndarray, prevalences: np.ndarray, sizes: np.ndarray,
+    loadings: np.ndarray, alternatives: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """The log of each feature's weight times its mean Bayes factor, in each version.
+    """The log of each feature's mean Bayes factor, in each version.
 
     A row of `alternatives` holds the prior variances of the two parts' effects. With several
     contrasts, one more hypothesis is that all differ: the `loadings` add their squares up to a
@@ -290,7 +290,7 @@ def log_bayes_factors(
                 pooled, alternatives, mean_size / 2, prevalence, mean_correlation,
                 n_contrasts - 1, work,
             )  # fmt: skip
-        top, total, result, share = work[0], work[1], out[place], f32(weights[place] / n_terms)
+        top, total, result, share = work[0], work[1], out[place], f32(1 / n_terms)
         for t in range(width):
             result[t] = top[t] + _log(total[t] * share)
 

@@ -5,12 +5,14 @@ the rows. Each regression fills `out[feature, outcome term]` with an estimate, i
 variance and the variance's degrees of freedom, and leaves what it cannot estimate as it is.
 """
 
+from typing import Any
+
 import numpy as np
 
 from q2_featsel.kernels.jit import helper, kernel
 
 # Sums may be reordered, but NaN keeps its meaning.
-_SIMD = {"fastmath": {"reassoc", "contract"}}
+_SIMD: dict[str, Any] = {"fastmath": {"reassoc", "contract"}}
 _COLLINEAR = 1e-14
 # The squared length of a step, in standard errors, at which Firth's regression has converged.
 _CONVERGED = 1e-6
@@ -299,9 +301,9 @@ def firth_logistic(
         for row in range(size):
             events[row] = 0.0
         for entry in range(first, last):
-            sample = np.uint64(indices[entry])
-            events[np.uint64(patterns[sample])] += weights[sample]
-            n_events += weights[sample]
+            present = np.uint64(indices[entry])
+            events[np.uint64(patterns[present])] += weights[present]
+            n_events += weights[present]
         if start is None:
             for row in range(size):
                 logits[row] = np.log((events[row] + 0.5) / (trials[row] - events[row] + 0.5))

@@ -1,6 +1,6 @@
 """What every selector shares: taking a study in, preparing it, and reporting the selection."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, TypeVar
 
@@ -270,7 +270,7 @@ class Selector(SelectorMixin, StudyEstimator):
         if self.abundance_.pseudocount is not None:
             resolved["pseudocount"] = self.abundance_.pseudocount
         return SelectionRun(
-            **vars(study) | {"notes": notes},
+            **vars(replace(study, notes=notes)),
             action=self.spec.action,
             version=__version__,
             software=software_versions(),

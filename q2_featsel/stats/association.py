@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse, special
@@ -15,9 +16,7 @@ from q2_featsel.study.outcome import Outcome
 
 GLOBAL_LEVEL = 0.05
 # The prior variances of the effects on presence and on rank: either or both, small or large.
-_ALTERNATIVES = np.vstack([size * np.array([(1, 0), (0, 0.3), (1, 0.3)]) for size in (0.1, 0.6)])
-# A feature that is rarer than this has its evidence discounted in proportion.
-_COMMON = 0.1
+_ALTERNATIVES = np.vstack([s * np.array([(1, 0), (0, 0.15), (1, 0.15)]) for s in (0.06, 0.7)])
 # The shares of markers among the features that the global test looks for.
 _MIXTURES = np.array([0.01, 0.2])
 _QUANTILES = special.ndtri((np.arange(2**14 + 1) + 0.5) / (2**14 + 1))
@@ -111,8 +110,9 @@ class TwoPartTest:
 
         map_threads(rank, self._tasks(), n_jobs)
         self._spread = None
-        if self._outcome.reference is not None:
-            self._spread = np.vstack(map_threads(self._reference_spread, self._tasks(), n_jobs))
+        if (reference := self._outcome.reference) is not None:
+            spread = partial(self._reference_spread, reference)
+            self._spread = np.vstack(map_threads(spread, self._tasks(), n_jobs))
 
     def log_bayes_factors(self) -> np.ndarray:
         """Each feature's evidence, without any test.
@@ -161,7 +161,7 @@ class TwoPartTest:
             return histogram, totals
 
         tallies = map_threads(tally, self._tasks(), self._n_jobs, "Blocks of features")
-        histogram = sum(each for each, _ in tallies)
+        histogram = np.sum([each for each, _ in tallies], axis=0)
         totals = np.array([each for _, each in tallies])
         statistics = np.vstack([totals[:, :-1].sum(axis=0), totals[:, -1].max(axis=0)])
 
@@ -234,8 +234,8 @@ class TwoPartTest:
                 z /= self._spread[block]
             yield block, z, correlations
 
-    def _reference_spread(self, features: np.ndarray) -> np.ndarray:
-        blocks = self._z_blocks(features, self._outcome.reference)
+    def _reference_spread(self, reference: kernels.Contrasts, features: np.ndarray) -> np.ndarray:
+        blocks = self._z_blocks(features, reference)
         squares = np.vstack([np.mean(z[..., 1:] ** 2, axis=3, keepdims=True) for _, z, _ in blocks])
         return np.sqrt(np.maximum(squares, 0.1))
 
@@ -245,11 +245,9 @@ class TwoPartTest:
             columns = self._columns[block]
             prevalences = (indptr[columns + 1] - indptr[columns]) / self._table.shape[0]
             logs = np.empty((len(block), z.shape[3]), np.float32)
-            weights = np.clip(prevalences / _COMMON, 1e-9, 1)
             kernels.log_bayes_factors(
-                z, correlations, prevalences, weights,
-                outcome.sizes, outcome.loadings, _ALTERNATIVES, logs,
-            )  # fmt: skip
+                z, correlations, prevalences, outcome.sizes, outcome.loadings, _ALTERNATIVES, logs
+            )
             yield logs
 
 

@@ -42,8 +42,8 @@ def sample_strata(
     categories = [each.values for each in confounders if each.categorical]
 
     def p_value(strata: np.ndarray) -> float:
-        left = (_centred_within(each, strata) for each in (flexible[:, None], targets))
-        return _f_test(*left, len(units) - strata.max() - 1)
+        fitted, observed = (_centred_within(each, strata) for each in (flexible[:, None], targets))
+        return _f_test(fitted, observed, len(units) - strata.max() - 1)
 
     for most in range(1, MOST_QUANTILES + 1):
         n_parts = partial(_n_quantiles, most)

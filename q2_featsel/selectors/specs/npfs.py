@@ -100,8 +100,7 @@ def _statistic_text(run: SelectionRun) -> str:
         f"present, the normal score of its rank. Their score statistics for {outcome}"
         + ", after regression on the covariates,"
         * bool(run.adjusted.covariates)
-        + " were combined into one Bayes factor, averaged over a fixed grid of effects, and "
-        "discounted in proportion for a prevalence under 10%."
+        + " were combined into one Bayes factor, averaged over a fixed grid of effects."
     )
 
 
