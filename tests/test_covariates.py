@@ -155,6 +155,8 @@ def test_unusable_cohorts(cohorts, message):
     "labels",
     [
         ("nonIBD", "CD", "UC"),
+        ("NGT", "IGT", "T2D"),
+        ("low", "high", "intermediate"),
         ("Healthy_control", "Crohn"),
         ("HealthyControl", "AD"),
         ("non-smoker", "current"),

@@ -62,6 +62,27 @@ def real_study(name, column, cohort=None):
     return Trial(rows_of(data.table, rows), pd.factorize(data.metadata[column].iloc[rows])[0])
 
 
+def other_studies():
+    """Comparisons on which no constant was chosen."""
+
+    def trial(name, labels):
+        data = load(name)
+        labels = labels(data.metadata).reindex(data.metadata.index)
+        rows = np.flatnonzero(labels.notna())
+        return Trial(rows_of(data.table, rows), pd.factorize(labels.iloc[rows])[0])
+
+    return {
+        "Diet, American Gut": trial("agp-diet", lambda m: m.groupby("diet").head(225)["diet"]),
+        "CRC, Vogtmann": real_study("crc-5cohorts", "condition", "Vogtmann"),
+        "IBD, HMP2": trial(
+            "hmp2-ibd", lambda m: m.groupby("subject").head(1)["diagnosis"] == "nonIBD"
+        ),
+        "IBD, pathways": real_study("metahit-kegg", "ibd"),
+        "Acid soils": trial("soils88-ph", lambda m: m.groupby("site").head(1)["ph"] < 6),
+        "Sex, Qin": real_study("t2d-qin2012", "sex"),
+    }
+
+
 def are_counts(table):
     return (table == np.round(table)).all()
 

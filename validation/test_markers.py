@@ -20,6 +20,7 @@ from validation.implants import (
     candidates,
     implant,
     implanted,
+    other_studies,
     real_study,
     replicated,
     shares,
@@ -47,7 +48,7 @@ def installed():
     names = []
     for method in (*peers.QUICK, *peers.SLOW):
         try:
-            peers.select(method, [splits("Obesity")[0][0]])
+            peers.select(method, [split(real_study(*PANEL["Obesity"]), 0)[0]])
         except peers.NotInstalledError:
             print(f"\n{method} is not installed: see `make peers`")
         else:
@@ -56,21 +57,21 @@ def installed():
 
 
 @cache
-def splits(study):
-    return [split(real_study(*PANEL[study]), seed) for seed in range(SPLITS)]
+def studies(tuned):
+    return {name: real_study(*each) for name, each in PANEL.items()} if tuned else other_studies()
 
 
 @cache
-def panel(method):
+def panel(method, tuned=True):
     """Each study's mean number of replicated markers."""
-    halves = [each for study in PANEL for each in splits(study)]
+    halves = [split(study, seed) for study in studies(tuned).values() for seed in range(SPLITS)]
     lists = select(method, [first for first, _ in halves])
     counts = [replicated(selected, *each) for selected, each in zip(lists, halves, strict=True)]
-    return np.reshape(counts, (-1, SPLITS)).mean(axis=1)
+    return pd.Series(np.reshape(counts, (-1, SPLITS)).mean(axis=1), list(studies(tuned)))
 
 
-def replicated_markers(method):
-    return stats.gmean(np.maximum(panel(method), 0) + 1)
+def replicated_markers(method, tuned=True):
+    return stats.gmean(np.maximum(panel(method, tuned), 0) + 1)
 
 
 def mean_score(trials, lists):
@@ -95,20 +96,26 @@ def pair(numbers):
 
 
 def test_the_comparison_is_written():
+    methods = [OURS, *installed()]
     rows = [
-        [method, f"{replicated_markers(method):.1f}", *(pair(score(method, c)) for c in IMPLANTS)]
-        for method in (OURS, *installed())
+        [
+            method,
+            *(f"{replicated_markers(method, tuned):.1f}" for tuned in (True, False)),
+            *(pair(score(method, condition)) for condition in IMPLANTS),
+        ]
+        for method in methods
     ]
-    counts = pd.DataFrame({method: panel(method) for method in installed()}, list(PANEL))
+    counts = pd.DataFrame({m: pd.concat([panel(m), panel(m, False)]) for m in methods}).round(1)
     losses = [
-        f"{study} ({row.idxmax()} {row.max():.1f}, against {ours:.1f})"
-        for (study, row), ours in zip(counts.iterrows(), panel(OURS), strict=True)
-        if row.max() > ours
+        f"{study} ({row.idxmax()} {row.max():.1f}, ours {row[OURS]:.1f})"
+        for study, row in counts.iterrows()
+        if row.max() > row[OURS]
     ]
-    remark = f"A peer replicates more in {len(losses)} of the ten studies: {'; '.join(losses)}."
-    print(f"\n{counts.assign(npfs=panel(OURS))}")
+    remark = f"Some peer replicates more in {len(losses)} of these {len(counts)}: "
+    print(f"\n{counts.to_string()}")
     assert len(rows) > len(peers.QUICK)
-    publish("markers", "peers", ["", "Replicated markers", *IMPLANTS], rows, remark)
+    header = ["", "Replicated, ten studies", "Six others", *IMPLANTS]
+    publish("markers", "peers", header, rows, f"{remark}{'; '.join(losses)}.")
 
 
 def test_more_markers_replicate():

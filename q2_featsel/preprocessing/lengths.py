@@ -31,7 +31,7 @@ def find_lengths(table: sparse.csc_array) -> Reads | None:
         values, used = table.data[entries] / units[rows], trusted[rows]
         lowest = Lowest.among(owners[used], values[used], len(lengths[columns]), 5)
         worth = lowest.units(floor, _MOST_READS_OF_RAREST)[0]
-        n_fitted += np.count_nonzero(worth)
+        n_fitted += int(np.count_nonzero(worth))
         worth = np.where(worth > 0, worth, lowest.values[:, 0] / _PLENTY)
         lengths[columns] = np.where(np.isfinite(worth), 1 / worth, 1)
     mostly = n_fitted > np.count_nonzero(np.diff(table.indptr)) / 2

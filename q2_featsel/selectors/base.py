@@ -267,6 +267,8 @@ class Selector(SelectorMixin, StudyEstimator):
                 f"the table's {features.total:,} are eligible; {len(self.selected_):,} are given."
             )
         resolved = {"abundance": self.abundance_.kind, **selection.resolved}
+        if test := selection.curves.global_test:
+            resolved["n_permutations"] = len(test.permuted)
         if self.abundance_.pseudocount is not None:
             resolved["pseudocount"] = self.abundance_.pseudocount
         return SelectionRun(

@@ -81,5 +81,5 @@ def _table(
             np.bincount(outcome.values[rows], minlength=len(outcome.levels)) for rows in parts
         ]
         return names, list(outcome.levels), np.array(counts).tolist()
-    values = [np.quantile(outcome.values[rows], list(_QUARTILES.values())) for rows in parts]
-    return names, list(_QUARTILES), np.array(values).tolist()
+    quartiles = [np.quantile(outcome.values[rows], list(_QUARTILES.values())) for rows in parts]
+    return names, list(_QUARTILES), np.array(quartiles).tolist()

@@ -48,5 +48,6 @@ def count_losses(
     kept: np.ndarray,
 ) -> Loss:
     lost, left = (np.bincount(codes[r] + 1, minlength=len(names) + 1)[1:] for r in (dropped, kept))
-    counts = {names[code]: int(lost[code]) for code in np.flatnonzero(lost)}
-    return Loss(reason, column, counts, [names[c] for c in np.flatnonzero(lost * (left == 0))])
+    counts = {name: int(number) for name, number in zip(names, lost, strict=True) if number}
+    emptied = [name for name, gone in zip(names, lost * (left == 0), strict=True) if gone]
+    return Loss(reason, column, counts, emptied)

@@ -27,6 +27,7 @@ _CONTROLS = [
     r"(?!(non?|not|positive) )(.* )?(controls?|ctrl?|ctl|healthy|normal)( .*)?",
     r"hc|placebo|sham|vehicle|untreated|unaffected|uninfected|wt|wild ?type",
     r"non ?[^e].*|(non?|not|without) .+|.+ (free|negative)",
+    r"ngt|lean|low",
 ]
 # A few values must not carry more than this share of a numeric outcome's variance.
 _NEARLY_ALL = 0.9

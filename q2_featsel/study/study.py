@@ -126,5 +126,5 @@ class Study:
         parts += [design.units, *(source.values for source in design.sources)]
         parts += [np.asarray(design.time)] if "time" in design.names else []
         for part in parts:
-            digest.update(np.ascontiguousarray(part))
+            digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()[:16]

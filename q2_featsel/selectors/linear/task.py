@@ -47,7 +47,8 @@ class Task:
         self.weights, self.centring = group_weights(design), 0.0
         if design.groups is not None:
             columns = self._within_groups(design.groups, *columns)
-        self.matrix = Matrix(*columns, problem.n_jobs)
+        values, offset, covariates = columns
+        self.matrix = Matrix(values, offset, covariates, problem.n_jobs)
 
     def _within_groups(self, groups: np.ndarray, *columns: Any) -> tuple[Any, ...]:
         """Where the outcome mostly changes within groups, take that share of their means away."""

@@ -98,8 +98,7 @@ def _statistic_text(run: SelectionRun) -> str:
     return (
         f"{scale}Each eligible feature was given two scores: its presence and, where it was "
         f"present, the normal score of its rank. Their score statistics for {outcome}"
-        + ", after regression on the covariates,"
-        * bool(run.adjusted.covariates)
+        + ", after regression on the covariates," * bool(run.adjusted.covariates)
         + " were combined into one Bayes factor, averaged over a fixed grid of effects."
     )
 
