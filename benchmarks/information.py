@@ -23,7 +23,7 @@ N_BOOTSTRAPS, PICKS = 10, 15
 def filters(run):
     """`mutual-info`
 
-    100 features. Both sides get the same ready bins, and must agree in picks and scores, ties aside.
+    100 features. Both get the same ready bins, and must agree in picks and scores, ties aside.
     """
     for table in run.tables("agp-diet", "caporaso-full", "dense"):
         for criterion in ("jmi", "mrmr"):

@@ -19,9 +19,9 @@ MOST_SECONDS = 600
 def scale(run):
     """A gene catalogue
 
-    Default settings on two threads, with 8% of the values non-zero and 20 planted markers. The result
-    is the peak memory, table included, over the table's own size. The command line holds several copies
-    while it reads BIOM, so memory is what stops it.
+    Default settings on two threads, with 8% of the values non-zero and 20 planted markers. The
+    result is the peak memory, table included, over the table's own size. The command line holds
+    several copies while it reads BIOM, so memory is what stops it.
     """
     _fit_all(run, "gene catalogue", AT_SCALE, at_most(2.5, "×"))
     table = make_table("many features", run.seed, run.smoke)

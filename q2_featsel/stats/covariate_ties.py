@@ -81,5 +81,6 @@ def _table(
             np.bincount(outcome.values[rows], minlength=len(outcome.levels)) for rows in parts
         ]
         return names, list(outcome.levels), np.array(counts).tolist()
-    quartiles = [np.quantile(outcome.values[rows], list(_QUARTILES.values())) for rows in parts]
-    return names, list(_QUARTILES), np.array(quartiles).tolist()
+    shares = list(_QUARTILES.values())
+    quartiles = np.array([np.quantile(outcome.values[rows], shares) for rows in parts])
+    return names, list(_QUARTILES), quartiles.tolist()
