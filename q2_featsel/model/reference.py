@@ -76,7 +76,7 @@ class Reference:
         similarity = _similarity(common, part)
         return cls(
             common,
-            bool(1 - means[model_columns].sum() > LEAST_OUTSIDE),
+            bool(np.delete(means, model_columns).sum() > LEAST_OUTSIDE),
             round(LESS_SIMILAR * float(np.quantile(similarity, _TAILS[0])), 3),
             _rounded(np.quantile(_richness(table), _TAILS) * [1 / OTHER_RICHNESS, OTHER_RICHNESS]),
         )
