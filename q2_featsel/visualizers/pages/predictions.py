@@ -147,6 +147,9 @@ def _samples_table(
 ) -> Table:
     rows = samples.sort_values("caution", key=lambda text: text == NO_CAUTION, kind="stable")
     rows = rows.iloc[:MOST_SAMPLES_SHOWN].rename_axis("id").reset_index()
+    # With many classes, the last columns are out of sight.
+    first = ["id", "prediction", "coverage", "caution"]
+    rows = rows[[*first, *rows.columns.drop(first)]]
     if observed is not None:
         rows.insert(1, "observed", rows["id"].map(observed))
     numbers = rows.select_dtypes(float).columns
