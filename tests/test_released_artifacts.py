@@ -17,6 +17,7 @@ from q2_featsel.selectors.record import Details
 
 RELEASES = sorted((Path(__file__).parent / "artifacts").iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+each_release_with_models = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda f: f.name)
 
 
 def opened(path):
@@ -95,6 +96,19 @@ def test_fold_scores(release):
 def test_phenotypes(release):
     labels = opened(release / "phenotypes.qza").view(qiime2.Metadata).to_dataframe()["status"]
     assert labels.value_counts().to_dict() == {"case": 12, "control": 12}
+
+
+@each_release_with_models
+def test_a_model_still_gives_its_predictions(release):
+    path = release / "predictions.qza"
+    then = stored(path, "predictions.tsv").set_index("id")
+    pd.testing.assert_frame_equal(opened(path).view(pd.DataFrame), then)
+    model, table = opened(release / "model.qza"), opened(release / "table.qza")
+    ages = pd.DataFrame({"age": [20 + 7 * i % 24 * 1.5 for i in range(24)]}, then.index)
+    now = featsel.pipelines.predict(model, table, covariates=qiime2.Metadata(ages)).predictions
+    pd.testing.assert_frame_equal(now.view(pd.DataFrame), then, rtol=1e-9)
+    assert featsel.visualizers.show_predictions(opened(path), model).visualization.get_index_paths()
+    assert featsel.visualizers.show_model(model).visualization.get_index_paths()
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
