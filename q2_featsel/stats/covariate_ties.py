@@ -82,5 +82,5 @@ def _table(
         ]
         return names, list(outcome.levels), np.array(counts).tolist()
     shares = list(_QUARTILES.values())
-    quartiles = np.array([np.quantile(outcome.values[rows], shares) for rows in parts])
-    return names, list(_QUARTILES), quartiles.tolist()
+    of_outcome = np.array([np.quantile(outcome.values[rows], shares) for rows in parts])
+    return names, list(_QUARTILES), of_outcome.tolist()
