@@ -16,6 +16,7 @@ from q2_featsel.preprocessing.lengths import find_lengths
 from q2_featsel.preprocessing.lowest import Lowest
 from q2_featsel.preprocessing.preparation import FAILED_SAMPLE, choose_rows
 from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.preprocessing.subsampling import balanced_binomial
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.tables import as_columns
@@ -135,15 +136,18 @@ def test_depth_alone_gives_no_markers(form):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_markers_survive_the_correction(form):
-    rng = np.random.default_rng(5)
-    counts, labels = community(rng), np.arange(80) % 2
-    markers = np.argsort(-np.median(counts, axis=0))[60:70]
-    for turn, marker in enumerate(markers):
-        counts[labels == turn % 2, marker] *= 8
-    table = FORMS[form](sequenced(counts, labels, rng), rng)
-    selected = NPFSSelector(n_permutations=199).fit(table, labels).selected_
-    assert np.isin(markers, selected).sum() >= 8
-    assert len(selected) <= 14
+    found, false = [], []
+    for rng in map(np.random.default_rng, range(5, 10)):
+        counts, labels = community(rng), np.arange(80) % 2
+        markers = np.argsort(-np.median(counts, axis=0))[60:70]
+        for turn, marker in enumerate(markers):
+            counts[labels == turn % 2, marker] *= 8
+        table = FORMS[form](sequenced(counts, labels, rng), rng)
+        selected = NPFSSelector(n_permutations=199).fit(table, labels).selected_
+        found.append(np.isin(markers, selected).sum())
+        false.append(len(selected) - found[-1])
+    assert np.mean(found) >= 8
+    assert np.mean(false) <= 3
 
 
 @pytest.mark.parametrize(
@@ -224,3 +228,13 @@ def test_a_difference_in_depth_between_visits_is_seen():
     )
     assert not match_depth(take_in(table, visit), 0)[1].corrected
     assert match_depth(take_in(table, visit, groups=subject, time=visit), 0)[1].corrected
+
+
+def test_balanced_draws_are_binomial_with_the_expected_number_of_zeros():
+    counts, chances = np.tile([1, 2, 6, 40, 3], 4000), np.tile([0.5, 0.1, 0.3, 0.05, 1], 4000)
+    counts, chances = (np.random.default_rng(0).permutation(each) for each in (counts, chances))
+    kept = balanced_binomial(counts, chances, np.random.default_rng(1))
+    for count, chance in set(zip(counts, chances, strict=True)):
+        drawn = np.bincount(kept[counts == count], minlength=count + 1) / 4000
+        assert drawn == pytest.approx(stats.binom.pmf(range(count + 1), count, chance), abs=0.025)
+    assert np.abs(np.cumsum((kept == 0) - (1 - chances) ** counts)).max() <= 1

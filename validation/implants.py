@@ -68,7 +68,8 @@ def other_studies():
     def trial(name, labels):
         data = load(name)
         labels = labels(data.metadata).reindex(data.metadata.index)
-        rows = np.flatnonzero(labels.notna())
+        # LinDA stops at a sample with next to nothing in it.
+        rows = np.flatnonzero(labels.notna() & ((data.table > 0).sum(axis=1) > 1))
         return Trial(rows_of(data.table, rows), pd.factorize(labels.iloc[rows])[0])
 
     return {

@@ -69,6 +69,7 @@ test_features <- function() {
   dimnames(features) <- lapply(dim(features), function(size) paste0("n", seq_len(size)))
   samples <- data.frame(class = factor(y), row.names = colnames(features))
   kind <- if (all(features == round(features))) "count" else "proportion"
+  if (kind == "proportion") features <- prop.table(features, 2)
   set.seed(0)
   timed({
     q <- if (job$package == "MicrobiomeStat") {

@@ -41,12 +41,31 @@ class Subsampler:
             rows = table.indices[entries]
             lengths = 1 if reads.lengths is None else reads.lengths[columns][owners]
             counts = np.maximum(np.rint(table.data[entries] / reads.units[rows] * lengths), 1)
-            kept = rng.binomial(counts.astype(np.int64), shares[rows])
+            kept = balanced_binomial(counts.astype(np.int64), shares[rows], rng)
             if self.strictness:
                 chance = np.minimum(kept, _SURELY_KEPT) / np.minimum(counts, _SURELY_KEPT)
                 kept *= rng.random(len(kept)) < chance**self.strictness
             data[entries] = kept * (kept >= reads.floor) / lengths
         return without_zeros(table, data)
+
+
+def balanced_binomial(
+    counts: np.ndarray, chances: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Binomial draws, of which any run has its expected number of zeros, give or take one.
+
+    How many samples lose a feature is then not left to the seed. Systematic sampling picks the
+    draws that are not zero, and each of those is one success plus the trials after the first.
+    """
+    kept, some = counts.copy(), np.flatnonzero(chances < 1)
+    counts, chances = counts[some], chances[some]
+    misses = np.log1p(-chances)
+    survival = -np.expm1(counts * misses)
+    survives = np.diff(np.floor(rng.random() + np.cumsum(survival)), prepend=0) > 0
+    before_first = np.log1p(-rng.random(len(some)) * survival) // misses
+    after_first = np.maximum(counts - 1 - before_first.astype(np.int64), 0)
+    kept[some] = survives * (1 + rng.binomial(after_first, chances))
+    return kept
 
 
 @dataclass(frozen=True)
