@@ -137,7 +137,7 @@ def test_depth_alone_gives_no_markers(form):
 @pytest.mark.parametrize("form", FORMS)
 def test_markers_survive_the_correction(form):
     found, false = [], []
-    for rng in map(np.random.default_rng, range(5, 10)):
+    for rng in map(np.random.default_rng, range(16)):
         counts, labels = community(rng), np.arange(80) % 2
         markers = np.argsort(-np.median(counts, axis=0))[60:70]
         for turn, marker in enumerate(markers):
@@ -145,9 +145,9 @@ def test_markers_survive_the_correction(form):
         table = FORMS[form](sequenced(counts, labels, rng), rng)
         selected = NPFSSelector(n_permutations=199).fit(table, labels).selected_
         found.append(np.isin(markers, selected).sum())
-        false.append(len(selected) - found[-1])
+        false.append(1 - found[-1] / len(selected))
     assert np.mean(found) >= 8
-    assert np.mean(false) <= 3
+    assert np.mean(false) <= 0.2
 
 
 @pytest.mark.parametrize(

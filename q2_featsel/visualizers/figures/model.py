@@ -37,7 +37,7 @@ def model_sections(model: SignatureModel, taxonomy: pd.Series | None = None) -> 
     weights: list[Part] = [Paragraph(t, "caution") for t in taxonomy_cautions(features, taxonomy)]
     if model.features:
         weights += [_weights_figure(model, features), _weights_table(model, features)]
-    about = [Facts(model_facts(model)), Notes(model.training.notes)]
+    about: list[Part] = [Facts(model_facts(model)), Notes(model.training.notes)]
     return [
         Section("The model", [*about, *weights]),
         Section("Formula", [Facts(formula(model)), _baseline_table(model)]),

@@ -125,7 +125,7 @@ def _histogram(model: SignatureModel, known: pd.DataFrame, observed: pd.Series |
         x2={"field": "high"},
         y=quantity("bottom", "Samples", axis={"tickMinStep": 1}),
         y2={"field": "top"},
-        color=colours("group", names, **({} if classes else {"legend": None})),
+        color=colours("group", names) | ({} if classes else {"legend": None}),
     )
     layers = [bars]
     if model.threshold is not None:

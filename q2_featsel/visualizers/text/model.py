@@ -28,7 +28,7 @@ def model_facts(model: SignatureModel) -> dict[str, str]:
     selector = training.settings.get("selector", OWN_CHOICE)
     chooser = "the model itself" if selector == OWN_CHOICE else selector
     needs = [coding.name for coding in model.encoder.codings]
-    level = f" at the level {quoted(model.level.name)}" if model.level.nested else ""
+    level = f" at the level {quoted(str(model.level.name))}" if model.level.nested else ""
     facts = {
         "Predicts": f"{quoted(outcome.name)}: {kind}" + ", by its ranks" * bool(model.quantiles),
         "Trained on": f"{count(training.n_samples, 'sample')}{groups}"

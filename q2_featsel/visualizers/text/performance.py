@@ -80,7 +80,8 @@ def headline_sentence(scores: Scores) -> str:
         return text
     if not scores.selected_anything:
         return "No fold of the cross-validation selected anything, so there is nothing to score."
-    where = f"a held-out {quoted(run.holdout)}" if run.holdout else "held-out samples"
+    units = "groups" if run.adjusted.groups else "samples"
+    where = f"a held-out {quoted(run.holdout)}" if run.holdout else f"held-out {units}"
     what = "a combination chosen in training" if run.inner_folds else "this selection method"
     if run.plan.selectors == [OWN_CHOICE] and not run.inner_folds:
         what = "this model"
