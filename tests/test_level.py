@@ -8,6 +8,7 @@ import pytest
 from q2_featsel import InputError, NPFSSelector
 from q2_featsel.preprocessing.level import Level
 from q2_featsel.study.tables import as_columns
+from q2_featsel.study.taxonomy import name_features
 from tests.nested import abundances, humann, lineages, with_sums
 
 
@@ -22,13 +23,34 @@ def used(frame, level="auto", on=None):
     return set(ids)
 
 
-@pytest.mark.parametrize("separator", ["|", ";", "; "])
+@pytest.mark.parametrize("separator", ["|", ";", "; ", "."])
 @pytest.mark.parametrize("prefixed", [True, False])
 def test_species_are_used_of_every_rank_and_strains(separator, prefixed):
     strains = lineages(24, "kpcofgst", separator, prefixed)
     table = with_sums(abundances(0, 10, strains), separator).round(5).assign(UNCLASSIFIED=30.0)
     for level, cut in [("auto", 1), ("strain", 0), ("genus", 2), ("kingdom", 7)]:
         assert used(table, level) == {name.rsplit(separator, cut)[0] for name in strains}
+
+
+@pytest.mark.parametrize("separator", ["|", "."])
+@pytest.mark.parametrize("prefixed", [True, False])
+def test_lineages_are_named_by_their_last_level(separator, prefixed):
+    names = name_features(lineages(2, "kpcofgs", separator, prefixed))["name"]
+    assert [name.split()[-1] for name in names] == ["S0", "S1"]
+
+
+def test_numbered_copies_of_a_name_are_not_nested():
+    table = abundances(0, 10, ["Bacteria", "Bacteria.1", "Bacteria.2"]) * [100, 1, 1]
+    assert used(table) == set(table)
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_a_nested_table_is_known_after_taking_logarithms(centred):
+    species = lineages(24)
+    logs = np.log1p(with_sums(abundances(0, 10, species)))
+    assert used(logs.sub(centred * logs.mean(axis=1), axis=0)) == set(species)
+    left_above = np.log1p(abundances(0, 10, list(logs)))
+    assert used(left_above.sub(centred * left_above.mean(axis=1), axis=0)) == set(logs)
 
 
 def test_the_deepest_rank_stands_in_for_species():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.study.taxonomy import RANKS
+from q2_featsel.study.taxonomy import RANKS, undotted
 
 SEPARATORS = "|;"
 Ids = Sequence[str] | np.ndarray
@@ -34,6 +34,7 @@ def probes(ids: Ids) -> Ids:
 
 def rank_of(feature_id: str) -> str | None:
     """The rank at which a lineage ends: by its last prefix, else by its length."""
+    feature_id = undotted(feature_id)
     lineage = feature_id[_ROOT.match(feature_id).end() :]  # type: ignore[union-attr]
     if not (_DOMAIN.match(lineage) or _PREFIX.match(lineage)):
         return None
@@ -56,7 +57,7 @@ class Tree:
     def read(cls, ids: Ids) -> "Tree | None":
         """None if no id extends another, which a few ids are enough to show."""
         above = {name for each in probes(ids) for name in _ancestors(each, SEPARATORS)}
-        if not above or above.union(name + ";" for name in above).isdisjoint(ids):
+        if not above or above.isdisjoint(map(_bare, ids)):
             return None
         places = {_bare(name): place for place, name in enumerate(ids)}
         # One separator to a table: the names of functions hold the other.
@@ -94,9 +95,15 @@ class Tree:
         )
         parts, whole = table @ gather, table[:, wholes]
         inside = parts.minimum(whole).sum()
-        if not inside or inside < _NEARLY_ALL * parts.sum():
-            return False
+        if inside <= 0 or inside < _NEARLY_ALL * parts.sum() or table.data.min() < 0:
+            return self.complete and self._keeps_order(table, children)
         return self.complete or inside >= max(_MOST * whole.sum(), _NOT_CHANCE * table.sum())
+
+    def _keeps_order(self, table: sparse.csc_array, children: np.ndarray) -> bool:
+        """Logarithms do not add up, but a part still never exceeds its whole."""
+        parts = table[:, children]
+        excess = (parts - table[:, self.parents[children]]).max()
+        return bool(parts.nnz and excess <= 1e-6 * abs(parts).max())
 
 
 def _ancestors(name: str, separators: str) -> Iterator[str]:
@@ -108,4 +115,4 @@ def _ancestors(name: str, separators: str) -> Iterator[str]:
 
 
 def _bare(name: str) -> str:
-    return name.rstrip("; ")
+    return undotted(name).rstrip("; ")

@@ -15,6 +15,7 @@ _LONGEST_ID_IN_LABEL = 12
 _PREFIX = re.compile(r"(?:D_(\d+)|([a-z]{1,2}))__")
 # An id that starts with a rank, or has several levels.
 _LINEAGE = re.compile(r"(D_\d+|sk|[dkpcofgst])__|[A-Za-z ]+(\(\d+\))?;")
+_BARE_DOMAIN = re.compile(rf"({'|'.join(sorted(_DOMAINS))})[|.]", re.IGNORECASE)
 _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
 # Placeholders that say nothing beyond the rank above them.
 _UNNAMED = re.compile(
@@ -37,10 +38,20 @@ class Taxon(NamedTuple):
 Path = tuple[Taxon, ...]  # a taxon after all that hold it
 
 
+def undotted(name: str) -> str:
+    """R's column names, and LEfSe's formatted files, have dots between a lineage's levels."""
+    if "." not in name or "|" in name or ";" in name:
+        return name
+    if _BARE_DOMAIN.match(name):
+        return re.sub(r"\.+(?=[A-Za-z])", "|", name)
+    return re.sub(r"\.+(?=[a-z]__)", "|", name) if name.startswith(("d__", "k__")) else name
+
+
 def named_taxa(lineage: str) -> list[Taxon]:
     """The levels of a lineage that have a real name, broadest first."""
     # MetaPhlAn joins with bars; elsewhere a bar may be part of a name.
-    levels = [level.strip() for level in re.split(r";|\|(?=[a-z]__)", lineage)]
+    separator = r"[;|]" if _BARE_DOMAIN.match(lineage) else r";|\|(?=[a-z]__)"
+    levels = [level.strip() for level in re.split(separator, undotted(lineage))]
     if levels[0].casefold() in ("root", "cellular organisms"):
         levels = levels[1:]
     is_taxonomy = bool(levels) and _tidy(levels[0]).casefold() in _DOMAINS
@@ -102,8 +113,12 @@ def short_name(lineage: str) -> str:
 def lineages(feature_ids: Iterable[str], taxonomy: pd.Series | None) -> pd.Series:
     """Each feature's lineage: from the taxonomy, else the id if it is one, else ""."""
     known = {} if taxonomy is None else taxonomy.dropna().to_dict()
-    found = {id_: str(known.get(id_, id_ if _LINEAGE.match(id_) else "")) for id_ in feature_ids}
+    found = {id_: str(known.get(id_, id_ if _is_lineage(id_) else "")) for id_ in feature_ids}
     return pd.Series(found, dtype=object)
+
+
+def _is_lineage(name: str) -> bool:
+    return bool(_LINEAGE.match(name) or (_BARE_DOMAIN.match(name) and "|" in undotted(name)))
 
 
 def name_features(feature_ids: Iterable[str], taxonomy: pd.Series | None = None) -> pd.DataFrame:
