@@ -80,6 +80,58 @@ def test_iso_dates_are_days():
         study_of(LABELS, covariates={"d": pd.Series(dates).dt.strftime("%d/%m/%Y")})
 
 
+def test_months_are_dates_and_a_stray_word_among_dates_is_named():
+    months = np.datetime64("2015-01") + np.arange(N) % 100
+    found, expected = (
+        study_of(LABELS, covariates={"d": each.astype(str)}).design.covariates
+        for each in (months, months.astype("datetime64[D]"))
+    )
+    assert found == pytest.approx(expected)
+    with pytest.raises(InputError, match="dates, but also 'pending'"):
+        study_of(LABELS, covariates={"d": [*months.astype(str)[1:], "pending"]})
+
+
+@pytest.mark.parametrize("unit", [" kg", "%", "y"])
+def test_a_shared_unit_changes_nothing(unit):
+    found, expected = (
+        study_of(LABELS, covariates={"x": [f"{day / 2}{end}" for day in DAYS]}).design.covariates
+        for end in (unit, "")
+    )
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "visits",
+    [
+        "baseline week2 week12 follow-up",
+        "pre during post followup",
+        "D-7 D-1 D0 D7",
+        "visit-1 visit-2 visit-3 visit-10",
+        "0.5h 1h 1.25h 1.5h",
+        "C1D1 C1D8 C1D15 C2D1",
+        "A B C D",
+    ],
+)
+def test_named_visits_are_put_in_order(visits):
+    time = study_of(LABELS, groups=np.arange(N) // 4, time=visits.split() * (N // 4)).design.time
+    assert (np.diff(time[:4]) > 0).all()
+
+
+@pytest.mark.parametrize("visits", ["1w 2w 1m 6m", "spring summer autumn winter"])
+def test_names_without_an_order_are_refused_as_time(visits):
+    with pytest.raises(InputError, match="do not tell their order"):
+        study_of(LABELS, groups=np.arange(N) // 4, time=visits.split() * (N // 4))
+
+
+@pytest.mark.parametrize("outcome", ["auto", "number", "ranks"])
+@pytest.mark.parametrize(("n_samples", "n_coded"), [(8, 2), (80, 6), (80, 30)])
+def test_codes_for_missing_in_an_outcome_are_refused_however_many(outcome, n_samples, n_coded):
+    values = np.linspace(4, 9, n_samples)
+    values[:n_coded] = -999
+    with pytest.raises(InputError, match=f"{n_coded} value.*code for missing: '-999'"):
+        study_of(values, outcome=outcome)
+
+
 def test_a_code_for_missing_is_a_blank():
     age = RNG.integers(60, 98, N).astype(float)
     blank, coded, old = (
@@ -165,6 +217,13 @@ def test_unusable_cohorts(cohorts, message):
         ("healthy", "abnormal", "non-healthy"),
         ("Asthma", "Norway", "unhealthy"),
         ("no", "control diet"),
+        ("before", "after"),
+        ("Pre", "Post"),
+        ("HIV-", "HIV+"),
+        ("never", "current", "former"),
+        ("unexposed", "exposed"),
+        ("CON", "CD"),
+        ("control1", "case"),
     ],
 )
 def test_a_label_that_means_control_is_the_reference(labels):

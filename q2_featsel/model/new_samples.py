@@ -121,7 +121,7 @@ def _named(model: SignatureModel, covariates: Any) -> list[Any]:
 def _coded(coding: Coding, column: Column) -> Covariate:
     """A column read as the model's coding says, whatever these few values may look like."""
     if coding.levels is None:
-        return Covariate(coding.name, column.with_dates_as_days().numbers(), categorical=False)
+        return Covariate(coding.name, column.with_amounts().numbers(), categorical=False)
     covariate, known = Covariate.of_categories(column), set(map(casefold, coding.levels))
     if unseen := [level for level in covariate.levels if casefold(level) not in known]:
         raise InputError(

@@ -24,7 +24,8 @@ _COMMA_NUMBER = re.compile(r"[+-]?([\d. ]*,[\d,.]+(e[+-]?\d+)?|\d{1,3}([ .'’]\
 MOST_CODES = 6
 # Codes for "missing" in old databases: 99, -999 and so on.
 _SENTINELS = [sign * (10**digits - 1) for digits in range(1, 8) for sign in (1, -1)]
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([t ]\d\d?:\d\d.*)?")
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([t ]\d\d?:\d\d.*)?|\d{4}-(0[1-9]|1[0-2])")
+_WITH_UNIT = re.compile(r"([+-]?\d*\.?\d+) ?((?:[%°]|[^\W\d_]).*)")
 _AMBIGUOUS_DATE = re.compile(r"\d{1,2}[-/. ]\w+[-/. ]\d{2,4}.*|[a-z]{3,9}\.? \d{1,2},? \d{4}.*")
 
 
@@ -122,11 +123,24 @@ class Column:
         codes = np.where(far[self.codes], -1, self.codes)
         return replace(self, codes=codes).subset(np.arange(len(codes)))
 
-    def with_dates_as_days(self) -> "Column":
-        """ISO dates become days since 1970. Any other column stays as it is."""
+    def with_amounts(self) -> "Column":
+        """ISO dates become days since 1970, and numbers lose a unit that they all share."""
         texts = [casefold(text) for text in self.spellings]
-        if not texts or not all(map(_ISO_DATE.fullmatch, texts)):
-            return self
+        is_date = np.array([bool(_ISO_DATE.fullmatch(text)) for text in texts], bool)
+        if is_date.size and is_date.all():
+            return self._in_days()
+        if is_date.sum() > max(MOST_CODES, len(texts) / 2):
+            raise InputError(
+                f"Column {self.name!r} holds dates, but also {quote_some(self.spellings[~is_date])}"
+                ". Write those as YYYY-MM-DD, or leave their cells blank."
+            )
+        parts = [match for text in texts if (match := _WITH_UNIT.fullmatch(text))]
+        one_unit = len({part[2].removesuffix("s") for part in parts}) == 1
+        if len(parts) == len(texts) and one_unit and np.isnan(self.amounts).all():
+            return replace(self, amounts=np.array([float(part[1]) for part in parts]))
+        return self
+
+    def _in_days(self) -> "Column":
         dates = pd.to_datetime(self.spellings, format="mixed", utc=True, errors="coerce")
         if dates.hasnans:
             raise InputError(

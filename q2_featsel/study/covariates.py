@@ -31,7 +31,7 @@ class Covariate:
     @classmethod
     def read(cls, column: Column, outcome: Outcome, n_covariates: int = 1) -> "Covariate":
         """No value may be missing."""
-        column, n_samples = column.with_dates_as_days(), len(column.codes)
+        column, n_samples = column.with_amounts(), len(column.codes)
         if not column.looks_measured():
             if len(column.spellings) * _LEAST_USES_OF_A_CODE > n_samples:
                 column.refuse_unclear_dates()

@@ -1,6 +1,5 @@
 """The study design: which samples belong together, in what order, and what to adjust for."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,11 +7,12 @@ import numpy as np
 
 from q2_featsel import limits
 from q2_featsel.errors import InputError
-from q2_featsel.study.columns import Column, casefold
+from q2_featsel.study.columns import Column
 from q2_featsel.study.confounding import check_covariates
 from q2_featsel.study.covariates import Covariate, members, model_terms
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.strata import sample_strata, unit_strata
+from q2_featsel.study.visits import read_time
 
 MIN_GROUPS = 4
 FEW_GROUPS = 8
@@ -105,7 +105,7 @@ def read_design(
     design = Design.build(
         outcome,
         codes,
-        _read_time(time) if time else None,
+        read_time(time) if time else None,
         sources,
         {role: column.name for role, column in roles.items() if column},
         np.array(labels, dtype=object) if groups else None,
@@ -125,16 +125,6 @@ def _read_cohorts(column: Column) -> Covariate:
         f"cohorts in {column.name!r}", len(cohorts.levels), limits.MAX_COHORTS, remedy
     )
     return cohorts
-
-
-def _read_time(column: Column) -> np.ndarray:
-    """Numbers as they are, ISO dates as days, and text in natural order: T1, T2, T10."""
-    column = column.with_dates_as_days()
-    if column.looks_measured():
-        return column.numbers()
-    column.refuse_unclear_dates()
-    keys = [re.sub(r"\d+", lambda run: run[0].zfill(20), casefold(x)) for x in column.spellings]
-    return np.unique(keys, return_inverse=True)[1][column.codes].astype(float)
 
 
 def _check_groups(design: Design, outcome: Outcome) -> list[str]:

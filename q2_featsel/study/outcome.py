@@ -23,11 +23,12 @@ from q2_featsel.study.record import Loss, OutcomeRecord
 KINDS = ("auto", "classes", "number", "ranks")
 # Labels that mean "control", the surest first.
 _CONTROLS = [
-    r"controls?|ctrl|healthy|healthy control|normal|no|negative|false|0",
-    r"(?!(non?|not|positive) )(.* )?(controls?|ctrl?|ctl|healthy|normal)( .*)?",
-    r"hc|placebo|sham|vehicle|untreated|unaffected|uninfected|wt|wild ?type",
+    r"controls?|ctrl|healthy|healthy control|normal|no|negative|false|0|-",
+    r"(?!(non?|not|positive) )(.* )?(controls?|ctrl?|ctl|healthy|normal)\d*( .*)?",
+    r"hc|nc|con|placebo|sham|mock|saline|vehicle|naive|wt|wild ?type|reference|none|never|neg"
+    r"|un(treated|affected|infected|exposed|colonized|colonised)",
     r"non ?[^e].*|(non?|not|without) .+|.+ (free|negative)",
-    r"ngt|lean|low",
+    r"ngt|lean|low|benign|asymptomatic|baseline|(before|pre)( .*)?|pre(treatment|op)",
 ]
 # A few values must not carry more than this share of a numeric outcome's variance.
 _NEARLY_ALL = 0.9
@@ -168,6 +169,7 @@ def class_codes(column: Column, named: Sequence[str]) -> tuple[np.ndarray, tuple
 
 def _distance_from_control(label: str, key: str) -> int:
     """Healthy_control, HealthyControl and nonIBD are read word by word."""
+    label = re.sub(r"(?<=\w)-$", " negative", label)
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold()))
     texts = [key, *[words] * len(_CONTROLS)]
     matches = [bool(re.fullmatch(*pair)) for pair in zip(_CONTROLS, texts, strict=False)]
@@ -189,12 +191,32 @@ def check_outcome(
             f"in {n_samples} sample(s). Choose a column that varies over at least "
             f"{2 * min_class_size} samples."
         )
+    if kind != "ranks":
+        _check_outliers(outcome, insisted=kind == "number")
+    _check_codes(outcome, ranked=kind == "ranks")
     if kind == "ranks":
         ranks = pd.Series(outcome.values).rank().to_numpy()
         quantiles = tuple(np.quantile(outcome.values, QUANTILE_RANKS, method="hazen").tolist())
         return replace(outcome, values=(ranks - 0.5) / n_samples, ranked=True, quantiles=quantiles)
-    _check_outliers(outcome, insisted=kind == "number")
     return outcome
+
+
+def _check_codes(outcome: Outcome, ranked: bool) -> None:
+    """Codes for "missing", however many there are. A 9 may be real, and so may a ranked 99."""
+    values = outcome.values
+    suspect = is_sentinel(values) & ((values < 0) | (values > (99 if ranked else 9)))
+    others = values[~suspect]
+    if len(np.unique(others)) < 3:
+        return
+    far = suspect & (np.maximum(others.min() - values, values - others.max()) > np.ptp(others))
+    if far.any():
+        raise InputError(
+            f"{far.sum():,} value(s) of {outcome.name!r} look like a code for missing: "
+            f"{quote_some(map(spell, np.unique(values[far])))}, where the others lie between "
+            f"{others.min():g} and {others.max():g}. Leave those cells blank."
+            + " If they are real, set `outcome` to 'ranks'."
+            * bool((values[far] == 99).all())
+        )
 
 
 def _check_outliers(outcome: Outcome, insisted: bool) -> None:

@@ -13,7 +13,6 @@ from q2_featsel.selectors.linear.scores import best_first
 from q2_featsel.selectors.linear.screening import GRID, Screen
 from q2_featsel.selectors.linear.task import Task, by_size
 
-TUNES = ("ebic", "bic", "aic", "cv")
 EBIC_GAMMA = 0.75
 MAX_ROUNDS = 10
 N_FOLDS = 10
