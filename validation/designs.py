@@ -51,7 +51,7 @@ def shuffled_classes(rng):
 
 
 def shuffled_number(rng):
-    return {"X": load("metahit-species").table, "y": rng.lognormal(0, 1, 110)}
+    return {"X": load("metahit-species").table, "y": rng.lognormal(0, 0.6, 110)}
 
 
 def subjects_mice(rng):

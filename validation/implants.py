@@ -78,7 +78,7 @@ def other_studies():
         "IBD, HMP2": trial(
             "hmp2-ibd", lambda m: m.groupby("subject").head(1)["diagnosis"] == "nonIBD"
         ),
-        "IBD, pathways": real_study("metahit-kegg", "ibd"),
+        "Obesity, MetaHIT": real_study("metahit-species", "obese"),
         "Acid soils": trial("soils88-ph", lambda m: m.groupby("site").head(1)["ph"] < 6),
         "Sex, Qin": real_study("t2d-qin2012", "sex"),
     }
