@@ -61,17 +61,27 @@ def studies(tuned):
     return {name: real_study(*each) for name, each in PANEL.items()} if tuned else other_studies()
 
 
+def seeds_of(method):
+    return range(1 if method == "ZicoSeq" else SEEDS)
+
+
 @cache
-def panel(method, tuned=True):
+def panel_of_seed(method, tuned, seed):
     """Each study's mean number of replicated markers."""
-    halves = [split(study, seed) for study in studies(tuned).values() for seed in range(SPLITS)]
+    draws = range(seed * SPLITS, (seed + 1) * SPLITS)
+    halves = [split(study, draw) for study in studies(tuned).values() for draw in draws]
     lists = select(method, [first for first, _ in halves])
     counts = [replicated(selected, *each) for selected, each in zip(lists, halves, strict=True)]
     return pd.Series(np.reshape(counts, (-1, SPLITS)).mean(axis=1), list(studies(tuned)))
 
 
-def replicated_markers(method, tuned=True):
-    return stats.gmean(np.maximum(panel(method, tuned), 0) + 1)
+def panel(method, tuned=True, seeds=None):
+    seeds = seeds or seeds_of(method)
+    return sum(panel_of_seed(method, tuned, seed) for seed in seeds) / len(seeds)
+
+
+def replicated_markers(method, tuned=True, seeds=None):
+    return stats.gmean(np.maximum(panel(method, tuned, seeds), 0) + 1)
 
 
 def mean_score(trials, lists):
@@ -87,7 +97,7 @@ def score_of_seed(method, condition, seed):
 
 def score(method, condition, runs_of=None):
     """Recall and false share, on the tables that `runs_of` is given."""
-    seeds = range(1 if (runs_of or method) == "ZicoSeq" else SEEDS)
+    seeds = seeds_of(runs_of or method)
     return np.mean([score_of_seed(method, condition, seed) for seed in seeds], axis=0)
 
 
@@ -118,9 +128,26 @@ def test_the_comparison_is_written():
     publish("markers", "peers", header, rows, f"{remark}{'; '.join(losses)}.")
 
 
+def lead_over_best_peer(seeds):
+    """Each peer is met on the splits that it was run on."""
+    shared = {peer: [each for each in seeds if each in seeds_of(peer)] for peer in installed()}
+    return min(
+        replicated_markers(OURS, seeds=both) / replicated_markers(peer, seeds=both)
+        for peer, both in shared.items()
+        if both
+    )
+
+
 def test_more_markers_replicate():
-    ratio = replicated_markers(OURS) / max(map(replicated_markers, installed()))
-    print(f"\nReplicated markers, against the best peer: {ratio:.2f} times")
+    ratio, each = (
+        lead_over_best_peer(range(SEEDS)),
+        [lead_over_best_peer([s]) for s in range(SEEDS)],
+    )
+    remark = (
+        f"In the ten studies that is {ratio:.2f} times the best peer; {min(each):.2f} to "
+        f"{max(each):.2f} for one seed's five splits."
+    )
+    publish("markers", "lead", [], [], remark)
     assert ratio >= 1.15
 
 
