@@ -158,6 +158,18 @@ def test_the_report_refuses_another_outcome(tmp_path):
         report(tmp_path, inputs.table, importance, details, other)
 
 
+@pytest.mark.parametrize("kind", ["two classes", "number"])
+def test_the_report_refuses_other_values_under_the_same_names(tmp_path, kind):
+    inputs = study(kind)
+    outputs = inputs.select(mutual_info)
+    reordered = inputs.column(np.roll(inputs.labels, 7), "status")
+    rooted = Inputs(np.sqrt(inputs.counts), inputs.labels)
+    for table, column in (inputs.table, reordered), (rooted.table, inputs.metadata):
+        with pytest.raises(InputError, match="not those of the run"):
+            report(tmp_path, table, *outputs, column)
+    report(tmp_path, Inputs(inputs.relative, inputs.labels).table, *outputs, inputs.metadata)
+
+
 def test_frequencies_stand_against_permutations_and_threshold(view):
     _, details = study().select(npfs, criterion="mim", n_bootstraps=30)
     page = view(summarize, details)

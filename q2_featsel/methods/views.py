@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import biom
+import numpy as np
 import pandas as pd
 import qiime2
 
@@ -51,7 +52,10 @@ def abundance_differences(
     else:
         _check_same_run(importance, details)
         study = _study_of_run(table, metadata, groups, details, outcome, classes, missing_samples)
-    recorded = details.features if details and is_study_of(details.run, study) else None
+    recorded = None
+    if details and is_study_of(details.run, study):
+        _check_same_values(study, details)
+        recorded = details.features
     markers = Markers.find(study, importance, taxonomy, recorded)
     write_differences(output_dir, markers, details.run if details else None, n_features)
 
@@ -76,6 +80,7 @@ def report(
             f"Column {metadata.name!r} is not the outcome that the run in `details` had, "
             f"{details.run.outcome.name!r}: its name or its labels differ. Give that column."
         )
+    _check_same_values(study, details)
     if scores is not None:
         from q2_featsel.evaluation.comparison import check_same_method
 
@@ -149,6 +154,25 @@ def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
         raise InputError(
             "The importance and the details come from different selections: only one of them "
             f"selects {quote_some(differing, 3)}. Give the two outputs of one run."
+        )
+
+
+def _check_same_values(study: "Study", details: Details) -> None:
+    """A page draws from the table beside the run's statistics, so the two must agree."""
+    from q2_featsel.stats.summary import describe
+
+    if not details.run.fingerprint:
+        return
+    found = pd.DataFrame(describe(study), study.feature_ids)
+    found = found[found.columns.intersection(details.features.columns)]
+    if study.outcome.ranked:  # Ranks shift a little as samples are left out.
+        found = found.filter(regex="^mean")
+    recorded = details.features[found.columns].reindex(found.index).astype(float)
+    if not np.allclose(found, recorded, rtol=1e-4, atol=1e-7, equal_nan=True):
+        raise InputError(
+            f"The table, or the values in column {study.outcome.name!r}, are not those of the run "
+            "in `details`: the features' statistics differ. Give the run's own inputs. "
+            "To see its features in other data, use `abundance-differences` without `details`."
         )
 
 
