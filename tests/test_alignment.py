@@ -124,6 +124,23 @@ def test_rows_are_never_mismatched_silently(table, labels, message):
         take_in(table, labels)
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: take_in(TABLE.iloc[:, [0, 1, 1]], LABELS), "repeats the feature ids"),
+        (lambda: take_in(TABLE, None), "`labels` is None"),
+        (lambda: take_in(TABLE, LABELS, groups="subject"), "column's values"),
+        (lambda: take_in(TABLE, LABELS, covariates="age"), "columns themselves"),
+        (lambda: take_in(TABLE, np.arange(90) % 2, classes=1), "only one class"),
+        (lambda: MutualInfoSelector().fit(TABLE, "status"), "column's values"),
+        (lambda: evaluate(TABLE, LABELS), "take_in"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_explained(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
 def test_lists_and_sparse_frames_are_tables():
     expected = take_in(DATA.table, DATA.labels).describe()
     assert take_in(TABLE.to_numpy().tolist(), list(DATA.labels)).describe() == expected

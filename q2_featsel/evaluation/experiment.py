@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
+from q2_featsel.errors import InputError
 from q2_featsel.evaluation.classifiers import DEFAULT_ABUNDANCE
 from q2_featsel.evaluation.fold import Fold
 from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, WEIGHTED_RIDGE, Plan
@@ -91,6 +92,8 @@ def evaluate(
     >>> bool(evaluate(take_in(data.table, data.labels), plan).headline.low > 0.5)
     True
     """
+    if not isinstance(study, Study) or not isinstance(test, Study | None):
+        raise InputError("`study` and `test` must be studies: give `take_in(table, labels)`.")
     experiment = Experiment(study, plan or Plan(), holdout, test)
     return summarise(experiment.describe(), experiment.run(experiment.tasks(), n_jobs))
 

@@ -55,7 +55,7 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
         """
         if y is None:
             raise InputError("This estimator requires y to be passed, but the target y is None.")
-        if not isinstance(y, pd.Series | pd.DataFrame):
+        if not isinstance(y, pd.Series | pd.DataFrame) and np.asarray(y).ndim:
             y = validation.column_or_1d(np.asarray(y), warn=True)
         sample_ids, feature_ids = X.axes if isinstance(X, pd.DataFrame) else (None, None)
         study = take_in(

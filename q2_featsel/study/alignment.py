@@ -62,8 +62,13 @@ class SampleIndex:
         return self._by_id(column, name)
 
     def _by_position(self, column: Any, name: str, note: str | None = None) -> Aligned:
+        if np.ndim(column) == 0:
+            raise InputError(
+                f"{name!r} is a {type(column).__name__}. Give the column's values, as a Series, "
+                "array or list; a column of QIIME 2's Metadata has `.to_series()`."
+            )
         if np.ndim(column) != 1 or len(column) != self.size:
-            shape = " by ".join(f"{size:,}" for size in np.shape(column)) or "no list of"
+            shape = " by ".join(f"{size:,}" for size in np.shape(column))
             raise InputError(
                 f"The table has {self.size:,} samples, but {name!r} has {shape} values. Give one "
                 "for each sample; samples are the rows."

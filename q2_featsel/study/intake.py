@@ -98,6 +98,8 @@ def take_in(
     [0, 0, 0, 1, 1, 1]
     """
     check_choice("missing_samples", missing_samples, ("error", "ignore"))
+    if labels is None:
+        raise InputError("`labels` is None. Give the outcome: a class or number for each sample.")
     table, sample_ids, feature_ids = read_table(table, sample_ids, feature_ids, real_valued)
     index = SampleIndex(table.shape[0], sample_ids, feature_ids, missing_samples)
     all_samples, sample_order = ids_and_order(sample_ids, table.shape[0])
@@ -196,6 +198,11 @@ def read_table(
                 f"The table has {size:,} {axis}s, but there are {len(ids):,} `{axis}_ids`. Give "
                 "one for each; samples are the rows."
             )
+    if both[1] is not None and both[1].has_duplicates:
+        raise InputError(
+            f"The table repeats the feature ids {quote_some(both[1][both[1].duplicated()])}. Add "
+            "up the columns that share an id, or rename them."
+        )
     table = as_columns(table)
     _check_values(table, *both, real_valued=real_valued)
     return table, both[0], both[1]
@@ -205,6 +212,11 @@ def named_columns(covariates: Any) -> list[tuple[str, Any]]:
     """Each covariate's name and values."""
     if covariates is None:
         return []
+    if not pd.api.types.is_list_like(covariates) and not hasattr(covariates, "__array__"):
+        raise InputError(
+            f"`covariates` is a {type(covariates).__name__}. Give the columns themselves, as in "
+            "`metadata[['age', 'sex']]`; QIIME 2's Metadata has `.to_dataframe()`."
+        )
     columns = covariates if isinstance(covariates, Mapping) else pd.DataFrame(covariates)
     has_index = isinstance(covariates, Mapping | pd.Series | pd.DataFrame)
     named = []

@@ -83,7 +83,7 @@ def requested_names(names: str | Sequence[object] | None, known: Sequence[str]) 
     """Names as a list. A text box holds several, separated by commas."""
     if names is None:
         return []
-    texts = [spell(name) for name in ([names] if isinstance(names, str) else names)]
+    texts = [spell(name) for name in (names if pd.api.types.is_list_like(names) else [names])]
     folded = {casefold(name) for name in known}
     parts = [[text] if casefold(text) in folded else text.split(",") for text in texts]
     return list(dict.fromkeys(spell(name) for part in parts for name in part if name.strip()))
