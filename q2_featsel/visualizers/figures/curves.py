@@ -97,6 +97,8 @@ def frequency_figure(frequency: FrequencyCurve, n_selected: int) -> Figure:
         label = {"type": "text", "x": "width", "align": "right", "dy": -8, "text": "Threshold"}
         layers += [guide(y=at), guide(label, y=at)]
         caption += f" Features picked in at least {threshold:,} of them are kept."
+        if (n_below := n_selected - sum(n >= threshold for n in frequency.observed)) > 0:
+            caption += f" The two-part test’s q-value adds {n_below:,} from below the line."
     return Figure(
         "frequencies",
         "Selection frequencies",
