@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.preprocessing.counts import Reads, find_reads
-from q2_featsel.preprocessing.depth_calibration import calibrate_richness, calibrate_subsampling
+from q2_featsel.preprocessing.depth_calibration import calibrate_censoring, calibrate_subsampling
 from q2_featsel.preprocessing.depth_targets import (
     check_matchable,
     depth_levels,
@@ -145,8 +145,8 @@ class _Limits:
     def match(
         self, study: Study, p_value: float, seed: int
     ) -> tuple[sparse.csc_array, DepthRecord]:
-        shares = calibrate_richness(study, self.censor, shares_to_keep(self.depths, study))
-        matched = self.censor(study.table, shares)
+        shares = shares_to_keep(self.depths, study)
+        matched = calibrate_censoring(study, self.censor, shares)(study.table, shares)
         _restore_totals(matched, study.table)
         return matched, DepthRecord.censored(p_value, 1 - matched.nnz / study.table.nnz)
 

@@ -9,13 +9,14 @@ from scipy import sparse
 from q2_featsel.preprocessing.depth_targets import depth_levels
 from q2_featsel.preprocessing.lowest import richness
 from q2_featsel.preprocessing.subsampling import Censor, Subsampler
-from q2_featsel.study.covariates import cross
+from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import sample_totals, take
 
 _ENTRIES_TRIED = 200_000
 # The ranges are narrow, so that a real difference in richness is not matched away.
 _POWERS = (0.6, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)
+_BANDS = 4
 _STRICTNESSES = (0.0, 0.5, 1.0, 1.5)
 # Denoisers' floors are at most this. A higher one is a filter's, which is sharp.
 _DENOISED = 4
@@ -24,11 +25,27 @@ _WELL_DETECTED = 0.7
 _SIGNIFICANT = 2
 
 
-def calibrate_richness(study: Study, reduce: Subsampler | Censor, shares: np.ndarray) -> np.ndarray:
-    """The shares, raised to the power at which the classes show equally many features."""
-    columns, cuts = _some_columns(study), _cuts(study, shares)
+def calibrate_censoring(study: Study, censor: Censor, shares: np.ndarray) -> Censor:
+    """With a power for each feature, at which the classes show equally many of its prevalence.
+
+    The least value ever seen lies above a rare feature's limit, and below a common one's.
+    """
+    columns, sizes = _some_columns(study), np.diff(study.table.indptr)
+    columns = columns[np.argsort(sizes[columns], kind="stable")]
+    entries = np.cumsum(sizes[columns])
+    bands = [columns[rows] for rows in members((entries - 1).clip(0) * _BANDS // entries[-1])]
+    powers = [_power(study, censor, shares, np.sort(band)) for band in bands]
+    centres = [np.average(np.log1p(sizes[band]), weights=sizes[band]) for band in bands]
+    return replace(censor, powers=np.interp(np.log1p(sizes), centres, powers))
+
+
+def _power(
+    study: Study, reduce: Subsampler | Censor, shares: np.ndarray, columns: np.ndarray
+) -> float:
+    """The power of the shares at which the classes show equally many of these features."""
     part, trial = take(study.table, columns=columns), reduce.of_columns(columns)
-    return shares ** _root(lambda power: cuts @ richness(trial(part, shares**power)), _POWERS)
+    cuts = _cuts(study, shares)
+    return _root(lambda power: cuts @ richness(trial(part, shares**power)), _POWERS)
 
 
 def calibrate_subsampling(
@@ -37,7 +54,7 @@ def calibrate_subsampling(
     """How to subsample, and the share of each sample's reads to keep."""
     reads = subsample.reads
     if not reads.exact:
-        return subsample, calibrate_richness(study, subsample, shares)
+        return subsample, shares ** _power(study, subsample, shares, _some_columns(study))
     if reads.floor == 1:
         return subsample, shares
     part, cuts = take(study.table, columns=_some_columns(study)), _cuts(study, shares)

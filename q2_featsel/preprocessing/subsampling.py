@@ -12,6 +12,8 @@ from q2_featsel.study.tables import without_zeros
 
 # No feature is taken to need more than this many times its sample's detection limit.
 _HARDEST_TO_DETECT = 50
+# Detection near a limit is a matter of chance, so all classes are cut this far above it.
+_MARGIN = 1.5
 # Reads.
 _SURELY_KEPT = 10
 
@@ -77,9 +79,11 @@ class Censor:
 
     # For each sample, in the table's units: its detection limit.
     limits: np.ndarray
+    # For each feature, a power of the samples' shares that applies to it. Unset, 1.
+    powers: np.ndarray | None = None
 
     def of_columns(self, columns: np.ndarray) -> "Censor":
-        return self
+        return self if self.powers is None else replace(self, powers=self.powers[columns])
 
     def __call__(self, table: sparse.csc_array, shares: np.ndarray) -> sparse.csc_array:
         data, sizes = np.empty(table.nnz), np.diff(table.indptr)
@@ -90,8 +94,6 @@ class Censor:
             np.minimum.at(least, owners, ratios)
             # A feature that no sample lacks is not held back by depth.
             least[sizes[columns] == table.shape[0]] = 0
-            # The value that set a feature's limit goes too: in a deep sample it always would.
-            ties = np.bincount(owners, ratios == least[owners], len(least))
-            least *= np.where(ties == 1, 1 + 1e-9, 1 - 1e-9)
-            data[entries] = values * (ratios * shares[rows] > least[owners])
+            kept = shares[rows] ** (1 if self.powers is None else self.powers[columns][owners])
+            data[entries] = values * (ratios * kept > _MARGIN * least[owners])
         return without_zeros(table, data)

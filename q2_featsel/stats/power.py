@@ -14,8 +14,9 @@ _Z_POWER = special.ndtri(POWER)
 # A lone marker must pass the global test, whose level this is, on its own.
 _LEVEL = 0.05
 _N_TYPICAL = 25
-# Within subjects, markers implanted in HMP2 needed this much more than the errors promised.
-_WITHIN_SUBJECTS = 1.35
+# Within subjects, changes in abundance and in presence that were implanted in HMP2 had to be this
+# much larger than the errors promised.
+_WITHIN_SUBJECTS = 1.35, 1.6
 # The correlation of normal scores with two equal classes that they separate completely.
 _SEPARATED = np.sqrt(2 / np.pi)
 
@@ -52,9 +53,9 @@ def detectable_effects(
     n_present = n_present if design.within else min(n_present, n_units)
     most = _SEPARATED if np.isin(design.terms[:, -1], (0, 1)).all() else 1.0
     # Features differ in spread, and the wide ones lose more power than the narrow ones gain.
-    allowance = _WITHIN_SUBJECTS if design.within else 1.0
-    abundance_error = _error_quantile(allowance * fold_change.margin, 0.75)
-    at_one_half = allowance * odds_ratio.margin * np.sqrt(prevalences * (1 - prevalences)) / 2
+    for_abundance, for_presence = _WITHIN_SUBJECTS if design.within else (1.0, 1.0)
+    abundance_error = _error_quantile(for_abundance * fold_change.margin, 0.75)
+    at_one_half = for_presence * odds_ratio.margin * np.sqrt(prevalences * (1 - prevalences)) / 2
     presence_error = _error_quantile(at_one_half, 0.5)
     return Detectable(
         POWER,
