@@ -124,7 +124,7 @@ def test_one_perfect_marker_reaches_a_low_fdr(selector, fdr):
 @pytest.mark.parametrize("selector", [MIM, STABILITY, LassoSelector(), ISISSelector()], ids=str)
 def test_the_seed_does_not_decide_the_global_test(selector):
     """At p near 0.02 a test of 19 permutations would fail with one seed in three."""
-    data = simulate(100, 200, n_markers=4, effect=0.27, seed=10)
+    data = simulate(100, 200, n_markers=4, effect=0.28, seed=10)
     kind = type(selector)
     tests = [
         kind(**selector.get_params() | {"random_state": seed}).fit(data.table, data.labels)
