@@ -44,6 +44,7 @@ def test_imports_run_down(layer):
 
 
 def test_loading_the_plugin_imports_nothing_heavy():
+    pytest.importorskip("qiime2")
     script = (
         "import sys, q2_types.feature_data, q2_types.feature_table\n"
         "before = set(sys.modules)\n"

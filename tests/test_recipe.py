@@ -5,6 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytest.importorskip("qiime2")
+
 ROOT = Path(__file__).parents[1]
 
 # The package itself stays untouched: the new files lie in a folder that extends it.

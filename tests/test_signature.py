@@ -146,7 +146,8 @@ def test_probabilities_and_the_threshold_hold_in_new_samples():
         model = estimator(n_features=6).fit(table[start : start + 300], labels)
         found, case = rows(model, table[2_400:]), model.model_.outcome.classes[1]
         is_case, odds = labels[2_400:] == case, special.logit(found[[f"probability:{case}"]])
-        slopes.append(LogisticRegression(C=1e9).fit(odds, is_case).coef_[0, 0])
+        unpenalised = LogisticRegression().fit(odds, is_case, np.full(len(odds), 1e9))
+        slopes.append(unpenalised.coef_[0, 0])
         specificities.append((found["above_threshold"][~is_case] == "no").mean())
     assert 0.8 < np.mean(slopes) < 1.25
     assert np.mean(specificities) == pytest.approx(0.9, abs=0.03)

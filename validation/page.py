@@ -2,12 +2,15 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def publish(page, name, header, rows, remark=""):
+def publish(
+    page: str, name: str, header: Sequence[str], rows: Sequence[Sequence[object]], remark: str = ""
+) -> None:
     """Print a table, and put it between the two `<!-- name -->` comments of docs/PAGE.md."""
     lines = [header, ["---"] * len(header), *rows] if rows else []
     table = "\n".join(f"|{'|'.join(map(str, line))}|" for line in lines)
