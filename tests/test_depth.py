@@ -73,6 +73,15 @@ def test_counts_are_recovered_from_percentages(floor):
     np.testing.assert_allclose(percent / reads.units[:, None], counts, rtol=1e-4)
 
 
+def test_counts_are_recovered_although_many_samples_have_few_features():
+    rng = np.random.default_rng(0)
+    counts = community(rng, reads=2000)
+    for row in counts[::2]:
+        row[rng.permutation(np.flatnonzero(row))[3:]] = 0
+    reads = reads_of(shares(counts))
+    np.testing.assert_allclose((shares(counts) / reads.units[:, None])[1::2], counts[1::2])
+
+
 def test_counts_are_recovered_from_reads_per_length():
     rng = np.random.default_rng(0)
     counts = community(rng, reads=5000)

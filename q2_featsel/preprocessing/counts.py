@@ -13,6 +13,8 @@ _MOST_READS_OF_RAREST = 100
 # A sample's values are taken as whole multiples if chance would do that once in 1,000 times.
 _EVIDENCE = np.log(1000)
 _MOST_SAMPLES = 0.8
+# It takes more distinct values than this to reach that evidence reliably.
+_TELLING = 4
 _LEAST_MEDIAN_DEPTH = 100
 _SOME_SAMPLES = 0.1
 # Between two counts that each occur this often, no other is missing by chance.
@@ -45,7 +47,9 @@ def find_reads(table: sparse.csc_array, lowest: Lowest) -> Reads | None:
     whole = holds_whole_numbers(table)
     step = 1.0 if whole else _rounding_step(table.data)
     units, evidence = lowest.units(1, _MOST_READS_OF_RAREST, step)
-    if (evidence >= _EVIDENCE).mean() >= _MOST_SAMPLES:
+    # A sample with few distinct values, as from a poor community, can fit but cannot prove anything.
+    shown, mute = evidence >= _EVIDENCE, np.isinf(lowest.values[:, _TELLING]) & (units > 0)
+    if shown.mean() >= _SOME_SAMPLES and shown.sum() >= _MOST_SAMPLES * (shown | ~mute).sum():
         reads = _with_floor(np.where(units > 0, units, lowest.values[:, 0]), lowest)
         # Any rounded values are multiples of their last digit, but far from a common floor.
         if np.quantile(lowest.values[:, 0] / reads.units, 0.75) > 2 * reads.floor + 5:
