@@ -103,6 +103,21 @@ def test_no_reads_are_invented(decimals):
         assert "reads" not in record.summary
 
 
+@pytest.mark.parametrize("form", ["scaled", "rounded shares", "profile"])
+def test_poor_communities_are_matched_too(form):
+    """One taxon has most of each sample's reads, and about a dozen others are seen."""
+    alarms = 0
+    for rng in map(np.random.default_rng, range(8)):
+        logs = rng.normal(0, 2, (200, 150)) + rng.normal(0, 1, 150)
+        logs[np.arange(200), rng.integers(5, size=200)] = 11.5
+        counts, labels = rng.poisson(2000 * shares(np.exp(logs))), np.arange(200) % 2
+        table = FORMS[form](sequenced(counts, labels, rng), rng)
+        selector = NPFSSelector(n_permutations=99).fit(table, labels)
+        assert selector.record_.adjusted.depth.corrected
+        alarms += len(selector.selected_) > 0
+    assert alarms <= 2
+
+
 def test_a_poor_site_is_not_a_shallow_one():
     rng = np.random.default_rng(0)
     values, poor = rng.lognormal(0, 3, (60, 200)), np.arange(60) % 2

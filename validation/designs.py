@@ -11,6 +11,7 @@ from scipy import sparse
 
 from q2_featsel.datasets import load_mouse_diet
 from tests import confounding as make
+from tests.depth_forms import FORMS
 from tests.shared_data import load
 
 
@@ -125,6 +126,16 @@ def depth_ravel_proportions(rng, planted=False):
     return make.as_proportions(depth_ravel(rng, planted))
 
 
+def depth_ravel_scaled(rng):
+    fit = depth_ravel_proportions(rng)
+    return fit | {"X": np.rint(rng.choice([2_000, 10_000]) * fit["X"].toarray())}
+
+
+def depth_ravel_profile(rng):
+    fit = depth_ravel(rng)
+    return fit | {"X": FORMS["profile"](fit["X"].toarray(), rng)}
+
+
 def depth_mice(rng):
     return make.thin_cases(make.random_labels(mice()[0], rng), rng)
 
@@ -140,5 +151,8 @@ NULLS = {
     "A confounder": [
         *(cohort_crc, gradient_soils, number_from_gradient_ravel, subjects_and_confounder_hmp),
     ],
-    "Unequal depth": [depth_ravel, depth_ravel_proportions, depth_mice, depth_mice_proportions],
+    "Unequal depth": [
+        *(depth_ravel, depth_ravel_proportions, depth_ravel_scaled, depth_ravel_profile),
+        *(depth_mice, depth_mice_proportions),
+    ],
 }

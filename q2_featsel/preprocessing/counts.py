@@ -44,11 +44,11 @@ class Reads:
 def find_reads(table: sparse.csc_array, lowest: Lowest) -> Reads | None:
     """None unless the values show that they were counts: reads are never guessed."""
     totals = sample_totals(table)
-    whole = holds_whole_numbers(table)
-    step = 1.0 if whole else _rounding_step(table.data)
+    step = rounding_step(table)
     units, evidence = lowest.units(1, _MOST_READS_OF_RAREST, step)
-    # A sample with few distinct values, as from a poor community, can fit but cannot prove anything.
+    # A sample with few distinct values, as from a poor community, can fit but prove nothing.
     shown, mute = evidence >= _EVIDENCE, np.isinf(lowest.values[:, _TELLING]) & (units > 0)
+    singletons = lowest.values[:, 0] < 1.5 * units
     if shown.mean() >= _SOME_SAMPLES and shown.sum() >= _MOST_SAMPLES * (shown | ~mute).sum():
         reads = _with_floor(np.where(units > 0, units, lowest.values[:, 0]), lowest)
         # Any rounded values are multiples of their last digit, but far from a common floor.
@@ -56,7 +56,10 @@ def find_reads(table: sparse.csc_array, lowest: Lowest) -> Reads | None:
             return None
     elif (spacing := _spacing(lowest, step)) is not None:
         reads = _with_floor(spacing, lowest, blurred=step > 0)
-    elif whole:
+    elif shown.mean() >= _SOME_SAMPLES and singletons.mean() >= _MOST_SAMPLES:
+        # Rounding hides the evidence in the deep samples.
+        reads = _with_floor(np.where(units > 0, units, lowest.values[:, 0]), lowest, blurred=True)
+    elif step == 1:
         return None if _is_scaled(totals, lowest) else _with_floor(np.ones(len(totals)), lowest)
     elif np.isclose(lowest.values[:, 0], step, atol=0).mean() >= _MOST_SAMPLES:
         # Rarefied, or rounded until every sample has the same limit.
@@ -72,8 +75,11 @@ def holds_whole_numbers(table: sparse.csc_array) -> bool:
     return all((block == np.rint(block)).all() for block in blocks)
 
 
-def _rounding_step(data: np.ndarray) -> float:
-    some = data[:: 1 + len(data) // 1000]
+def rounding_step(table: sparse.csc_array) -> float:
+    """What the values' last digit is worth, or 0 if they are not rounded."""
+    if holds_whole_numbers(table):
+        return 1.0
+    some = table.data[:: 1 + table.nnz // 1000]
     for decimals in range(1, 11):
         if np.allclose(some, some.round(decimals), rtol=1e-13, atol=0):
             return 10.0**-decimals

@@ -25,8 +25,13 @@ from q2_featsel.study.tables import entry_blocks, sample_totals, without_zeros
 SIGNIFICANCE = 0.05
 # A detection limit is the geometric mean of this many of a sample's smallest values.
 _SMALLEST = 3
-# In a class with fewer features to a sample, the smallest values show its richness and no limit.
+# In a sample with fewer features, the smallest values show its richness and no limit.
 _FEWEST_FEATURES = 10
+# A class of such samples is another kind of community if some class is this much richer, and in
+# a table of fewer features than this it may have no rare ones at all.
+_RICHER, _NARROW = 4, 50
+# How far above the limits values are cut: further where many samples do not show their own.
+_MARGIN, _WIDE_MARGIN, _MANY_SAMPLES = 1.5, 3.0, 0.1
 # Depths that differ by less than this share do so through rounding.
 _ROUNDING = 0.02
 _ENTRIES_FOR_LIMIT = 200_000
@@ -163,12 +168,20 @@ def _measure(study: Study) -> _Counts | _Limits | None:
         return _Counts(np.full(len(depths), depths.mean()) if even else depths, reads)
     features = richness(table)
     by_level = members(depth_levels(study.outcome))
-    if min(np.median(features[rows]) for rows in by_level) < _FEWEST_FEATURES:
+    medians = [np.median(features[rows]) for rows in by_level]
+    incomparable = max(medians) >= _RICHER * min(medians) or table.shape[1] < _NARROW
+    if min(medians) < _FEWEST_FEATURES and incomparable:
         return None
     # Against the total, a bloom or a poor community would pass for a change of depth.
     scales = SizeFactors.fit(table, study.feature_ids).factors(table, study.feature_ids)
     limits = lowest.mean_of_smallest(_SMALLEST)
-    return _Limits(scales / limits, Censor(limits))
+    for rows in by_level:
+        poor = features[rows] < _FEWEST_FEATURES
+        if poor.any() and not poor.all():
+            usual = np.median((limits / scales)[rows[~poor]])
+            limits[rows[poor]] = np.minimum(limits, usual * scales)[rows[poor]]
+    vague = np.mean(features < _FEWEST_FEATURES) > _MANY_SAMPLES
+    return _Limits(scales / limits, Censor(limits, _WIDE_MARGIN if vague else _MARGIN))
 
 
 def _restore_totals(matched: sparse.csc_array, given: sparse.csc_array) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.preprocessing.counts import Reads
+from q2_featsel.preprocessing.counts import Reads, rounding_step
 from q2_featsel.preprocessing.lowest import Lowest, entries_by_block
-from q2_featsel.study.tables import take
+from q2_featsel.study.tables import smallest_values, take
 
 _FEWEST_SAMPLES, _FEWEST_FEATURES, _MOST_FEATURES = 5, 20, 600
 # So many of a rare feature's values are at the floor that these quantiles are among them. The
@@ -15,12 +15,16 @@ _HIGHEST_FLOOR = 3
 _SMALL, _SLACK, _SNAPS = 4, 0.004, 4
 _HALF_SETTLED, _MOST = 0.5, 0.85
 _MOST_READS_OF_RAREST = 60
+# Values of fewer rounding steps are whole multiples of that step, whatever they came from.
+_FEWEST_STEPS = 20
 # The count given to the smallest value of a feature that is never rare enough to show its length.
 _PLENTY = 1000
 
 
 def find_lengths(table: sparse.csc_array) -> Reads | None:
     """None unless the values of rare features are whole multiples."""
+    if np.median(smallest_values(table)) < _FEWEST_STEPS * rounding_step(table):
+        return None
     found = _units_and_floor(table)
     if found is None:
         return None

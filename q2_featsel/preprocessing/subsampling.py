@@ -12,8 +12,6 @@ from q2_featsel.study.tables import without_zeros
 
 # No feature is taken to need more than this many times its sample's detection limit.
 _HARDEST_TO_DETECT = 50
-# Detection near a limit is a matter of chance, so all classes are cut this far above it.
-_MARGIN = 1.5
 # Reads.
 _SURELY_KEPT = 10
 
@@ -79,6 +77,8 @@ class Censor:
 
     # For each sample, in the table's units: its detection limit.
     limits: np.ndarray
+    # Detection near a limit is a matter of chance, so all classes are cut this far above it.
+    margin: float
     # For each feature, a power of the samples' shares that applies to it. Unset, 1.
     powers: np.ndarray | None = None
 
@@ -95,5 +95,5 @@ class Censor:
             # A feature that no sample lacks is not held back by depth.
             least[sizes[columns] == table.shape[0]] = 0
             kept = shares[rows] ** (1 if self.powers is None else self.powers[columns][owners])
-            data[entries] = values * (ratios * kept > _MARGIN * least[owners])
+            data[entries] = values * (ratios * kept > self.margin * least[owners])
         return without_zeros(table, data)
