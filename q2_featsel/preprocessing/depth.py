@@ -74,8 +74,14 @@ class DepthMatcher:
             If one class has too few reads for the others to be brought down to it.
         """
         matched, record = match_depth(study, seed)
-        lost = 1 - matched.table.nnz / study.table.nnz
-        return cls(record, _share_quantile(study.table, lost) if lost else 0.0), matched
+        if matched is study:
+            return cls(record), study
+        # What even the shallowest class lost was a margin, and told no classes apart.
+        before, after = (richness(each.table) for each in (study, matched))
+        by_level = members(depth_levels(study.outcome))
+        lost = max(after[rows].sum() / before[rows].sum() for rows in by_level)
+        lost -= after.sum() / before.sum()
+        return cls(record, _share_quantile(study.table, lost) if lost > 0 else 0.0), matched
 
     def transform(self, table: sparse.csc_array) -> sparse.csc_array:
         """Hide what only a deep sample would show, or it could still tell the classes apart.
