@@ -9,6 +9,7 @@ from scipy import sparse, special, stats
 
 from q2_featsel import InputError, NPFSSelector, limits
 from q2_featsel.datasets import simulate
+from q2_featsel.kernels.association import rank_scores
 from q2_featsel.stats.association import TwoPartTest
 from q2_featsel.study.intake import take_in
 from tests import confounding, designs
@@ -249,3 +250,18 @@ def test_too_many_permuted_values_are_refused(monkeypatch):
     data = simulate(20, 30)
     with pytest.raises(InputError, match="Lower `n_permutations`"):
         NPFSSelector().fit(data.table, data.labels)
+
+
+@pytest.mark.parametrize("kind", ["counts", "signed", "an outlier", "constant"])
+def test_ranks_are_scipys_however_the_values_are_spread(kind):
+    rng = np.random.default_rng(0)
+    column = {
+        "counts": 1.0 + rng.poisson(2, 300),
+        "signed": rng.normal(size=300),
+        "an outlier": np.append(1 + 1e-6 * rng.random(299), 1e200),
+        "constant": np.full(300, -2.0),
+    }[kind]
+    levels, ones, found = np.arange(600.0), np.ones(300), np.empty(300, np.float32)
+    pointers, rows = np.array([0, 0, 300], np.int32), np.arange(300, dtype=np.int32)
+    rank_scores(pointers, rows, column, ones, ones, levels, found)
+    assert found / 2 == pytest.approx(stats.rankdata(column) - 150.5, abs=0.51)

@@ -43,19 +43,55 @@ class Layout(NamedTuple):
     cubes: np.ndarray
 
 
+@helper
+def _bucket_order(keys: np.ndarray, order: np.ndarray, work: np.ndarray) -> None:
+    """Sort indices into `order` in about linear time: deal them into buckets, then insert."""
+    size, buckets, starts = len(keys), work[0], work[1]
+    low, high = keys[0], keys[0]
+    for key in keys:
+        low, high = min(low, key), max(high, key)
+    # The bits of a positive number rise as its logarithm, which spreads abundances evenly.
+    bits, n_buckets = keys.view(np.int64), 2 * size
+    first, last = np.float64(low).view(np.int64), np.float64(high).view(np.int64)
+    scale = (n_buckets - 1) / (last - first + 1 if low > 0 else high - low + 1e-300)
+    for bucket in range(n_buckets + 1):
+        starts[bucket] = 0
+    for k in range(size):
+        buckets[k] = scale * (bits[k] - first if low > 0 else keys[k] - low)
+        starts[buckets[k] + np.uint32(1)] += 1
+    for bucket in range(n_buckets):
+        starts[bucket + 1] += starts[bucket]
+    for k in range(size):
+        order[starts[buckets[k]]] = k
+        starts[buckets[k]] += 1
+    moves_left = 16 * size
+    for k in range(1, size):
+        index, place = order[k], k
+        while place and keys[order[place - 1]] > keys[index]:
+            order[place], place = order[place - 1], place - 1
+        order[place], moves_left = index, moves_left - (k - place)
+        if moves_left < 0:  # An outlier has crowded the others into a few buckets.
+            for place, original in enumerate(np.argsort(keys)):
+                order[place] = original
+            return
+
+
 @kernel
 def rank_scores(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, divisor: np.ndarray,
     weights: np.ndarray, quantiles: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """The centred normal score of each entry's weighted rank in its column. Ties share a rank."""
-    keys = np.empty(len(divisor))
+    keys, order = np.empty(len(divisor)), np.empty(len(divisor), np.uint32)
+    work = np.empty((2, 2 * len(divisor) + 1), np.uint32)
     for feature in range(len(indptr) - 1):
         start, size, whole = indptr[feature], indptr[feature + 1] - indptr[feature], 0.0
+        if not size:
+            continue
         for k in range(size):
             keys[k] = data[start + k] / divisor[indices[start + k]]
             whole += weights[indices[start + k]]
-        order = np.argsort(keys[:size])
+        _bucket_order(keys[:size], order, work)
         first, below, tied, total = 0, 0.0, 0.0, 0.0
         for last in range(size):
             key = keys[order[last]]

@@ -73,9 +73,14 @@ def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray,
 
 
 def _traded_sequences(design: Design, size: int, rng: np.random.Generator) -> np.ndarray:
-    donor_of = np.empty((size, design.n_units), np.int64)
-    for units in members(design.unit_strata):
-        donor_of[:, units] = rng.permuted(np.tile(units, (size, 1)), axis=1)
+    strata = members(design.unit_strata)
+    # Each stratum is permuted in place, as a run of columns.
+    grouped = np.concatenate(strata)
+    donor_of = np.tile(grouped, (size, 1))
+    for part in np.split(donor_of, np.cumsum([len(units) for units in strata[:-1]], dtype=int), 1):
+        rng.permuted(part, axis=1, out=part)
+    if len(strata) > 1:
+        donor_of = donor_of[:, np.argsort(grouped)]
     if design.groups is None:
         return donor_of
     order, starts, sizes, places = _sequences(design.units, design.time)
