@@ -175,7 +175,8 @@ def test_pairs_need_no_order():
     fit = designs.pairs(np.random.default_rng(0), effect=0)
     fit["X"][fit["y"] == 1, :60] *= 1.4
     timed, untimed = (NPFSSelector().fit(**fit | {"time": time}) for time in (fit["time"], None))
-    assert len(untimed.selected_) >= 0.9 * len(timed.selected_) >= 20
+    assert len(timed.selected_) >= 20
+    assert len(untimed.selected_) >= 0.9 * len(timed.selected_)
 
 
 def test_every_marker_has_evidence_of_its_own():

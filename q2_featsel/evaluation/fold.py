@@ -17,6 +17,7 @@ from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, Candidate
 from q2_featsel.evaluation.scoring import contributions
 from q2_featsel.evaluation.splits import Split
 from q2_featsel.model.fitting import fit_signature
+from q2_featsel.model.groundwork import Groundwork
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.model.training import for_selector
@@ -53,6 +54,7 @@ class Fold:
         self.timings: list[Timing] = []
         self.notes: list[str] = []
         self._own_choices: dict[int, SignatureModel] = {}
+        self._groundwork: dict[int, Groundwork] = {}
         self.prepared, self.usable = Prepared(split.train, split.train, DepthMatcher()), True
         if np.ptp(self.outcome.values) == 0:
             self._give_up("the training samples all had the same outcome")
@@ -188,7 +190,9 @@ class Fold:
         checkpoint()
         if not self.usable:
             features, size = np.empty(0, np.int64), OWN_SIZE
-        return fit_signature(self.prepared, self.plan, self.seed, features, n_features=size or None)
+        if size not in self._groundwork:
+            self._groundwork[size] = Groundwork(self.prepared, self.plan, self.seed, size or None)
+        return fit_signature(self._groundwork[size], features)
 
     def _predictions(self, model: SignatureModel) -> Any:
         return model.predict(self.split.table, self.split.feature_ids, self.split.covariates)

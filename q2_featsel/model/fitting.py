@@ -1,33 +1,21 @@
 """Fitting a signature: an evidence-weighted ridge regression, tuned and calibrated in folds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy import sparse
 
 from q2_featsel import __version__
 from q2_featsel.model.calibration import Calibration, specific_threshold
-from q2_featsel.model.evidence import prior_variances
+from q2_featsel.model.groundwork import Groundwork
 from q2_featsel.model.reference import Reference, largest, prevalences
 from q2_featsel.model.ridge import WeightedRidge, ranking
 from q2_featsel.model.signature import Baseline, Feature, SignatureModel, Training
-from q2_featsel.model.terms import LEAST_PRESENT, Ramps, within_range
-from q2_featsel.model.training_sets import (
-    TrainingSet,
-    inner_folds,
-    outcome_targets,
-    sample_weights,
-)
-from q2_featsel.preprocessing.abundance import Abundance
-from q2_featsel.preprocessing.covariates import CovariateEncoder
+from q2_featsel.model.terms import Ramps
 from q2_featsel.preprocessing.level import Level
-from q2_featsel.preprocessing.preparation import Prepared
-from q2_featsel.preprocessing.prevalence import Prevalence
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.runtime import checkpoint
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import constant_features, take
+from q2_featsel.study.tables import take
 
 # Past the features with the most evidence, weights are too small to matter.
 MOST_FEATURES = 300
@@ -40,47 +28,29 @@ PENALTY_FACTOR, COST_OF_A_STEP = 4.0, 1.0
 
 
 def fit_signature(
-    prepared: Prepared,
-    settings: PreparationSettings,
-    seed: int,
-    features: np.ndarray | None = None,
-    level: Level | None = None,
-    n_features: int | None = None,
+    groundwork: Groundwork, features: np.ndarray | None = None, level: Level | None = None
 ) -> SignatureModel:
     """Fit the model that `train` ships and that each fold scores.
 
     Parameters
     ----------
-    prepared : Prepared
-        The training samples, matched in depth.
-    settings : PreparationSettings
-    seed : int
+    groundwork : Groundwork
+        With a size, the model adds to `features` until it has that many.
     features : ndarray of int, optional
         Columns of the study's table that a selector gave. Unset, any may be used.
     level : Level, optional
         What chose the study's rows.
-    n_features : int, optional
-        The size of the panel. The model adds to `features` until it has that many.
 
     Returns
     -------
     SignatureModel
         Where nothing can be learnt, it predicts from the covariates or the base rate.
     """
-    study = prepared.matched
-    outcome, n_samples = study.outcome, len(study.rows)
-    terms = _Terms.fit(study, settings, n_features)
-    encoder, covariates = _encode(study)
-    n_shipped = len(encoder.kept)
-
-    weights, held_out = (
-        sample_weights(study.design, outcome),
-        inner_folds(study.design, outcome, seed),
-    )
-    targets = outcome_targets(outcome, weights)
-    sets = [TrainingSet.build(weights * ~mask, covariates, targets) for mask in held_out]
-    whole = TrainingSet.build(weights, covariates, targets)
-    *inner, final = _fit_ridges(terms, [*sets, whole], features, n_features)
+    prepared, settings, terms = groundwork.prepared, groundwork.settings, groundwork.terms
+    study, encoder, covariates = prepared.matched, groundwork.encoder, groundwork.covariates
+    outcome, n_samples, n_shipped = study.outcome, len(study.rows), len(encoder.kept)
+    weights, held_out, whole = groundwork.weights, groundwork.held_out, groundwork.sets[-1]
+    *inner, final = _fit_ridges(groundwork, features)
 
     # Each held-out prediction is a row; over the repeats, a sample weighs what it did before.
     rows = np.concatenate([np.flatnonzero(mask) for mask in held_out] or [np.arange(n_samples)])
@@ -92,7 +62,7 @@ def fit_signature(
     both = Calibration.fit(observed, row_weights, covariates[rows], scores)
     alone = both
     if scores.any():
-        alone = Calibration.fit(outcome, weights, covariates, np.zeros_like(targets))
+        alone = Calibration.fit(outcome, weights, covariates, np.zeros_like(whole.targets))
 
     # A new sample's cohort is unknown, so it counts as the average one.
     shipped = covariates[rows] * (np.arange(covariates.shape[1]) < n_shipped)
@@ -121,7 +91,7 @@ def fit_signature(
         quantiles=list(outcome.quantiles) or None,
         training=Training(
             version=__version__,
-            settings=_recorded(settings, seed),
+            settings=_recorded(settings, groundwork.seed),
             n_samples=n_samples,
             n_columns=study.n_input_columns,
             n_eligible=len(terms.eligible),
@@ -144,43 +114,6 @@ def fit_signature(
 
 
 @dataclass(frozen=True)
-class _Terms:
-    """A training table on the model's scale."""
-
-    abundance: Abundance
-    values: sparse.csc_array
-    offset: np.ndarray | None
-    eligible: np.ndarray
-    ramped: bool
-
-    @classmethod
-    def fit(cls, study: Study, settings: PreparationSettings, n_wanted: int | None) -> "_Terms":
-        ramped, table = settings.abundance == "auto", study.table
-        abundance = Abundance.fit(table, "relative" if ramped else settings.abundance)
-        values, offset = abundance.transform(table)
-        varies, filters = (
-            ~constant_features(values),
-            (settings.min_prevalence, settings.min_abundance),
-        )
-        # Rarer features are taken only to fill a panel.
-        for least in (LEAST_PRESENT, 1):
-            common = Prevalence.fit(table, study.feature_ids, *filters, least).columns
-            eligible = common[varies[common]]
-            if len(eligible) >= (n_wanted or 1):
-                break
-        return cls(abundance, values, offset, eligible, ramped)
-
-    def dense(self, columns: np.ndarray) -> tuple[Ramps | None, np.ndarray]:
-        values = take(self.values, columns=columns)
-        ramps = Ramps.fit(values) if self.ramped else None
-        terms = (ramps.transform(values) if ramps else values).toarray()
-        return ramps, terms if self.offset is None else terms - self.offset[:, None]
-
-    def variances(self, columns: np.ndarray, sets: Sequence[TrainingSet]) -> np.ndarray:
-        return prior_variances(self.values, self.offset, columns, sets, self.ramped)
-
-
-@dataclass(frozen=True)
 class _Fit:
     """One training set's features. The first axis of the other arrays runs over the penalties."""
 
@@ -191,19 +124,18 @@ class _Fit:
     scores: np.ndarray
 
 
-def _fit_ridges(
-    terms: _Terms, sets: Sequence[TrainingSet], given: np.ndarray | None, size: int | None
-) -> list[_Fit]:
+def _fit_ridges(groundwork: Groundwork, given: np.ndarray | None) -> list[_Fit]:
     """A fit for each set. Only the last, of all samples, takes the `given` features.
 
     A selector saw the samples that the others hold out, so its features would flatter them. They
     choose as many features of their own instead.
     """
+    terms, sets, size = groundwork.terms, groundwork.sets, groundwork.n_features
     is_panel = given is not None or size is not None
     size = size or (MOST_FEATURES if given is None else len(given))
     forward = is_panel and size <= MOST_FORWARD_STEPS
     eligible = terms.eligible[: None if size else 0]
-    variances = terms.variances(eligible, sets)
+    variances = groundwork.variances if size else np.empty((len(sets), 0))
     best = [largest(row, MOST_FEATURES if forward else size) for row in variances]
     pools = [(eligible[places], row[places]) for places, row in zip(best, variances, strict=True)]
     if given is not None:
@@ -230,16 +162,6 @@ def _best_penalty(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
     explained = (products**2 / np.where(scales > 0, scales, np.inf)).mean(axis=1)
     likelihoods = -weights.sum() / 2 * np.log1p(-np.minimum(explained, 1 - 1e-9))
     return int(ranking(likelihoods - COST_OF_A_STEP * np.abs(PENALTY_STEPS))[0])
-
-
-def _encode(study: Study) -> tuple[CovariateEncoder, np.ndarray]:
-    """The encoder of what a new sample must bring; and its terms, followed by the cohorts'."""
-    design, n_samples = study.design, len(study.rows)
-    cohorts = [design.cohorts] if design.cohorts else []
-    own = [each for each in design.sources if each is not design.cohorts]
-    encoders = [CovariateEncoder.fit(sources, n_samples) for sources in (own, cohorts)]
-    bounded = within_range(encoders[0], design.sources, n_samples)[0]
-    return encoders[0], np.hstack([each.transform(bounded, n_samples) for each in encoders])
 
 
 def _describe_features(

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from q2_featsel.preprocessing.counts import Reads, rounding_step
 from q2_featsel.preprocessing.lowest import Lowest, entries_by_block
-from q2_featsel.study.tables import smallest_values, take
+from q2_featsel.study.tables import dense_logarithms, smallest_values, take
 
 _FEWEST_SAMPLES, _FEWEST_FEATURES, _MOST_FEATURES = 5, 20, 600
 # So many of a rare feature's values are at the floor that these quantiles are among them. The
@@ -52,10 +52,10 @@ def _units_and_floor(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarr
     if len(columns) < _FEWEST_FEATURES:
         return None
     order = np.argsort(np.abs(sizes[columns] - 0.3 * n_samples), kind="stable")
-    values = take(table, columns=columns[order[:_MOST_FEATURES]]).toarray()
-    if not values.any(axis=1).all():
+    # Single precision is ample, and sorts twice as fast.
+    logs = dense_logarithms(take(table, columns=columns[order[:_MOST_FEATURES]])).astype(np.float32)
+    if np.isinf(logs).all(axis=1).any():
         return None
-    logs = np.log(values, out=np.full(values.shape, np.inf), where=values > 0)
     by_sample = _low_quantiles(logs, _QUANTILES[0])
     for quantile in _QUANTILES:
         by_feature = _low_quantiles(logs.T - by_sample, quantile)
@@ -66,7 +66,7 @@ def _units_and_floor(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarr
             shifts = _snap(counts, floor)
             whole = _whole_share(counts, floor, _SLACK)
             if whole.mean() >= _MOST:
-                units = np.exp(by_sample + shifts + np.median(by_feature)) / floor
+                units = np.exp(shifts + by_sample + np.median(by_feature)) / floor
                 return units, floor, whole >= _MOST
     return None
 

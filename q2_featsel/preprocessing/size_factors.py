@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_featsel.study.tables import divide_samples, sample_totals, take
+from q2_featsel.study.tables import dense_logarithms, divide_samples, sample_totals, take
 
 # A reference feature is present in at least this share of the samples.
 MIN_PREVALENCE = 0.3
@@ -115,9 +115,7 @@ def _commonest(table: sparse.csc_array, totals: np.ndarray) -> np.ndarray:
 
 
 def _log_shares(table: sparse.csc_array, columns: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Dense, and infinite where a feature is absent, so that those sort last."""
-    shares = divide_samples(take(table, columns=columns), totals).toarray()
-    return np.log(shares, out=np.full(shares.shape, np.inf), where=shares > 0)
+    return dense_logarithms(divide_samples(take(table, columns=columns), totals))
 
 
 def _midmeans(rows: np.ndarray, fewest: int = 1) -> np.ndarray:

@@ -109,6 +109,11 @@ class AdjustedOutcome:
 
     def _contrasts(self, indices: np.ndarray) -> Contrasts:
         shape = self._residuals.shape[1], len(indices)
+        if self._basis.shape[1] == 1 and len(self._shrinkage) == len(self._units):
+            # Without groups or covariates, permuted residuals need no adjusting again.
+            plain = np.ascontiguousarray(self._residuals.T, np.float32)
+            squares = np.repeat((plain**2).sum(axis=1, keepdims=True), shape[1], axis=1)
+            return Contrasts(plain.take(indices.T, axis=1), squares, squares)
         values = np.empty((shape[0], len(self._units), shape[1]), np.float32)
         unit_squares, sample_squares = np.empty((2, *shape), np.float32)
         step = max(16, _CELLS_AT_ONCE // len(self._units))

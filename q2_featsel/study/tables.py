@@ -152,6 +152,13 @@ def divide_samples(
     return with_values(table, data)
 
 
+def dense_logarithms(table: sparse.csc_array) -> np.ndarray:
+    """Of positive values. They are infinite where a feature is absent, so that those sort last."""
+    logs, columns = np.full(table.shape, np.inf), np.arange(table.shape[1])
+    logs[table.indices, columns.repeat(np.diff(table.indptr))] = np.log(table.data)
+    return logs
+
+
 def constant_features(table: sparse.csc_array) -> np.ndarray:
     """Which features are the same in every sample, rounding aside."""
     sizes = np.diff(table.indptr)
