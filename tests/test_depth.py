@@ -33,7 +33,7 @@ def usable(table, labels, **design):
 
 def reads_of(values):
     table = as_columns(values)
-    return find_reads(table, Lowest.of_samples(table))
+    return find_reads(table, Lowest.of_samples(table), table.sum(axis=1))
 
 
 def richness_ratio(table, labels):

@@ -20,14 +20,15 @@ def keep_lowest(
     """
     last = lowest.shape[1] - 1
     for entry in range(len(values)):
-        owner, value = owners[entry], values[entry]
+        owner, value = np.uint64(owners[entry]), values[entry]
         if value > lowest[owner, last] * SAME:
             continue
-        place = 0
-        while value > lowest[owner, place] * SAME:
-            place += 1
+        # Counted, not searched for: no branch to mispredict.
+        place = np.uint64(0)
+        for lower in lowest[owner]:
+            place += np.uint64(value > lower * SAME)
         if value * SAME < lowest[owner, place]:
-            for later in range(last, place, -1):
+            for later in range(last, np.int64(place), -1):
                 lowest[owner, later] = lowest[owner, later - 1]
                 ties[owner, later] = ties[owner, later - 1]
             ties[owner, place] = 0

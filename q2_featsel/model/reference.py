@@ -58,7 +58,7 @@ class Reference:
 
     @classmethod
     def fit(cls, study: Study, model_columns: np.ndarray) -> "Reference":
-        table, totals = study.table, sample_totals(study.table)
+        table, totals = study.table, study.totals
         per_total = 1 / np.where(totals > 0, totals, np.inf)
         means = table.T @ per_total / len(totals)
         commonness = means * np.diff(table.indptr)

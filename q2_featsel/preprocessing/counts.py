@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.preprocessing.lowest import Lowest
-from q2_featsel.study.tables import entry_blocks, sample_totals
+from q2_featsel.study.tables import entry_blocks
 
 # Denoisers and filters drop rare features, so a sample's rarest may have many reads.
 _MOST_READS_OF_RAREST = 100
@@ -41,9 +41,8 @@ class Reads:
         return self.lengths is None and not self.blurred
 
 
-def find_reads(table: sparse.csc_array, lowest: Lowest) -> Reads | None:
+def find_reads(table: sparse.csc_array, lowest: Lowest, totals: np.ndarray) -> Reads | None:
     """None unless the values show that they were counts: reads are never guessed."""
-    totals = sample_totals(table)
     step = rounding_step(table)
     units, evidence = lowest.units(1, _MOST_READS_OF_RAREST, step)
     # A sample with few distinct values, as from a poor community, can fit but prove nothing.

@@ -122,7 +122,7 @@ def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
         return study, DepthRecord.unchanged(p_value, counted=isinstance(measured, _Counts))
     # The search for lengths takes longer than many a selection, so it waits until it matters.
     if isinstance(measured, _Limits) and (reads := find_lengths(study.table)):
-        measured = _Counts(sample_totals(study.table) / reads.units, reads)
+        measured = _Counts(study.totals / reads.units, reads)
     matched, record = measured.match(study, p_value, seed)
     return replace(study, table=matched), record
 
@@ -168,8 +168,8 @@ def _measure(study: Study) -> _Counts | _Limits | None:
     # Presence and absence have no depth: there it would be richness.
     if np.isinf(lowest.values[:, 1]).all():
         return None
-    if reads := find_reads(table, lowest):
-        depths = sample_totals(table) / reads.units
+    if reads := find_reads(table, lowest, study.totals):
+        depths = study.totals / reads.units
         even = np.ptp(np.quantile(depths, [0.02, 0.98])) < _ROUNDING * np.median(depths)
         return _Counts(np.full(len(depths), depths.mean()) if even else depths, reads)
     features = richness(table)

@@ -11,7 +11,6 @@ from q2_featsel.preprocessing.pseudocount import has_pseudocount, without_pseudo
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.study.intake import EMPTY_SAMPLE
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import sample_totals
 
 _HANDFUL, _SHARE_OF_MEDIAN = 100, 0.02
 FAILED_SAMPLE = f"Under {_HANDFUL} reads, and under {_SHARE_OF_MEDIAN:.0%} of the median depth"
@@ -43,7 +42,7 @@ def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Lev
     if len(columns) < len(ids):
         study = replace(study.keep_features(columns), level=level.describe(ids, columns))
     if not settings.takes_raw_values:
-        totals = sample_totals(study.table)
+        totals = study.totals
         study = study.leave_out(totals == 0, EMPTY_SAMPLE)
         if settings.corrects_depth:
             study = study.leave_out(_failed(study, totals[totals > 0]), FAILED_SAMPLE)

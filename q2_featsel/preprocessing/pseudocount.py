@@ -4,12 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.preprocessing.lowest import richness
-from q2_featsel.study.tables import smallest_values, without_zeros
+from q2_featsel.study.tables import smallest_values, take, without_zeros
 
 # The former zeros are at least this many of a sample's values, and this share of them.
 _FEWEST_ZEROS, _SMALLEST_SHARE = 3, 0.02
 # Narrower tables have such ties by chance.
 _FEWEST_FEATURES = 20
+_FEATURES_TRIED = 2_000
 _DECIMALS = 9
 
 
@@ -18,9 +19,10 @@ def has_pseudocount(table: sparse.csc_array) -> bool:
     n_samples, n_features = table.shape
     if table.nnz < n_samples * n_features or n_features < _FEWEST_FEATURES:
         return False
+    some = take(table, columns=np.arange(0, n_features, 1 + n_features // _FEATURES_TRIED))
     # Deep samples may have had no zero to hide.
-    ties = np.quantile(_ties(table, smallest_values(table)), 0.75)
-    return bool(max(_FEWEST_ZEROS, _SMALLEST_SHARE * n_features) <= ties < n_features)
+    ties = np.quantile(_ties(some, smallest_values(some)), 0.75)
+    return bool(max(_FEWEST_ZEROS, _SMALLEST_SHARE * some.shape[1]) <= ties < some.shape[1])
 
 
 def without_pseudocount(table: sparse.csc_array) -> sparse.csc_array:

@@ -25,7 +25,7 @@ from q2_featsel.selectors.spec import SelectorSpec
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import LazyTable, as_columns, constant_features, sample_totals
+from q2_featsel.study.tables import LazyTable, as_columns, constant_features
 from q2_featsel.versions import software_versions
 
 Self = TypeVar("Self", bound="Selector")
@@ -231,7 +231,7 @@ class Selector(SelectorMixin, StudyEstimator):
         self.prevalence_ = Prevalence.fit(
             table, study.feature_ids, self.min_prevalence, self.min_abundance, self.min_present
         )
-        totals = sample_totals(table)
+        totals = study.totals
         common = self.prevalence_.columns
         eligible = np.delete(common, self._constant(table, common, totals))
         if not len(eligible):

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +20,7 @@ from q2_featsel.study.record import (
     SampleRecord,
     StudyRecord,
 )
-from q2_featsel.study.tables import take
+from q2_featsel.study.tables import sample_totals, take
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Study:
     notes: list[str] = field(default_factory=list)
     # Set once the rows of a nested table are chosen.
     level: LevelRecord | None = None
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """Each sample's sum."""
+        return sample_totals(self.table)
 
     def subset(self, rows: np.ndarray) -> "Study":
         outcome = self.outcome.subset(rows)

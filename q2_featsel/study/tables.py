@@ -59,6 +59,11 @@ def take(
     if rows is None or _is_all(rows, n_rows):
         if columns is None or _is_all(columns, n_columns):
             return table
+        if len(columns) > 2 and columns[0] >= 0 and _is_all(columns - columns[0], len(columns)):
+            # A run of columns is a run of entries.
+            indptr = table.indptr[columns[0] : columns[-1] + 2]
+            entries, shape = slice(indptr[0], indptr[-1]), (n_rows, len(columns))
+            return _assemble(table.data[entries], table.indices[entries], indptr - indptr[0], shape)
         part = table[:, columns]
         return _assemble(part.data, part.indices, part.indptr, part.shape)
 
