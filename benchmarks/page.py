@@ -10,7 +10,7 @@ INTRODUCTION = """\
 `make peers bench` writes this page; each section ends with the command that renews it. Times are
 wall times on one thread, with the kernels compiled. Ours is a whole `fit`, input checks included:
 for a short job, the median of up to five. A peer's leaves out its start and its reading. Beside a
-peer, the result is its time over ours, and moves by a tenth or so between runs.
+peer, the result is its time over ours, and moves by up to a third between runs.
 `make bench ARGS=--help` lists further jobs, such as two threads, Ctrl-C and growth with size."""
 
 

@@ -144,8 +144,8 @@ def test_more_markers_replicate():
         [lead_over_best_peer([s]) for s in range(SEEDS)],
     )
     remark = (
-        f"In the ten studies that is {ratio:.2f} times the best peer; {min(each):.2f} to "
-        f"{max(each):.2f} for one seed's five splits."
+        f"In the ten studies we replicate {ratio:.2f} times as many as the best peer; with one "
+        f"seed, {min(each):.2f} to {max(each):.2f}."
     )
     publish("markers", "lead", [], [], remark)
     assert ratio >= 1.15
