@@ -16,6 +16,7 @@ from tests import confounding as make
 from tests.shared_data import load
 from tests.test_comparators import published_lefse
 from tests.test_evaluation import study_of_fit
+from validation.designs import cohort_crc, gradient_soils
 from validation.page import publish
 
 SMALL = Plan(sizes=[10, 50], classifiers=["svm", "logistic"], folds=5)
@@ -69,22 +70,12 @@ def depth_as_proportions(rng):
     return make.as_proportions(depth(rng))
 
 
-def cohorts(rng):
-    data = load("crc-5cohorts")
-    return make.label_from_cohort(data.table, data.metadata["study"], rng)
-
-
-def gradient(rng):
-    soils = load("soils88-ph")
-    return make.label_from_gradient(soils.table, soils.metadata["ph"].to_numpy(), rng)
-
-
 CONFOUNDED = {
     "Mouse": subjects,
     "Depth": depth,
     "Depth, as proportions": depth_as_proportions,
-    "Cohort": cohorts,
-    "Soil pH": gradient,
+    "Cohort": cohort_crc,
+    "Soil pH": gradient_soils,
 }
 
 

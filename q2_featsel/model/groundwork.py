@@ -50,10 +50,10 @@ class Groundwork:
         self.encoder, self.covariates = _encode(study)
         self.weights = sample_weights(study.design, study.outcome)
         self.held_out = inner_folds(study.design, study.outcome, seed)
-        self.targets = outcome_targets(study.outcome, self.weights)
+        targets = outcome_targets(study.outcome, self.weights)
         # One for each inner fold, and last that of all samples.
         self.sets = [
-            TrainingSet.build(weights, self.covariates, self.targets)
+            TrainingSet.build(weights, self.covariates, targets)
             for weights in [*(self.weights * ~mask for mask in self.held_out), self.weights]
         ]
 

@@ -160,7 +160,7 @@ def check_comparable(train: Study, table: sparse.csc_array, feature_ids: np.ndar
 def _lacks_abundance(train: Study, feature_ids: np.ndarray, n_samples: int) -> str:
     """A large signature can hold most of the common features, and yet little of a sample."""
     columns = np.flatnonzero(np.diff(train.table.indptr) >= LEAST_PRESENT)
-    part = divide_samples(take(train.table, columns=columns), sample_totals(train.table))
+    part = divide_samples(take(train.table, columns=columns), train.totals)
     found, shares = is_among(train.feature_ids[columns], feature_ids), by_level(part, train)
     if not too_few(found, prevalences(part, train), n_samples, shares.T, LEAST_FOUND_IN_A_SUBSET):
         return ""

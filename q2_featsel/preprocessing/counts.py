@@ -48,8 +48,9 @@ def find_reads(table: sparse.csc_array, lowest: Lowest, totals: np.ndarray) -> R
     # A sample with few distinct values, as from a poor community, can fit but prove nothing.
     shown, mute = evidence >= _EVIDENCE, np.isinf(lowest.values[:, _TELLING]) & (units > 0)
     singletons = lowest.values[:, 0] < 1.5 * units
+    fitted = np.where(units > 0, units, lowest.values[:, 0])
     if shown.mean() >= _SOME_SAMPLES and shown.sum() >= _MOST_SAMPLES * (shown | ~mute).sum():
-        reads = _with_floor(np.where(units > 0, units, lowest.values[:, 0]), lowest)
+        reads = _with_floor(fitted, lowest)
         # Any rounded values are multiples of their last digit, but far from a common floor.
         if np.quantile(lowest.values[:, 0] / reads.units, 0.75) > 2 * reads.floor + 5:
             return None
@@ -57,7 +58,7 @@ def find_reads(table: sparse.csc_array, lowest: Lowest, totals: np.ndarray) -> R
         reads = _with_floor(spacing, lowest, blurred=step > 0)
     elif shown.mean() >= _SOME_SAMPLES and singletons.mean() >= _MOST_SAMPLES:
         # Rounding hides the evidence in the deep samples.
-        reads = _with_floor(np.where(units > 0, units, lowest.values[:, 0]), lowest, blurred=True)
+        reads = _with_floor(fitted, lowest, blurred=True)
     elif step == 1:
         return None if _is_scaled(totals, lowest) else _with_floor(np.ones(len(totals)), lowest)
     elif np.isclose(lowest.values[:, 0], step, atol=0).mean() >= _MOST_SAMPLES:

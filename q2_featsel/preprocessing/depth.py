@@ -142,7 +142,7 @@ class _Counts:
         )
         matched, kept = subsample(study.table, shares), self.depths * shares
         if reads.lengths is not None or (reads.units != 1).any():
-            _restore_totals(matched, study.table)
+            _restore_totals(matched, study.totals)
         share = float(kept.sum() / self.depths.sum())
         return matched, DepthRecord.subsampled(p_value, share, float(np.median(kept)), reads.floor)
 
@@ -158,7 +158,7 @@ class _Limits:
     ) -> tuple[sparse.csc_array, DepthRecord]:
         shares = shares_to_keep(self.depths, study)
         matched = calibrate_censoring(study, self.censor, shares)(study.table, shares)
-        _restore_totals(matched, study.table)
+        _restore_totals(matched, study.totals)
         return matched, DepthRecord.censored(p_value, 1 - matched.nnz / study.table.nnz)
 
 
@@ -190,10 +190,10 @@ def _measure(study: Study) -> _Counts | _Limits | None:
     return _Limits(scales / limits, Censor(limits, _WIDE_MARGIN if vague else _MARGIN))
 
 
-def _restore_totals(matched: sparse.csc_array, given: sparse.csc_array) -> None:
+def _restore_totals(matched: sparse.csc_array, given: np.ndarray) -> None:
     """In place. A table keeps its units, in which `min_abundance` is given."""
     totals = sample_totals(matched)
-    factors = sample_totals(given) / np.where(totals > 0, totals, 1)
+    factors = given / np.where(totals > 0, totals, 1)
     for block in entry_blocks(matched):
         matched.data[block] *= factors[matched.indices[block]]
 
