@@ -93,7 +93,7 @@ def changes_hmp(rng):
 
 
 def subjects_and_confounder_hmp(rng):
-    """Labels drawn for each subject from the diagnosis, which is adjusted for with the age."""
+    """Labels drawn for each subject from the diagnosis. That is adjusted for, with antibiotics."""
     hmp = load("hmp2-ibd")
     subjects, first = pd.factorize(hmp.metadata["subject"])[0], ~hmp.metadata.duplicated("subject")
     labels = make.label_from_cohort(None, hmp.metadata["diagnosis"][first], rng)["y"][subjects]
