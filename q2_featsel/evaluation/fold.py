@@ -55,7 +55,8 @@ class Fold:
         self.notes: list[str] = []
         self._own_choices: dict[int, SignatureModel] = {}
         self._groundwork: dict[int, Groundwork] = {}
-        self.prepared, self.usable = Prepared(split.train, split.train, DepthMatcher()), True
+        self.prepared = Prepared(split.train, split.train, DepthMatcher(), plan, self.seed)
+        self.usable = True
         if np.ptp(self.outcome.values) == 0:
             self._give_up("the training samples all had the same outcome")
         else:

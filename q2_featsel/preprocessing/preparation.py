@@ -1,12 +1,14 @@
 """What is done to a study before any method sees it: choosing its rows, and matching depth."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from q2_featsel.preprocessing.counts import holds_whole_numbers
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.level import Level
+from q2_featsel.preprocessing.normalisation import Normalised, normalise
 from q2_featsel.preprocessing.pseudocount import has_pseudocount, without_pseudocount
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.study.intake import EMPTY_SAMPLE
@@ -28,6 +30,15 @@ class Prepared:
     given: Study
     matched: Study
     depth: DepthMatcher
+    settings: PreparationSettings
+    seed: int
+
+    @cached_property
+    def normalised(self) -> Normalised:
+        """For tests and effects. It uses the outcome, so no model may rest on it."""
+        if self.settings.takes_raw_values:
+            return Normalised.unscaled(self.matched)
+        return normalise(self.matched, self.seed)
 
 
 def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Level]:
@@ -59,6 +70,6 @@ def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
 def prepare(study: Study, settings: PreparationSettings, seed: int) -> Prepared:
     """For a study whose rows are chosen. This uses the outcome, so each fold does it anew."""
     if not settings.corrects_depth:
-        return Prepared(study, study, DepthMatcher())
+        return Prepared(study, study, DepthMatcher(), settings, seed)
     depth, matched = DepthMatcher.fit_transform(study, seed)
-    return Prepared(study, matched, depth)
+    return Prepared(study, matched, depth, settings, seed)

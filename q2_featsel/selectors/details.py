@@ -93,8 +93,7 @@ class PendingDetails:
 
     @cached_property
     def _effects(self) -> StudyEffects:
-        scaled = self.record.resolved["abundance"] != "raw"
-        return StudyEffects(self.prepared.matched, scaled, self.n_jobs)
+        return StudyEffects(self.prepared.normalised, self.n_jobs)
 
     def _set_aside(self) -> np.ndarray:
         return np.flatnonzero(np.asarray(self.selection.columns.get("rests_on", "")) != "")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from q2_featsel.preprocessing.size_factors import SizeFactors
+from q2_featsel.preprocessing.normalisation import Normalised, normalise
 from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
 from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
 from q2_featsel.stats.effects import Abundances, Interval, deciding_effects, estimate_effects
@@ -27,7 +27,7 @@ def feature_summary(study: Study) -> pd.DataFrame:
     DataFrame
         By feature id, the columns of `details` that depend on no selector.
     """
-    effects = StudyEffects(study).adjusted(np.arange(study.table.shape[1]))
+    effects = StudyEffects(normalise(study)).adjusted(np.arange(study.table.shape[1]))
     return pd.DataFrame(effects | describe(study), pd.Index(study.feature_ids, name="id"))
 
 
@@ -77,10 +77,7 @@ class StudyEffects:
 
     Parameters
     ----------
-    study : Study
-        Any correction for depth is already made.
-    scaled : bool
-        Divide samples by their size factors. A table with negative values never is.
+    normalised : Normalised
     n_jobs : int
 
     Attributes
@@ -89,13 +86,10 @@ class StudyEffects:
     design : EffectDesign
     """
 
-    def __init__(self, study: Study, scaled: bool = True, n_jobs: int = 1) -> None:
-        table, ids = study.table, study.feature_ids
-        factors = np.ones(table.shape[0])
-        if scaled and 0 <= table.data.min() < table.data.max():
-            factors = SizeFactors.fit(table, ids).factors(table, ids)
+    def __init__(self, normalised: Normalised, n_jobs: int = 1) -> None:
+        study = normalised.study
         self._study, self._labels = study, contrast_labels(study.outcome.classes)
-        self.abundances = Abundances(table, factors, np.arange(0), n_jobs)
+        self.abundances = Abundances(study.table, normalised.size_factors, np.arange(0), n_jobs)
         self.design = self._design(study.design.covariates)
 
     def adjusted(self, columns: np.ndarray) -> Columns:

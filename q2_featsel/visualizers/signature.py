@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.preprocessing.normalisation import normalise
 from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
 from q2_featsel.stats.intervals import rank_correlations
 from q2_featsel.stats.summary import StudyEffects, describe
@@ -109,7 +110,7 @@ class Markers:
         if recorded is not None:
             found |= recorded.loc[features.index].drop(columns="rank").items()
         elif len(columns):
-            found |= StudyEffects(study).adjusted(columns)
+            found |= StudyEffects(normalise(study)).adjusted(columns)
         features = features.join(pd.DataFrame(found, features.index))
         cautions = taxonomy_cautions(features, taxonomy)
         if not present.all():
