@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from q2_featsel.runtime import LOGGER
@@ -26,26 +26,15 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
     Kernels are serial and run under a thread pool: numba's own parallel loops abort under
     two Python threads and in forked workers. The cache does not notice a change in another
-    file, so kernels that call each other stay in one file.
-
-    Parameters
-    ----------
-    function : callable, optional
-        Left out in ``@kernel(**options)``.
-    **options
-        Handed to `numba.njit`.
-
-    Returns
-    -------
-    callable
-        The compiled function or, without `function`, a decorator.
+    file, so kernels that call each other stay in one file. `options` go to `numba.njit`.
     """
     if function is None:
         return partial(kernel, **options)
+    options |= {"nogil": True, "error_model": "numpy", "pipeline_class": _AnnouncingCompiler}
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return numba.njit(nogil=True, error_model="numpy", **options)(function)
+        return numba.njit(**options)(function)
 
 
 def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -59,15 +48,9 @@ def _say_compiling() -> None:
     LOGGER.info("Compiling for this computer. That takes up to half a minute, on first use only.")
 
 
-class _CompilationNotice(event.Listener):
-    """numba's event API reports a compilation only when the cache lacks the function."""
+class _AnnouncingCompiler(Compiler):
+    """numba's usual compiler. It is called only for a kernel that is not in the cache."""
 
-    def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].__module__.startswith(__package__):
-            _say_compiling()
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompilationNotice())
+    def define_pipelines(self) -> Any:
+        _say_compiling()
+        return super().define_pipelines()
