@@ -10,7 +10,7 @@ from papers.cohorts import CHINESE, EUROPEAN, SELECTOR_NAMES, Cohort, plan
 from papers.run import Run, described, ids_of, select
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.fold import Fold
-from q2_featsel.evaluation.records import Task
+from q2_featsel.evaluation.records import FoldTask
 from q2_featsel.evaluation.scores import NESTED
 from q2_featsel.evaluation.splits import Split, hold_out
 from q2_featsel.evaluation.transfer import transfer
@@ -87,7 +87,7 @@ def _cross_cohort(
             (name, len(signature.ids)): np.flatnonzero(features.isin(signature.ids))
             for name, signature in signatures.items()
         }
-        record = Fold(split, grid).score(Task(NESTED), columns)
+        record = Fold(split, grid).score(FoldTask(NESTED), columns)
         return pd.Series(record.scores, [(c.selector, c.classifier) for c in record.candidates])
 
     folds = Experiment(target, grid).folds(0)

@@ -43,7 +43,7 @@ def test_no_inner_fit_sees_the_fold_that_it_serves(n_folds):
     study, folds = take_in(np.ones((60, 2)), np.arange(60) < 30), np.arange(60) % n_folds
     splits, blocks = inner_splits(study, folds, np.random.default_rng(0)), blocks_of(folds)
     for block in np.unique(blocks):
-        own = [(train, serves == block) for train, serves in splits if (serves == block).any()]
+        own = [(train, used_by == block) for train, used_by in splits if (used_by == block).any()]
         assert not any((train & test).any() for train, test in own)
         assert not any((train | test)[blocks == block].any() for train, test in own)
         assert (sum(test for _, test in own) == (blocks != block)).all()

@@ -10,7 +10,7 @@ from scipy import sparse
 from q2_featsel import LefseSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import load_mouse_diet, simulate, simulate_dense
 from q2_featsel.evaluation.experiment import Experiment
-from q2_featsel.evaluation.records import Task
+from q2_featsel.evaluation.records import FoldTask
 from q2_featsel.evaluation.scores import EXTERNAL
 from tests import confounding as make
 from tests.shared_data import load
@@ -124,7 +124,7 @@ def coverage(n, n_markers, repeats, numeric):
         headlines.append(evaluate(take_in(table[own], labels[own]), plan).headline)
         if run < 60:
             train, test = (take_in(table[r], labels[r]) for r in (own[: n * 4 // 5], rest))
-            (record,) = Experiment(train, plan, test=test).run([Task(EXTERNAL)])
+            (record,) = Experiment(train, plan, test=test).run([FoldTask(EXTERNAL)])
             truths.append(record.scores[0])
     found, truth = pd.DataFrame(headlines), np.mean(truths)
     return ((found["low"] <= truth) & (truth <= found["high"])).mean()

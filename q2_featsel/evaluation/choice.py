@@ -21,7 +21,7 @@ from q2_featsel.evaluation.scores import (
 )
 from q2_featsel.evaluation.scoring import Pooled, contributions, held_out_of, predictions_of
 from q2_featsel.model.calibration import Calibration, specific_threshold
-from q2_featsel.model.signature import Estimate
+from q2_featsel.model.signature import ModelOutput
 from q2_featsel.study.outcome import Outcome
 
 # A record, and those of its held-out samples that may be learnt from.
@@ -46,9 +46,9 @@ def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[C
     if run.plan.grid_only and n_candidates > 1:
         return []
     by_block: dict[tuple[int, int], list[Validation]] = {}
-    for record in records:
-        for block in np.unique(held_out_of(record).serves) if record.task.protocol == INNER else ():
-            rows = held_out_of(record).serves == block
+    for record in (record for record in records if record.task.protocol == INNER):
+        for block in np.unique(held_out_of(record).used_by):
+            rows = held_out_of(record).used_by == block
             by_block.setdefault((record.task.repeat, int(block)), []).append((record, rows))
     best = {key: _best(run.grid, validations) for key, validations in by_block.items()}
 
@@ -115,7 +115,7 @@ def _chosen(
     if len(classes) == 2 and len(controls):
         of_controls = calibration.decisions(controls[:, :0], controls)[:, 0]
         threshold = specific_threshold(of_controls, np.ones(len(controls)))
-    probabilities = Estimate.of(decisions, len(classes)).probabilities
+    probabilities = ModelOutput.of(decisions, len(classes)).probabilities
     return ChosenFold(record, chosen, evidence, probabilities, threshold)
 
 

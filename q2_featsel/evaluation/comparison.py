@@ -5,6 +5,7 @@ from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import SignatureModel
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 
 _REMEDY = "Run `evaluate` with the selection's inputs and settings, or leave the scores out."
@@ -33,7 +34,7 @@ def check_same_method(scores: Scores, selection: SelectionRun) -> None:
             f"have the same names but other values. {_REMEDY}"
         )
 
-    name, size, own = plan.selectors[0], plan.sizes[0], selection.selector
+    name, size, own = plan.selectors[0], plan.sizes[0], ConfiguredSelector.of_run(selection)
     alone = len(plan.selectors) == len(plan.sizes) == 1 and name != OWN_CHOICE
     if not alone or plan.selector(name).action != own.action:
         raise InputError(

@@ -18,7 +18,7 @@ from q2_featsel.evaluation.records import (
     ONE_COHORT,
     TIMING,
     FoldRecord,
-    Task,
+    FoldTask,
 )
 from q2_featsel.evaluation.scores import (
     EXTERNAL,
@@ -144,24 +144,24 @@ class Experiment:
         rng = random_stream(self.plan.random_state, "inner folds", repeat)
         return inner_splits(self.study, self.folds(repeat), rng)
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[FoldTask]:
         plan, repeats = self.plan, range(self.repeats)
         folds = [(r, f) for r in repeats for f in range(self.folds(r).max() + 1)]
-        tasks = [Task(NESTED, *fold) for fold in folds]
-        tasks += [Task(INNER, r, i) for r in repeats for i in range(len(self._inner_splits(r)))]
+        tasks = [FoldTask(NESTED, *fold) for fold in folds]
+        tasks += [FoldTask(INNER, r, i) for r in repeats for i in range(len(self._inner_splits(r)))]
         if self.external:
-            tasks.append(Task(EXTERNAL))
+            tasks.append(FoldTask(EXTERNAL))
         if not plan.grid_only:
             # Each has a permutation of its own, so one for each block says enough.
-            tasks += [Task(SHUFFLED, 0, b) for b in range(blocks_of(self.folds(0)).max() + 1)]
+            tasks += [FoldTask(SHUFFLED, 0, b) for b in range(blocks_of(self.folds(0)).max() + 1)]
             if (cohorts := self.study.design.cohorts) and cohorts.name == self.holdout:
-                tasks += [Task(ONE_COHORT, *fold) for fold in folds]
+                tasks += [FoldTask(ONE_COHORT, *fold) for fold in folds]
             if len(set(plan.sizes) - {OWN_SIZE}) > 1:
-                tasks.append(Task(TIMING))
+                tasks.append(FoldTask(TIMING))
         if plan.learning_curve:
-            tasks += [Task(LEARNING_CURVE, *fold) for fold in folds]
+            tasks += [FoldTask(LEARNING_CURVE, *fold) for fold in folds]
         if plan.select_first:
-            tasks += [Task(SELECT_FIRST, repeat) for repeat in repeats]
+            tasks += [FoldTask(SELECT_FIRST, repeat) for repeat in repeats]
         return tasks
 
     def describe(self) -> EvaluationRun:
@@ -182,20 +182,20 @@ class Experiment:
             abundance=DEFAULT_ABUNDANCE if plan.abundance == "auto" else plan.abundance,
             folds=int(self.folds(0).max()) + 1,
             repeats=self.repeats,
-            inner_folds=sum(bool((serves == 0).any()) for _, serves in inner),
+            inner_folds=sum(bool((used_by == 0).any()) for _, used_by in inner),
             holdout=self.holdout,
             test=self.coverage,
             n_units=study.design.n_units,
             n_features=int(np.count_nonzero(np.diff(study.table.indptr))),
         )
 
-    def run(self, tasks: Sequence[Task], n_jobs: int = 1) -> list[FoldRecord]:
+    def run(self, tasks: Sequence[FoldTask], n_jobs: int = 1) -> list[FoldRecord]:
         # Matrix products on several threads would round differently from machine to machine.
         with threadpool_limits(1):
             done = map_threads(self._run_task, tasks, n_jobs, "Folds")
         return [record for each in done for record in each]
 
-    def _run_task(self, task: Task) -> list[FoldRecord]:
+    def _run_task(self, task: FoldTask) -> list[FoldRecord]:
         protocols = {
             NESTED: self._nested,
             INNER: self._inner,
@@ -219,28 +219,28 @@ class Experiment:
     def _named(self, record: FoldRecord) -> FoldRecord:
         return replace(record, name=self.names[record.task.fold]) if self.names else record
 
-    def _outer(self, task: Task, combining: bool = False) -> Fold:
+    def _outer(self, task: FoldTask, combining: bool = False) -> Fold:
         return Fold(
             hold_out(self.study, self.folds(task.repeat) == task.fold), self.plan, combining
         )
 
-    def _nested(self, task: Task) -> list[FoldRecord]:
+    def _nested(self, task: FoldTask) -> list[FoldRecord]:
         fold = self._outer(task, self.combining)
         record = fold.score(task, fold.select(), baselines=not self.plan.grid_only)
         return [replace(self._named(record), block=int(blocks_of(np.array(task.fold))))]
 
-    def _inner(self, task: Task) -> list[FoldRecord]:
-        train, serves = self._inner_splits(task.repeat)[task.fold]
-        fold = Fold(hold_out(self.study, serves >= 0, train, serves), self.plan, self.combining)
+    def _inner(self, task: FoldTask) -> list[FoldRecord]:
+        train, used_by = self._inner_splits(task.repeat)[task.fold]
+        fold = Fold(hold_out(self.study, used_by >= 0, train, used_by), self.plan, self.combining)
         return [fold.score(task, fold.select())]
 
-    def _external(self, task: Task) -> list[FoldRecord]:
+    def _external(self, task: FoldTask) -> list[FoldRecord]:
         assert self.external is not None
         fold = Fold(self.external, self.plan)
         record = fold.score(task, fold.select(), baselines=not self.plan.grid_only)
         return [replace(record, name="test table")]
 
-    def _permuted(self, task: Task) -> list[FoldRecord]:
+    def _permuted(self, task: FoldTask) -> list[FoldRecord]:
         study, rng = self.study, random_stream(self.plan.random_state, "shuffle", task.fold)
         (indices,) = permutation_indices(study.design, study.outcome, 1, rng)
         study = replace(study, outcome=study.outcome.subset(indices))
@@ -264,12 +264,12 @@ class Experiment:
             n_permutations=min(plan.n_permutations, FIRST_PERMUTATIONS),
         )
 
-    def _one_cohort(self, task: Task) -> list[FoldRecord]:
+    def _one_cohort(self, task: FoldTask) -> list[FoldRecord]:
         cohorts = self.folds(0)
-        fold = Fold(hold_out(self.study, cohorts != task.fold, serves=cohorts), self.plan)
+        fold = Fold(hold_out(self.study, cohorts != task.fold, used_by=cohorts), self.plan)
         return [self._named(fold.score(task, fold.select()))]
 
-    def _learning_curve(self, task: Task) -> list[FoldRecord]:
+    def _learning_curve(self, task: FoldTask) -> list[FoldRecord]:
         held_out = self.folds(task.repeat) == task.fold
         train = self.study.subset(~held_out)
         rng = random_stream(self.plan.random_state, "learning curve", task.repeat, task.fold)
@@ -281,13 +281,13 @@ class Experiment:
             records.append(replace(self._named(fold.score(task, fold.select())), step=int(step)))
         return records
 
-    def _select_first(self, task: Task) -> list[FoldRecord]:
+    def _select_first(self, task: FoldTask) -> list[FoldRecord]:
         everyone = np.ones(len(self.study.rows), bool)
         leaked = Fold(hold_out(self.study, everyone, everyone), self.plan).select()
         tasks = [replace(task, fold=fold) for fold in range(self.folds(task.repeat).max() + 1)]
         return [self._named(self._outer(each).score(each, leaked)) for each in tasks]
 
-    def _timing(self, task: Task) -> list[FoldRecord]:
+    def _timing(self, task: FoldTask) -> list[FoldRecord]:
         """The nested folds time the largest size; this times the others on the first of them."""
         fold = self._outer(task)
         sizes = [size for size in self.plan.sizes if size != OWN_SIZE][:-1]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,21 @@ import pandas as pd
 from q2_featsel.errors import InputError
 from q2_featsel.evaluation.classifiers import AdjustedPredictor, Inputs, Transformed
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
-from q2_featsel.evaluation.records import FoldRecord, Predictions, Signature, Task, Timing
+from q2_featsel.evaluation.records import (
+    CandidatePredictions,
+    FoldRecord,
+    FoldTask,
+    Signature,
+    Timing,
+)
 from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, Candidate
 from q2_featsel.evaluation.scoring import contributions
 from q2_featsel.evaluation.splits import Split
 from q2_featsel.model.fitting import fit_signature
-from q2_featsel.model.groundwork import Groundwork
 from q2_featsel.model.settings import OWN_CHOICE
-from q2_featsel.model.signature import SignatureModel
+from q2_featsel.model.signature import Predictions, SignatureModel
 from q2_featsel.model.training import for_selector
+from q2_featsel.model.training_data import TrainingData
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.preparation import Prepared, prepare
@@ -34,7 +39,7 @@ Signatures = dict[tuple[str, int], np.ndarray]
 
 @dataclass(frozen=True)
 class _Output:
-    """One model's row of `Predictions`."""
+    """One model's row of `CandidatePredictions`."""
 
     n_features: int
     evidence: np.ndarray
@@ -54,7 +59,7 @@ class Fold:
         self.timings: list[Timing] = []
         self.notes: list[str] = []
         self._own_choices: dict[int, SignatureModel] = {}
-        self._groundwork: dict[int, Groundwork] = {}
+        self._training_data: dict[int, TrainingData] = {}
         self.prepared = Prepared(split.train, split.train, DepthMatcher(), plan, self.seed)
         self.usable = True
         if np.ptp(self.outcome.values) == 0:
@@ -115,7 +120,7 @@ class Fold:
             return {(name, OWN_SIZE): selector.selected_}
         return {(name, size): selector.signature(size) for size in sizes}
 
-    def score(self, task: Task, signatures: Signatures, baselines: bool = False) -> FoldRecord:
+    def score(self, task: FoldTask, signatures: Signatures, baselines: bool = False) -> FoldRecord:
         """Fit every classifier to every signature, and predict the held-out samples."""
         outputs: dict[Candidate, _Output] = {}
         for (name, size), features in signatures.items():
@@ -191,11 +196,13 @@ class Fold:
         checkpoint()
         if not self.usable:
             features, size = np.empty(0, np.int64), OWN_SIZE
-        if size not in self._groundwork:
-            self._groundwork[size] = Groundwork(self.prepared, self.plan, self.seed, size or None)
-        return fit_signature(self._groundwork[size], features)
+        if size not in self._training_data:
+            self._training_data[size] = TrainingData(
+                self.prepared, self.plan, self.seed, size or None
+            )
+        return fit_signature(self._training_data[size], features)
 
-    def _predictions(self, model: SignatureModel) -> Any:
+    def _predictions(self, model: SignatureModel) -> Predictions:
         return model.predict(self.split.table, self.split.feature_ids, self.split.covariates)
 
     def _output(self, model: SignatureModel) -> _Output:
@@ -231,14 +238,14 @@ def baseline_classifier(classifiers: Sequence[str]) -> str:
     return next((name for name in plain if name in classifiers), classifiers[0])
 
 
-def _stacked(outputs: Sequence[_Output]) -> Predictions:
+def _stacked(outputs: Sequence[_Output]) -> CandidatePredictions:
     def stack(rows: list[np.ndarray | None]) -> np.ndarray | None:
         shape = next((row.shape for row in rows if row is not None), None)
         if shape is None:
             return None
         return np.array([np.full(shape, np.nan) if row is None else row for row in rows])
 
-    return Predictions(
+    return CandidatePredictions(
         np.array([each.evidence for each in outputs]),
         stack([each.combined for each in outputs]),
         stack([each.probabilities for each in outputs]),

@@ -159,7 +159,7 @@ def cohort_table(nested: Sequence[ChosenFold], single: Sequence[FoldRecord]) -> 
     for code, fold in enumerate(each for each in nested if each.record.name is not None):
         trained: list[tuple[str | None, FoldRecord, np.ndarray]]
         trained = [(None, fold.record, np.ones(fold.record.n_test, bool))]
-        trained += [(record.name, record, held_out_of(record).serves == code) for record in single]
+        trained += [(record.name, record, held_out_of(record).used_by == code) for record in single]
         for name, record, inside in (each for each in trained if each[2].any()):
             evidence = predictions_of(record).evidence[fold.chosen]
             estimate = Pooled.of([record], [evidence], rows=inside).estimate()

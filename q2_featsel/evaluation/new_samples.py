@@ -10,7 +10,7 @@ from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.choice import ChosenFold
 from q2_featsel.evaluation.held_out import held_out_tables
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
-from q2_featsel.evaluation.records import FoldRecord, HeldOut, Task
+from q2_featsel.evaluation.records import FoldRecord, FoldTask, HeldOut
 from q2_featsel.evaluation.scores import (
     COVARIATES,
     EXTERNAL,
@@ -126,7 +126,7 @@ def _as_fold(
     base = [size / model.training.n_samples for size in model.outcome.class_sizes]
     base = base or model.without_features.intercepts
     record = FoldRecord(
-        Task(EXTERNAL),
+        FoldTask(EXTERNAL),
         n_train=model.training.n_samples,
         n_test=len(predicted),
         held_out=HeldOut(

@@ -6,12 +6,14 @@ import numpy as np
 
 from q2_featsel.evaluation.scores import Candidate, EvaluationRun
 
-# Protocols that serve others, and have no rows in the table of folds.
+# These protocols have no rows in the table of folds.
 INNER, ONE_COHORT, LEARNING_CURVE, TIMING = "inner", "one-cohort", "learning-curve", "timing"
 
 
 @dataclass(frozen=True)
-class Task:
+class FoldTask:
+    """One piece of an evaluation, which can run by itself."""
+
     protocol: str
     repeat: int = 0
     fold: int = 0
@@ -26,13 +28,14 @@ class HeldOut:
     observed: np.ndarray
     # An AUC compares only samples of one stratum.
     strata: np.ndarray
-    # The block of outer folds that each sample's prediction serves; for one cohort, its cohort.
-    serves: np.ndarray
+    # For an inner fit, the block of outer folds that chooses by each prediction. For a fit on one
+    # cohort, the cohort whose score the prediction counts in.
+    used_by: np.ndarray
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """Of several candidates: the first axis. The others are samples and scored classes."""
+class CandidatePredictions:
+    """The arrays are candidates by samples by scored classes."""
 
     # From the features, beyond the covariates. For a number, the covariates' part is added.
     evidence: np.ndarray
@@ -60,21 +63,21 @@ class Timing:
 
 @dataclass(frozen=True)
 class FoldRecord:
-    task: Task
+    task: FoldTask
     n_train: int = 0
     n_test: int = 0
-    # The grid in order, then the baselines; and for each, the following.
+    # The grid in order, then the baselines. The next three lists have an entry for each.
     candidates: list[Candidate] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     weights: list[float] = field(default_factory=list)
     n_selected: list[int] = field(default_factory=list)
     held_out: HeldOut | None = None
-    predictions: Predictions | None = None
+    predictions: CandidatePredictions | None = None
     # What the training samples predict without features: class shares, or a number's mean, and a
     # number's linear fit on the covariates.
     base: list[float] = field(default_factory=list)
     reference: np.ndarray | None = None
-    # The inner predictions that this fold may choose and calibrate by are those that serve it.
+    # This fold chooses and calibrates by the inner predictions whose `used_by` is this block.
     block: int = 0
     name: str | None = None
     step: int | None = None

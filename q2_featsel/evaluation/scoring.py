@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from q2_featsel.evaluation.records import FoldRecord, HeldOut, Predictions
+from q2_featsel.evaluation.records import CandidatePredictions, FoldRecord, HeldOut
 from q2_featsel.evaluation.scores import NESTED
 from q2_featsel.stats import metrics
 from q2_featsel.stats.clinical import Estimate
@@ -16,7 +16,7 @@ def held_out_of(record: FoldRecord) -> HeldOut:
     return record.held_out
 
 
-def predictions_of(record: FoldRecord) -> Predictions:
+def predictions_of(record: FoldRecord) -> CandidatePredictions:
     assert record.predictions is not None
     return record.predictions
 

@@ -24,7 +24,7 @@ OWN_INNER_FOLDS = 3
 @dataclass(frozen=True)
 class Split:
     train: Study
-    # The training features first, in their order; and the ids of all its columns.
+    # The held-out samples. The training table's features come first, in the same order.
     table: sparse.csc_array
     feature_ids: np.ndarray
     covariates: Sequence[Covariate]
@@ -35,9 +35,9 @@ def hold_out(
     study: Study,
     held_out: np.ndarray,
     train: np.ndarray | None = None,
-    serves: np.ndarray | None = None,
+    used_by: np.ndarray | None = None,
 ) -> Split:
-    """Both are masks. By default all other samples train."""
+    """`held_out` and `train` are masks. By default all other samples train."""
     design, rows = study.design, np.flatnonzero(held_out)
     return Split(
         study.subset(~held_out if train is None else train),
@@ -49,7 +49,7 @@ def hold_out(
             design.units[rows],
             study.outcome.values[rows],
             design.strata[rows],
-            np.zeros(len(rows), np.int64) if serves is None else serves[rows],
+            np.zeros(len(rows), np.int64) if used_by is None else used_by[rows],
         ),
     )
 
@@ -61,11 +61,11 @@ def blocks_of(folds: np.ndarray) -> np.ndarray:
 def inner_splits(
     study: Study, folds: np.ndarray, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each inner fit: its training samples, and the block that each other sample serves.
+    """For each inner fit: its training samples, and the block that uses each prediction, or -1.
 
-    The outer folds form blocks. A model trained without two blocks is an inner fold of both: each
-    chooses by its predictions for the other. So ten fits serve any number of outer folds.
-    With too few blocks for that, each cross-validates its own training samples. -1 serves none.
+    The outer folds form blocks. A model trained without blocks A and B is an inner fold of both: A
+    chooses by its predictions for B, and B by those for A. So ten fits do for any number of outer
+    folds. With too few blocks for that, each cross-validates its own training samples.
     """
     blocks = blocks_of(folds)
     if blocks.max() + 1 >= FEWEST_BLOCKS:
@@ -82,7 +82,7 @@ def inner_splits(
             inner[inside] = assign_folds(design, outcome, OWN_INNER_FOLDS, rng)
         for fold in np.unique(inner[inner >= 0]):
             splits.append((inside & (inner != fold), np.where(inner == fold, block, -1)))
-    return [(train, serves) for train, serves in splits if train.any()]
+    return [(train, used_by) for train, used_by in splits if train.any()]
 
 
 def read_holdout(study: Study, holdout: Any) -> tuple[Study, Covariate]:

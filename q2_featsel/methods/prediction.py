@@ -14,6 +14,7 @@ from q2_featsel.types.predictions import Predicted, PredictionRun
 
 
 def predict(ctx: Any, request: Request) -> tuple[Any, ...]:
+    from q2_featsel.model.model_file import model_digest
     from q2_featsel.model.new_samples import NewSamples
     from q2_featsel.model.prediction_table import prediction_table
     from q2_featsel.model.reference import is_among
@@ -31,7 +32,7 @@ def predict(ctx: Any, request: Request) -> tuple[Any, ...]:
         missing_samples=arguments["missing_samples"],
     )
     absent = model.feature_ids[~is_among(model.feature_ids, samples.feature_ids)]
-    run = PredictionRun(model.digest(), bool(model.outcome.classes), list(map(str, absent)))
+    run = PredictionRun(model_digest(model), bool(model.outcome.classes), list(map(str, absent)))
     predicted = Predicted(prediction_table(model, samples), run)
     tell(cautions(model, predicted))
     artifact = ctx.make_artifact("SampleData[SignaturePredictions]", predicted)
@@ -48,10 +49,11 @@ def show_predictions(
     metadata: qiime2.MetadataColumn = None,
     groups: qiime2.MetadataColumn = None,
 ) -> None:
+    from q2_featsel.model.model_file import model_digest
     from q2_featsel.visualizers.pages.predictions import write_predictions
 
     fitted, scores = read_model(model), None
-    if fitted.digest() != predictions.run.model_digest:
+    if model_digest(fitted) != predictions.run.model_digest:
         raise InputError("Another model made these predictions. Give the one that `predict` had.")
     if metadata is not None:
         from q2_featsel.evaluation.new_samples import score_new_samples

@@ -1,5 +1,6 @@
 """`train`, and the page of a model with its scores."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -26,7 +27,10 @@ def train(ctx: Any, request: Request) -> tuple[Any, ...]:
 
     held_out = scores.view(Scores)
     tell([*held_out.record.notices(), *held_out.record.fold_notes, *model.training.notes])
-    model = model.with_scores(held_out_scores(held_out), protocol_sentence(held_out))
+    training = replace(
+        model.training, scores=held_out_scores(held_out), protocol=protocol_sentence(held_out)
+    )
+    model = replace(model, training=training)
     artifact = ctx.make_artifact("SignatureModel", write_model(model))
     (page,) = ctx.get_action("featsel", "show_model")(artifact, scores, **request.given("taxonomy"))
     return artifact, scores, page

@@ -11,6 +11,7 @@ from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.methods.intake import read_study
 from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details
 from q2_featsel.types.importance import ImportanceTable
 
@@ -188,7 +189,7 @@ def _study_of_run(
     """The run's samples and rows, and its classes and groups unless the user names others."""
     from q2_featsel.preprocessing.preparation import choose_rows
 
-    run, settings = details.run, details.run.selector.typed_settings
+    run, settings = details.run, ConfiguredSelector.of_run(details.run).typed_settings
     samples = pd.Index(run.samples.ids, name="id")
     n_rows = run.features.total + (run.adjusted.level.n_set_aside if run.adjusted.level else 0)
     absent = samples.difference(table.ids("sample"))

@@ -10,9 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from q2_featsel.errors import InputError
+from q2_featsel.model.model_file import model_from_json, model_to_json
 from q2_featsel.model.new_samples import NewSamples, lacks_covariates
 from q2_featsel.model.settings import SignatureSettings
-from q2_featsel.model.signature import Estimate, SignatureModel
+from q2_featsel.model.signature import ModelOutput, SignatureModel
 from q2_featsel.model.training import train_signature
 from q2_featsel.selectors.estimator import StudyEstimator
 from q2_featsel.study.columns import casefold, spell
@@ -49,7 +50,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         str
         """
         check_is_fitted(self, "model_")
-        return self.model_.to_json()
+        return model_to_json(self.model_)
 
     @classmethod
     def from_json(cls: type[Self], text: str) -> Self:
@@ -68,7 +69,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         InputError
             If the text is no model, or is one for the other estimator.
         """
-        model, estimator = SignatureModel.from_json(text), cls()
+        model, estimator = model_from_json(text), cls()
         estimator._check_kind(model.outcome.kind)
         settings = model.training.settings
         names = settings.keys() & estimator.get_params().keys()
@@ -89,7 +90,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
             other = "SignatureClassifier" if kind == "classes" else "SignatureRegressor"
             raise InputError(f"The outcome is {kind!r}, which needs {other}.")
 
-    def _estimate(self, X: Any, covariates: Any) -> Estimate:
+    def _estimate(self, X: Any, covariates: Any) -> ModelOutput:
         check_is_fitted(self, "model_")
         feature_ids = None
         if not isinstance(X, pd.DataFrame):

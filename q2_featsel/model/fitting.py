@@ -6,11 +6,11 @@ import numpy as np
 
 from q2_featsel import __version__
 from q2_featsel.model.calibration import Calibration, specific_threshold
-from q2_featsel.model.groundwork import Groundwork
 from q2_featsel.model.reference import Reference, largest, prevalences
 from q2_featsel.model.ridge import WeightedRidge, ranking
 from q2_featsel.model.signature import Baseline, Feature, SignatureModel, Training
 from q2_featsel.model.terms import Ramps
+from q2_featsel.model.training_data import TrainingData
 from q2_featsel.preprocessing.level import Level
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.runtime import checkpoint
@@ -28,13 +28,13 @@ PENALTY_FACTOR, COST_OF_A_STEP = 4.0, 1.0
 
 
 def fit_signature(
-    groundwork: Groundwork, features: np.ndarray | None = None, level: Level | None = None
+    data: TrainingData, features: np.ndarray | None = None, level: Level | None = None
 ) -> SignatureModel:
     """Fit the model that `train` ships and that each fold scores.
 
     Parameters
     ----------
-    groundwork : Groundwork
+    data : TrainingData
         With a size, the model adds to `features` until it has that many.
     features : ndarray of int, optional
         Columns of the study's table that a selector gave. Unset, any may be used.
@@ -46,11 +46,11 @@ def fit_signature(
     SignatureModel
         Where nothing can be learnt, it predicts from the covariates or the base rate.
     """
-    prepared, settings, terms = groundwork.prepared, groundwork.settings, groundwork.terms
-    study, encoder, covariates = prepared.matched, groundwork.encoder, groundwork.covariates
+    prepared, settings, terms = data.prepared, data.settings, data.terms
+    study, encoder, covariates = prepared.matched, data.encoder, data.covariates
     outcome, n_samples, n_shipped = study.outcome, len(study.rows), len(encoder.kept)
-    weights, held_out, whole = groundwork.weights, groundwork.held_out, groundwork.sets[-1]
-    *inner, final = _fit_ridges(groundwork, features)
+    weights, held_out, whole = data.weights, data.held_out, data.sets[-1]
+    *inner, final = _fit_ridges(data, features)
 
     # Each held-out prediction is a row; over the repeats, a sample weighs what it did before.
     rows = np.concatenate([np.flatnonzero(mask) for mask in held_out] or [np.arange(n_samples)])
@@ -91,7 +91,7 @@ def fit_signature(
         quantiles=list(outcome.quantiles) or None,
         training=Training(
             version=__version__,
-            settings=_recorded(settings, groundwork.seed),
+            settings=_recorded(settings, data.seed),
             n_samples=n_samples,
             n_columns=study.n_input_columns,
             n_eligible=len(terms.eligible),
@@ -124,18 +124,18 @@ class _Fit:
     scores: np.ndarray
 
 
-def _fit_ridges(groundwork: Groundwork, given: np.ndarray | None) -> list[_Fit]:
+def _fit_ridges(data: TrainingData, given: np.ndarray | None) -> list[_Fit]:
     """A fit for each set. Only the last, of all samples, takes the `given` features.
 
     A selector saw the samples that the others hold out, so its features would flatter them. They
     choose as many features of their own instead.
     """
-    terms, sets, size = groundwork.terms, groundwork.sets, groundwork.n_features
+    terms, sets, size = data.terms, data.sets, data.n_features
     is_panel = given is not None or size is not None
     size = size or (MOST_FEATURES if given is None else len(given))
     forward = is_panel and size <= MOST_FORWARD_STEPS
     eligible = terms.eligible[: None if size else 0]
-    variances = groundwork.variances if size else np.empty((len(sets), 0))
+    variances = data.variances if size else np.empty((len(sets), 0))
     best = [largest(row, MOST_FEATURES if forward else size) for row in variances]
     pools = [(eligible[places], row[places]) for places, row in zip(best, variances, strict=True)]
     if given is not None:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.model.reference import OTHER_IDS, WHOLE_TABLE, is_among, too_few
 from q2_featsel.model.signature import Predictions, SignatureModel
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column, casefold
@@ -44,8 +45,8 @@ class NewSamples:
         raw = model.abundance.kind == "raw"
         table, sample_ids, feature_ids = read_table(table, sample_ids, feature_ids, raw)
         index = SampleIndex(table.shape[0], sample_ids, feature_ids, missing_samples)
-        feature_ids = _in_models_terms(model, feature_ids, table.shape[1])
-        model.check_table(table, feature_ids)
+        feature_ids = _ids_as_in_model(model, feature_ids, table.shape[1])
+        _check_table(model, table, feature_ids)
 
         names = np.arange(index.size) if sample_ids is None else np.asarray(sample_ids)
         usable, columns = np.ones(index.size, bool), []
@@ -77,7 +78,41 @@ def lacks_covariates(left_out: dict[str, list[int]], ids: np.ndarray) -> InputEr
     )
 
 
-def _in_models_terms(model: SignatureModel, ids: pd.Index | None, n_columns: int) -> np.ndarray:
+def _check_table(model: SignatureModel, table: sparse.csc_array, feature_ids: np.ndarray) -> None:
+    """Refuse a table that shares too little with the model, or was cut down to it."""
+    if not model.features:
+        return
+    table, feature_ids = model.level.transform(table, feature_ids)
+    n_samples, own, reference = table.shape[0], model.feature_ids, model.reference
+    found, prevalence = is_among(own, feature_ids), [f.prevalence for f in model.features]
+    # A few samples may well have none of a small panel; the common features then decide.
+    common = [each.id for each in reference.common] if reference else []
+    unrelated = not found.any() and (
+        not reference
+        or not is_among(common, feature_ids).any()
+        or reference.lacking(feature_ids, n_samples)
+    )
+    if unrelated or too_few(found, prevalence, n_samples, model.importances):
+        raise InputError(
+            f"The table shares too little with the model: it has {found.sum():,} of the "
+            f"model's {len(own):,} features, which carry {model.importances @ found:.0%} of its "
+            f"weight. The model has {quote_some(own[~found][:2])}, and the table "
+            f"{quote_some(feature_ids[:2])}. {OTHER_IDS}"
+        )
+    if reference and reference.needs_whole_table and model.abundance.kind != "presence":
+        # Other features count only if some sample has them.
+        others = np.diff(table.indptr)[~is_among(feature_ids, own)].any()
+        evidence = reference.lacking(feature_ids if others else own, n_samples, own)
+        # A simple community can consist of one or two features of a panel.
+        if found.all() and len(feature_ids) == len(own) > 2:
+            evidence = evidence or "it has those and no other"
+        if evidence:
+            raise InputError(
+                f"The table looks cut down to the model's features: {evidence}. {WHOLE_TABLE}"
+            )
+
+
+def _ids_as_in_model(model: SignatureModel, ids: pd.Index | None, n_columns: int) -> np.ndarray:
     """A table's feature ids as the model has them: text, whole numbers or positions."""
     numbered = not model.features or isinstance(model.features[0].id, int)
     if ids is not None:

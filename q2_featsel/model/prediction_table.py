@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.model.new_samples import NewSamples
-from q2_featsel.model.signature import Estimate, SignatureModel
+from q2_featsel.model.signature import ModelOutput, SignatureModel
 from q2_featsel.study.intake import EMPTY_SAMPLE
 
 PROBABILITY, COVARIATES_ALONE, NO_CAUTION = "probability", "covariates_alone", "none"
@@ -41,7 +41,7 @@ def column_names(model: SignatureModel, prefix: str) -> list[str]:
     return [f"{prefix}:{label}" for label in model.outcome.classes] or [prefix]
 
 
-def _columns(model: SignatureModel, estimate: Estimate, prefix: str) -> dict[str, np.ndarray]:
+def _columns(model: SignatureModel, estimate: ModelOutput, prefix: str) -> dict[str, np.ndarray]:
     values = estimate.probabilities
     values = model.in_own_units(estimate.evidence) if values is None else values
     return dict(zip(column_names(model, prefix), values.T, strict=True))

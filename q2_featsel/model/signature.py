@@ -1,30 +1,21 @@
-"""A fitted signature: all that is needed to predict a new sample, as versioned JSON."""
+"""A fitted signature: all that it learnt in training, and its predictions for new samples."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 
-from q2_featsel.errors import InputError, quote_some
 from q2_featsel.model.calibration import log_odds
 from q2_featsel.model.reference import (
-    OTHER_IDS,
-    WHOLE_TABLE,
     Reference,
-    is_among,
-    too_few,
 )
 from q2_featsel.model.terms import Ramps, within_range
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.level import Level
-from q2_featsel.preprocessing.settings import ABUNDANCES
-from q2_featsel.records import from_plain, to_plain
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.covariates import Covariate
 from q2_featsel.study.intake import EMPTY_SAMPLE
@@ -43,7 +34,7 @@ class Feature:
     id: str | int
     # One for a number or two classes, and otherwise one for each class.
     weights: list[float]
-    # Of its term, in training.
+    # The standard deviation of its term in the training samples.
     deviation: float
     # In each class, or in each third of a numeric outcome.
     prevalence: list[float]
@@ -86,7 +77,7 @@ class Training:
     version: str
     settings: dict[str, Any]
     n_samples: int
-    # Of the table as it was given, and of those that the model could use.
+    # How many features the table had as it was given, and how many the model could use.
     n_columns: int
     n_eligible: int
     adjusted: Adjustments
@@ -100,7 +91,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ModelOutput:
     """What one model says of each sample.
 
     Attributes
@@ -118,7 +109,7 @@ class Estimate:
     prediction: np.ndarray
 
     @classmethod
-    def of(cls, decisions: np.ndarray, n_classes: int) -> "Estimate":
+    def of(cls, decisions: np.ndarray, n_classes: int) -> "ModelOutput":
         if not n_classes:
             return cls(decisions, None, decisions[:, 0])
         odds = log_odds(decisions)
@@ -131,9 +122,9 @@ class Predictions:
 
     Attributes
     ----------
-    both : Estimate
+    both : ModelOutput
         From the features and the covariates: the model's answer.
-    covariates : Estimate
+    covariates : ModelOutput
         From the covariates alone, or the base rate.
     features : ndarray
         The features' evidence beyond what the covariates lead one to expect. Chance is zero.
@@ -145,8 +136,8 @@ class Predictions:
         For each way of being unlike the training samples, which samples are.
     """
 
-    both: Estimate
-    covariates: Estimate
+    both: ModelOutput
+    covariates: ModelOutput
     features: np.ndarray
     above_threshold: np.ndarray | None
     coverage: np.ndarray
@@ -184,6 +175,8 @@ class SignatureModel:
         The range outside which the features' part is an extrapolation.
     reference : Reference or None
         None for raw values.
+    feature_names : list of str or None
+        All columns of the DataFrame that a Python estimator was fitted to, in order.
     """
 
     format: int = FORMAT
@@ -202,6 +195,7 @@ class SignatureModel:
     expected_sum: Baseline
     usual_sums: list[float]
     reference: Reference | None = None
+    feature_names: list[str] | None = None
 
     @property
     def feature_ids(self) -> np.ndarray:
@@ -221,7 +215,7 @@ class SignatureModel:
     def predict(
         self, table: sparse.csc_array, feature_ids: np.ndarray, covariates: Sequence[Covariate] = ()
     ) -> Predictions:
-        """Predict each sample on its own. Nothing is refused here; see `check_table`.
+        """Predict each sample on its own. `NewSamples` checks the table; nothing is refused here.
 
         Parameters
         ----------
@@ -264,166 +258,14 @@ class SignatureModel:
             }
         if n_classes > 2:
             beyond = log_odds(beyond) + np.log(n_classes - 1)
-        answer, above = Estimate.of(both, n_classes), None
+        answer, above = ModelOutput.of(both, n_classes), None
         if self.threshold is not None:
             above = special.expit(both[:, 0]) > self.threshold
         coverage = np.minimum(1, with_values(values, np.ones(values.nnz)) @ self.importances)
-        return Predictions(answer, Estimate.of(alone, n_classes), beyond, above, coverage, unlike)
+        return Predictions(
+            answer, ModelOutput.of(alone, n_classes), beyond, above, coverage, unlike
+        )
 
     def in_own_units(self, predicted: np.ndarray) -> np.ndarray:
-        """Turn predicted ranks into values of the outcome. Predicted values stay as they are.
-
-        Parameters
-        ----------
-        predicted : ndarray
-
-        Returns
-        -------
-        ndarray
-        """
+        """Turn predicted ranks into values of the outcome. Predicted values stay as they are."""
         return np.interp(predicted, QUANTILE_RANKS, self.quantiles) if self.quantiles else predicted
-
-    def check_table(self, table: sparse.csc_array, feature_ids: np.ndarray) -> None:
-        """Refuse a table that shares too little with the model, or was cut down to it.
-
-        Parameters
-        ----------
-        table : sparse matrix of samples by features
-        feature_ids : ndarray
-
-        Raises
-        ------
-        InputError
-        """
-        if not self.features:
-            return
-        table, feature_ids = self.level.transform(table, feature_ids)
-        n_samples, own, reference = table.shape[0], self.feature_ids, self.reference
-        found, prevalence = is_among(own, feature_ids), [f.prevalence for f in self.features]
-        # A few samples may well have none of a small panel; the common features then tell.
-        common = [each.id for each in reference.common] if reference else []
-        strange = not found.any() and (
-            not reference
-            or not is_among(common, feature_ids).any()
-            or reference.lacking(feature_ids, n_samples)
-        )
-        if strange or too_few(found, prevalence, n_samples, self.importances):
-            raise InputError(
-                f"The table shares too little with the model: it has {found.sum():,} of the "
-                f"model's {len(own):,} features, which carry {self.importances @ found:.0%} of its "
-                f"weight. The model has {quote_some(own[~found][:2])}, and the table "
-                f"{quote_some(feature_ids[:2])}. {OTHER_IDS}"
-            )
-        if reference and reference.needs_whole_table and self.abundance.kind != "presence":
-            # Rows of zeros do not make a table whole.
-            others = np.diff(table.indptr)[~is_among(feature_ids, own)].any()
-            evidence = reference.lacking(feature_ids if others else own, n_samples, own)
-            # A simple community can consist of one or two features of a panel.
-            if found.all() and len(feature_ids) == len(own) > 2:
-                evidence = evidence or "it has those and no other"
-            if evidence:
-                raise InputError(
-                    f"The table looks cut down to the model's features: {evidence}. {WHOLE_TABLE}"
-                )
-
-    def with_scores(self, scores: Sequence[HeldOutScore], protocol: str) -> "SignatureModel":
-        """The same model, with a record of how its training procedure scored.
-
-        Parameters
-        ----------
-        scores : sequence of HeldOutScore
-        protocol : str
-            A sentence on how samples were held out.
-
-        Returns
-        -------
-        SignatureModel
-        """
-        training = replace(self.training, scores=list(scores), protocol=protocol)
-        return replace(self, training=training)
-
-    def digest(self) -> str:
-        """A short text that tells this model from any other.
-
-        Returns
-        -------
-        str
-        """
-        return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
-
-    def to_json(self) -> str:
-        """The model as text, with a line for each feature.
-
-        Returns
-        -------
-        str
-        """
-        return _layout(to_plain(self)) + "\n"
-
-    @classmethod
-    def from_json(cls, text: str) -> "SignatureModel":
-        """Read what `to_json` wrote.
-
-        Parameters
-        ----------
-        text : str
-
-        Returns
-        -------
-        SignatureModel
-
-        Raises
-        ------
-        InputError
-            If the text is no model, is damaged, or has a newer format.
-        """
-        try:
-            plain = json.loads(text)
-            if plain["format"] > FORMAT:
-                raise InputError(
-                    f"This model has format {plain['format']}, and this q2-featsel reads up to "
-                    f"{FORMAT}. Upgrade q2-featsel."
-                )
-            model = from_plain(cls, plain)
-            model._check_parts()
-        except InputError:
-            raise
-        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"This is not a signature model, or it is damaged ({type(error).__name__}: "
-                f"{error}). Give the model.json that `train` or `to_json` wrote."
-            ) from None
-        return model
-
-    def _check_parts(self) -> None:
-        n_classes, n_terms = len(self.outcome.classes), len(self.encoder.kept)
-        rows = [each.weights for each in self.features]
-        for part in (self.baseline, self.without_features, self.expected_sum):
-            if len(part.covariate_weights) != n_terms:
-                raise ValueError("each covariate term needs a row of weights")
-            rows += [part.intercepts, *part.covariate_weights]
-        width = n_classes if n_classes > 2 else 1
-        if {len(row) for row in rows} != {width} or not np.isfinite(rows).all():
-            raise ValueError(f"each row of weights needs {width} finite number(s)")
-        if self.abundance.kind not in ABUNDANCES:
-            raise ValueError(f"no abundance is called {self.abundance.kind!r}")
-        if len(self.usual_sums) != 2 or not 0 <= (self.threshold or 0) <= 1:
-            raise ValueError("`usual_sums` needs two ends, and `threshold` a probability")
-        if len(set(self.feature_ids)) < len(self.features):
-            raise ValueError("a feature is listed twice")
-        if ramps := self.ramps:
-            rises = (ramps.low > 0) & (ramps.high > ramps.low)
-            if rises.sum() != len(self.features):
-                raise ValueError("each feature needs 0 < low < high")
-
-
-def _layout(value: Any, indent: str = "") -> str:
-    """JSON with a line for each key of an object, and for each object in a list."""
-    inner = indent + "  "
-    if isinstance(value, dict) and value:
-        lines = [f"{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items()]
-        return "{\n" + ",\n".join(inner + line for line in lines) + f"\n{indent}}}"
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        lines = [json.dumps(item, ensure_ascii=False) for item in value]
-        return "[\n" + ",\n".join(inner + line for line in lines) + f"\n{indent}]"
-    return json.dumps(value, ensure_ascii=False)

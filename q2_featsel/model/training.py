@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from q2_featsel.errors import InputError
 from q2_featsel.model.fitting import fit_signature
-from q2_featsel.model.groundwork import Groundwork
 from q2_featsel.model.settings import OWN_CHOICE, SignatureSettings
 from q2_featsel.model.signature import SignatureModel
+from q2_featsel.model.training_data import TrainingData
 from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
 from q2_featsel.selectors.base import NoEligibleFeatureError
 from q2_featsel.selectors.catalogue import ConfiguredSelector
@@ -38,7 +38,7 @@ def train_signature(study: Study, settings: SignatureSettings, seed: int) -> Sig
         prepared = prepare(study, settings, seed)
         if settings.selector != OWN_CHOICE:
             features = _select(prepared, settings, seed)
-        model = fit_signature(Groundwork(prepared, settings, seed, size), features, level)
+        model = fit_signature(TrainingData(prepared, settings, seed, size), features, level)
     if not model.training.n_eligible:
         raise InputError(
             f"None of the {study.table.shape[1]:,} feature(s) is eligible: each is the same in all "

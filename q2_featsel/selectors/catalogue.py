@@ -32,6 +32,10 @@ class ConfiguredSelector:
         given = {key: value for key, value in (shared or {}).items() if key in own}
         return cls(spec.action, own | given | dict(spec.presets[name]))
 
+    @classmethod
+    def of_run(cls, run: SelectionRun) -> "ConfiguredSelector":
+        return cls(run.action, run.settings)
+
     def having(self, **settings: Any) -> "ConfiguredSelector":
         return replace(self, settings=self.settings | settings)
 

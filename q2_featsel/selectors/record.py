@@ -1,15 +1,12 @@
 """The typed result of a selection. The fields' names are the keys of `run.json`."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from q2_featsel.stats.records import CovariateTie, Detectable
 from q2_featsel.study.record import StudyRecord
-
-if TYPE_CHECKING:
-    from q2_featsel.selectors.catalogue import ConfiguredSelector
 
 
 @dataclass(frozen=True)
@@ -107,12 +104,6 @@ class SelectionRun(StudyRecord):
     # These two come with the details; a fit alone leaves them out.
     covariate_ties: list[CovariateTie] = field(default_factory=list)
     detectable: Detectable | None = None
-
-    @property
-    def selector(self) -> "ConfiguredSelector":
-        from q2_featsel.selectors.catalogue import ConfiguredSelector  # its specs import this file
-
-        return ConfiguredSelector(self.action, self.settings)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ def _packed(array: np.ndarray) -> Any:
 
 
 def _unpacked(plain: dict[str, Any]) -> Any:
+    if {"serves", "strata"} <= plain.keys():  # The name that 0.2 wrote.
+        plain["used_by"] = plain.pop("serves")
     if plain.keys() != {"shape", "float64"} or not isinstance(plain["float64"], str):
         return plain
     return np.frombuffer(base64.b64decode(plain["float64"]), "<f8").reshape(plain["shape"])

@@ -29,14 +29,16 @@ def read_json(file: SignatureModelFormat) -> str:
     return file.path.read_text(encoding="utf-8-sig")
 
 
-# These two are no transformers, whose classes would have to be imported with the plugin.
+# Not registered as transformers: that would import scikit-learn whenever the plugin loads.
 def read_model(file: SignatureModelFormat) -> "signature.SignatureModel":
-    from q2_featsel.model import signature
+    from q2_featsel.model.model_file import model_from_json
 
-    return signature.SignatureModel.from_json(read_json(file))
+    return model_from_json(read_json(file))
 
 
 def write_model(fitted: "signature.SignatureModel") -> SignatureModelFormat:
+    from q2_featsel.model.model_file import model_to_json
+
     file = SignatureModelFormat()
-    file.path.write_text(fitted.to_json(), encoding="utf-8")
+    file.path.write_text(model_to_json(fitted), encoding="utf-8")
     return file

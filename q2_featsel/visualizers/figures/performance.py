@@ -29,7 +29,7 @@ from q2_featsel.visualizers.text.performance import (
     added_value_sentence,
     cautions,
     chance,
-    headline_sentence,
+    estimate_sentence,
     metric_name,
     model_label,
     number,
@@ -51,7 +51,7 @@ _COLOURS = {
 def signature_section(scores: Scores, has_signature: bool = True) -> Section:
     """For a page about one selector at one size, which may have selected nothing."""
     parts: list[Part] = [Paragraph(text, "caution") for text in cautions(scores)]
-    sentences = [headline_sentence(scores), added_value_sentence(scores)]
+    sentences = [estimate_sentence(scores), added_value_sentence(scores)]
     if not has_signature:
         sentences = ["There is no signature to score."]
     parts += [Paragraph(" ".join(filter(None, [*sentences, _stability_sentence(scores)])))]

@@ -32,7 +32,7 @@ _MOST_FOLD_ROWS = 20_000
 
 def write_performance(output_dir: str, scores: Scores, taxonomy: pd.Series | None = None) -> None:
     run, references = scores.record, References()
-    sentences = text.choice_sentence, text.headline_sentence, text.added_value_sentence
+    sentences = text.choice_sentence, text.estimate_sentence, text.added_value_sentence
     answer = " ".join(filter(None, (each(scores) for each in (*sentences, text.transfer_sentence))))
     methods = text.methods_sentences(scores, references.cite)
     grid, tables = _grid_parts(scores)

@@ -49,8 +49,8 @@ from q2_featsel.visualizers.text.methods import (
 from q2_featsel.visualizers.text.next_steps import next_steps_section
 from q2_featsel.visualizers.text.performance import (
     added_value_sentence,
-    headline_sentence,
-    headline_tile,
+    estimate_sentence,
+    estimate_tile,
     methods_sentences,
 )
 from q2_featsel.visualizers.text.references import References
@@ -121,8 +121,8 @@ def write_report(
     if scores is not None:
         # The folds may select a few features by chance, but that makes no signature to score.
         if run.n_selected:
-            answer += [headline_sentence(scores), added_value_sentence(scores)]
-            figures |= [headline_tile(scores)]
+            answer += [estimate_sentence(scores), added_value_sentence(scores)]
+            figures |= [estimate_tile(scores)]
         methods.append(methods_sentences(scores, references.cite))
         performance = [signature_section(scores, has_signature=run.n_selected > 0)]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.figures import curves
 from q2_featsel.visualizers.figures.charts import (
@@ -42,7 +43,7 @@ _RESTING, _MISSED = "Rests on one cohort", "Not selected"
 
 def write_summary(output_dir: str, details: Details, taxonomy: pd.Series | None) -> None:
     run, features, drawn = details.run, details.features, details.run.curves
-    if (of_all := run.selector.spec.score_column) in features:
+    if (of_all := ConfiguredSelector.of_run(run).spec.score_column) in features:
         features = features.assign(score=features[of_all].fillna(features["score"]))
     chosen = features[features["selected"] == "yes"]
     runners_up = features[(features["selected"] == "no") & (features["score"] > 0)]
@@ -93,7 +94,7 @@ def _score_figure(run: SelectionRun, shown: pd.DataFrame) -> Figure:
     colour = colours("state", present, [palette[state] for state in present])
     if present == [kept]:
         colour["legend"] = None
-    score = quantity("score", run.selector.score_label)
+    score = quantity("score", ConfiguredSelector.of_run(run).score_label)
     if len(rows) <= MOST_NAMED_BARS:
         bar = {"type": "bar", "height": {"band": 0.7}}
         spec = layer(bar, y=category("label"), x=score, color=colour) | {"height": {"step": 19}}
@@ -101,14 +102,15 @@ def _score_figure(run: SelectionRun, shown: pd.DataFrame) -> Figure:
         x = quantity("place", "Rank", scale={"nice": False})
         spec = layer({"type": "point", "size": 24}, x=x, y=score, color=colour)
     caption = "Best first" + ", followed by the nearest misses" * (kept in present[:-1]) + "."
-    caption = f"{caption} {run.selector.spec.score_note}".strip()
+    caption = f"{caption} {ConfiguredSelector.of_run(run).spec.score_note}".strip()
     return Figure(
         "scores", "Score by rank", spec, rows, caption, hover=FEATURE_HOVER | {"score": "Score"}
     )
 
 
 def _score_table(run: SelectionRun, shown: pd.DataFrame) -> Table:
-    spec, described = run.selector.spec, {"label", "eligible", "direction", *FEATURE_HOVER}
+    spec = ConfiguredSelector.of_run(run).spec
+    described = {"label", "eligible", "direction", *FEATURE_HOVER}
     own = [name for name in shown if name not in described and not describes_the_table(name)]
     if spec.score_column in own:
         own.remove("score")

@@ -11,8 +11,8 @@ from q2_featsel.visualizers.text.answer import opening_section, subject
 from q2_featsel.visualizers.text.conditions import conditions_section, depth_cautions
 from q2_featsel.visualizers.text.performance import (
     added_value_sentence,
-    headline_sentence,
-    headline_tile,
+    estimate_sentence,
+    estimate_tile,
     methods_sentences,
 )
 from q2_featsel.visualizers.text.references import References
@@ -28,8 +28,8 @@ def write_training(
     sections, cautions, subtitle = model_sections(model, taxonomy), [], quoted(model.outcome.name)
     if scores is not None:
         if model.features:
-            answer += [headline_sentence(scores), added_value_sentence(scores)]
-            tiles |= [headline_tile(scores)]
+            answer += [estimate_sentence(scores), added_value_sentence(scores)]
+            tiles |= [estimate_tile(scores)]
         methods.append(methods_sentences(scores, references.cite))
         cautions, subtitle = depth_cautions(scores.record), subject(scores.record)
         performance = signature_section(scores, has_signature=bool(model.features))

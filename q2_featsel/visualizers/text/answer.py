@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
@@ -30,14 +31,15 @@ def subject(record: StudyRecord) -> str:
     about += f", {len(classes)} classes" * (len(classes) > 2)
     facts = [about, count(record.samples.used, "sample")]
     if isinstance(record, SelectionRun):
-        facts.append(record.selector.display_name.removeprefix("the "))
+        facts.append(ConfiguredSelector.of_run(record).display_name.removeprefix("the "))
     return " · ".join(facts)
 
 
 def verdict(run: SelectionRun) -> str:
     """The first sentence: how many features, and on what evidence."""
     n_selected, test, outcome = run.n_selected, run.curves.global_test, quoted(run.outcome.name)
-    pool, method = count(run.features.eligible, "feature"), run.selector.display_name
+    pool = count(run.features.eligible, "feature")
+    method = ConfiguredSelector.of_run(run).display_name
     if names := run.adjusted.covariates:
         outcome += f" (allowing for {listed(map(quoted, names), 3)})"
     if n_selected == 0:

@@ -1,5 +1,6 @@
 """A methods paragraph for a paper, written from the settings that a run really used."""
 
+from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite
 from q2_featsel.study.record import LEVEL_HINT
@@ -21,7 +22,8 @@ def selection_paragraph(run: SelectionRun, cite: Cite) -> str:
         f"{cite('bolyen2019reproducible')} (random seed {run.settings['random_state']})."
     )
     sentences = [software, _samples(run), *_preparation(run), _eligibility(run)]
-    sentences += [run.selector.methods_text(run, cite), *_global_test(run), *_design(run)]
+    sentences.append(ConfiguredSelector.of_run(run).methods_text(run, cite))
+    sentences += [*_global_test(run), *_design(run)]
     return " ".join(filter(None, [*sentences, _result(run)]))
 
 
@@ -84,7 +86,7 @@ def _preparation(run: SelectionRun) -> list[str]:
 
 
 def _eligibility(run: SelectionRun) -> str:
-    settings, features = run.selector.typed_settings, run.features
+    settings, features = ConfiguredSelector.of_run(run).typed_settings, run.features
     rules = ["varied between samples"]
     if features.min_present > 1:
         rules.append(f"were present in at least {features.min_present} samples")

@@ -59,17 +59,17 @@ def with_interval(estimate: pd.Series) -> str:
     return f"{number(estimate['score'])} (95% interval {low} to {high})"
 
 
-def headline_tile(scores: Scores) -> tuple[str, str]:
-    label, headline = f"held-out {metric_name(scores)}", scores.headline
-    if headline is None or not scores.selected_anything:
+def estimate_tile(scores: Scores) -> tuple[str, str]:
+    label, estimate = f"held-out {metric_name(scores)}", scores.headline
+    if estimate is None or not scores.selected_anything:
         return label, "none"
-    interval = f"{number(headline['low'])} to {number(headline['high'])}"
-    return f"{label} ({interval})", number(headline["score"])
+    interval = f"{number(estimate['low'])} to {number(estimate['high'])}"
+    return f"{label} ({interval})", number(estimate["score"])
 
 
-def headline_sentence(scores: Scores) -> str:
-    run, headline = scores.record, scores.headline
-    if headline is None:
+def estimate_sentence(scores: Scores) -> str:
+    run, estimate = scores.record, scores.headline
+    if estimate is None:
         if run.plan.grid_only:
             return "Only the grid was scored, so there is no estimate: its best cell overstates."
         text = "Prediction could not be measured: no fold had both a model and samples to compare."
@@ -88,10 +88,10 @@ def headline_sentence(scores: Scores) -> str:
     beyond = ""
     if names := run.adjusted_for:
         beyond = f" beyond {listed(map(quoted, names), 3)}"
-    verdict = "where chance is" if headline["low"] > chance(scores) else "not clearly above chance,"
+    verdict = "where chance is" if estimate["low"] > chance(scores) else "not clearly above chance,"
     return (
         f"In {where}, {what} predicts {quoted(run.outcome.name)}{beyond} with an "
-        f"{metric_name(scores)} of {with_interval(headline)}, {verdict} {chance(scores):g}."
+        f"{metric_name(scores)} of {with_interval(estimate)}, {verdict} {chance(scores):g}."
     )
 
 
@@ -127,8 +127,8 @@ def candidate_name(candidate: Candidate) -> str:
 
 def choice_sentence(scores: Scores) -> str:
     """Which combination to use. The estimate to quote is another sentence's."""
-    choice, headline = scores.record.choice, scores.headline
-    if choice is None or headline is None or not scores.selected_anything:
+    choice, estimate = scores.record.choice, scores.headline
+    if choice is None or estimate is None or not scores.selected_anything:
         return ""
 
     def scored(candidate: Candidate) -> str:
@@ -138,7 +138,7 @@ def choice_sentence(scores: Scores) -> str:
     text = f"The best combination is {scored(choice.best)}"
     if choice.tied:
         text += f", tied with {listed(map(candidate_name, choice.tied), 2)}"
-    if headline["low"] <= chance(scores):
+    if estimate["low"] <= chance(scores):
         return f"No combination is clearly better than chance. {text}, which may be luck."
     if choice.smallest == choice.best:
         return f"{text}. No smaller signature is within noise of it."

@@ -1,4 +1,4 @@
-"""What all models of one training study and one size share, whichever features they are given."""
+"""A training study made ready for fitting. Models of one size share it, whatever their features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from q2_featsel.study.study import Study
 from q2_featsel.study.tables import constant_features, take
 
 
-class Groundwork:
+class TrainingData:
     """The terms, the covariates' coding, and the inner folds.
 
     Parameters
