@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from q2_featsel import (
@@ -190,6 +192,43 @@ def test_the_json_is_the_whole_model(kind):
         np.testing.assert_allclose(model.predict_proba(table), expected[:, order])
 
 
+def test_the_json_keeps_the_columns_names():
+    model, table = fitted(n_features=8), samples()[0][NEW]
+    again = SignatureClassifier.from_json(model.to_json())
+    assert again.feature_names_in_.tolist() == table.columns.tolist()
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_array_equal(numbers(again, table.to_numpy()), numbers(model, table))
+
+
+@pytest.mark.parametrize(
+    ("kind", "metric"), [("two classes", accuracy_score), ("number", r2_score)]
+)
+def test_scikit_learn_cross_validates_with_covariates(kind, metric):
+    table, labels = (each[TRAIN] for each in samples(kind))
+    ages = pd.DataFrame({"age": np.random.default_rng(0).normal(50, 9, len(table))}, table.index)
+    model, folds, expected = estimator(kind, n_features=5), KFold(3), []
+    for train, test in folds.split(table):
+        model.fit(table.iloc[train], labels.iloc[train], covariates=ages)
+        expected.append(metric(labels.iloc[test], model.predict(table.iloc[test], ages)))
+    with config_context(enable_metadata_routing=True):
+        found = cross_val_score(model, table, labels, cv=folds, params={"covariates": ages})
+        search = GridSearchCV(model, {"n_features": [5]}, cv=folds)
+        search.fit(table, labels, covariates=ages)
+    assert found == pytest.approx(expected)
+    assert search.best_score_ == pytest.approx(np.mean(expected))
+    with pytest.raises(InputError, match="enable_metadata_routing"):
+        model.score(table, labels)
+
+
+def test_score_reads_labels_as_fit_does():
+    model, (table, labels) = fitted(), (each[NEW] for each in samples())
+    right, weights = model.predict(table) == labels, np.arange(len(table))
+    assert model.score(table, " " + labels.str.upper()[::-1]) == right.mean()
+    blanked = labels.mask(weights < 100).to_numpy()
+    expected = np.average(right[100:], weights=weights[100:])
+    assert model.score(table, blanked, weights) == pytest.approx(expected)
+
+
 def test_the_json_holds_no_samples_id_or_values():
     table, labels = (each[:40].copy() for each in samples())
     table["private"] = np.r_[table.iloc[0].sum() * 0.777, np.zeros(39)]
@@ -219,6 +258,7 @@ def test_the_json_holds_no_samples_id_or_values():
         (lambda plain: plain["outcome"]["classes"].append("third"), "3 finite"),
         (lambda plain: plain["abundance"].update(kind="cube"), "damaged"),
         (lambda plain: plain.update(threshold="high"), "damaged"),
+        (lambda plain: plain["feature_names"].pop(), "a name for each"),
         (lambda plain: plain.update(usual_sums=[]), "damaged"),
     ],
 )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_featsel.errors import InputError, quote_some
+from q2_featsel.errors import InputError
 from q2_featsel.evaluation.choice import ChosenFold
 from q2_featsel.evaluation.held_out import held_out_tables
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
@@ -19,12 +19,13 @@ from q2_featsel.evaluation.scores import (
     EvaluationRun,
     Scores,
 )
+from q2_featsel.model.new_samples import read_true_outcome
 from q2_featsel.model.prediction_table import COVARIATES_ALONE, PROBABILITY, column_names
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.stats.metrics import scored_classes
 from q2_featsel.study.alignment import SampleIndex
-from q2_featsel.study.columns import Column, casefold
+from q2_featsel.study.columns import Column
 from q2_featsel.study.outcome import QUANTILE_RANKS
 from q2_featsel.study.record import SampleRecord
 
@@ -35,8 +36,7 @@ def score_new_samples(
     """The scores of a `prediction_table`, as those of one test table. Columns are matched by id."""
     index = SampleIndex(len(predicted), predicted.index, missing_samples="ignore")
     classes = model.outcome.classes
-    truth = Column.read(index.align(outcome, "outcome").values, "outcome", keep=classes)
-    observed = _class_codes(model, truth) if classes else truth.numbers()
+    truth, observed = read_true_outcome(model, index, outcome)
     units = np.arange(len(predicted))
     lacking = {"No prediction": predicted["prediction"].isna().to_numpy()}
     lacking[f"No value for '{truth.name}'"] = truth.missing
@@ -87,19 +87,6 @@ def score_new_samples(
     no_folds = ("folds", "grid", "stability", "frequencies", "learning_curve", "timings")
     tables = held_out_tables(run, [_as_fold(model, predicted, observed, units)])
     return Scores(run, **{name: pd.DataFrame() for name in no_folds}, **tables)
-
-
-def _class_codes(model: SignatureModel, truth: Column) -> np.ndarray:
-    """-1 for a blank, and for a class that the model does not know."""
-    classes = model.outcome.classes
-    known = {form(name): code for form in (casefold, str) for code, name in enumerate(classes)}
-    codes = [known.get(text, known.get(casefold(text), -1)) for text in truth.spellings]
-    if codes and max(codes) < 0:
-        raise InputError(
-            f"Column {truth.name!r} has {quote_some(truth.spellings)}, but the model predicts "
-            f"{quote_some(classes)}. Give the column with those labels, or relabel this one."
-        )
-    return np.array([*codes, -1])[truth.codes]
 
 
 def _as_fold(

@@ -6,16 +6,17 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from q2_featsel.errors import InputError
 from q2_featsel.model.model_file import model_from_json, model_to_json
-from q2_featsel.model.new_samples import NewSamples, lacks_covariates
+from q2_featsel.model.new_samples import NewSamples, lacks_covariates, read_true_outcome
 from q2_featsel.model.settings import SignatureSettings
 from q2_featsel.model.signature import ModelOutput, SignatureModel
 from q2_featsel.model.training import train_signature
-from q2_featsel.selectors.estimator import StudyEstimator
+from q2_featsel.selectors.estimator import StudyEstimator, as_vector
 from q2_featsel.study.columns import casefold, spell
 from q2_featsel.study.study import Study
 
@@ -25,6 +26,9 @@ Self = TypeVar("Self", bound="_SignatureEstimator")
 class _SignatureEstimator(StudyEstimator, SignatureSettings):
     # The values of `outcome` that it takes; "auto" means the first.
     _kinds: ClassVar[tuple[str, ...]]
+    # With metadata routing on, scikit-learn then passes covariates without being asked.
+    __metadata_request__fit: ClassVar = {"covariates": True}
+    __metadata_request__score: ClassVar = {"covariates": True}
 
     def fit_study(self: Self, study: Study) -> Self:
         """Fit to a study that is already taken in.
@@ -50,7 +54,9 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         str
         """
         check_is_fitted(self, "model_")
-        return model_to_json(self.model_)
+        names = getattr(self, "feature_names_in_", None)
+        names = None if names is None else names.tolist()
+        return model_to_json(replace(self.model_, feature_names=names))
 
     @classmethod
     def from_json(cls: type[Self], text: str) -> Self:
@@ -71,6 +77,8 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         """
         model, estimator = model_from_json(text), cls()
         estimator._check_kind(model.outcome.kind)
+        if model.feature_names is not None:
+            estimator.feature_names_in_ = np.array(model.feature_names, dtype=object)
         settings = model.training.settings
         names = settings.keys() & estimator.get_params().keys()
         return estimator.set_params(**{name: settings[name] for name in names})._keep(model)
@@ -90,15 +98,50 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
             other = "SignatureClassifier" if kind == "classes" else "SignatureRegressor"
             raise InputError(f"The outcome is {kind!r}, which needs {other}.")
 
-    def _estimate(self, X: Any, covariates: Any) -> ModelOutput:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
+        """The accuracy for classes, or R² for a number.
+
+        Parameters
+        ----------
+        X : DataFrame, sparse matrix or array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Read and matched as in `fit`. Samples with a blank label or covariate are left out.
+        sample_weight : array-like of shape (n_samples,), optional
+        covariates : DataFrame or array-like, optional
+            Those that the model was fitted with.
+
+        Returns
+        -------
+        float
+        """
         check_is_fitted(self, "model_")
+        model = self.model_
+        if covariates is None and model.encoder.codings:
+            raise InputError(
+                "The model was fitted with `covariates`, so `score` needs them too. scikit-learn's "
+                "cross-validation passes them on after "
+                "`sklearn.set_config(enable_metadata_routing=True)`."
+            )
+        samples = self._read(X, covariates)
+        truth, observed = read_true_outcome(model, samples.index, as_vector(y))
+        labelled = ~truth.missing[samples.rows]
+        if not labelled.any():
+            raise InputError("No sample can be scored: `y` is blank. Give the true outcome.")
+        rows, predicted = samples.rows[labelled], samples.predict(model).both.prediction[labelled]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        metric = accuracy_score if model.outcome.classes else r2_score
+        return float(metric(observed[rows], model.in_own_units(predicted), sample_weight=weights))
+
+    def _read(self, X: Any, covariates: Any) -> NewSamples:
         feature_ids = None
         if not isinstance(X, pd.DataFrame):
-            X, feature_ids = (
-                self._validated(X, reset=False),
-                getattr(self, "feature_names_in_", None),
-            )
-        samples = NewSamples.read(self.model_, X, covariates, feature_ids=feature_ids)
+            X = self._validated(X, reset=False)
+            feature_ids = getattr(self, "feature_names_in_", None)
+        return NewSamples.read(self.model_, X, covariates, feature_ids=feature_ids)
+
+    def _output(self, X: Any, covariates: Any) -> ModelOutput:
+        check_is_fitted(self, "model_")
+        samples = self._read(X, covariates)
         if samples.left_out:
             raise lacks_covariates(samples.left_out, samples.ids)
         return samples.predict(self.model_).both
@@ -134,6 +177,7 @@ class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
     """
 
     _kinds = ("classes",)
+    score = _SignatureEstimator.score  # The mixin's own takes no covariates.
 
     def fit(
         self,
@@ -186,7 +230,7 @@ class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return np.asarray(self._estimate(X, covariates).probabilities)[:, self._codes]
+        return np.asarray(self._output(X, covariates).probabilities)[:, self._codes]
 
     def _keep(self, model: SignatureModel) -> "SignatureClassifier":
         labels = np.array(model.labels or np.array(model.outcome.classes, dtype=object))
@@ -196,7 +240,7 @@ class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        # Of the two columns in scikit-learn's trial data, shares leave one.
+        # scikit-learn's checks use two columns, and as shares each only mirrors the other.
         tags.classifier_tags.poor_score = not self.takes_raw_values
         return tags
 
@@ -229,6 +273,7 @@ class SignatureRegressor(RegressorMixin, _SignatureEstimator):
     """
 
     _kinds = ("number", "ranks")
+    score = _SignatureEstimator.score  # The mixin's own takes no covariates.
 
     def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Each sample's value, in the outcome's own units.
@@ -244,7 +289,7 @@ class SignatureRegressor(RegressorMixin, _SignatureEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        predicted = self._estimate(X, covariates).prediction
+        predicted = self._output(X, covariates).prediction
         return self.model_.in_own_units(predicted)
 
     def __sklearn_tags__(self) -> Any:

@@ -56,6 +56,8 @@ def _check_parts(model: SignatureModel) -> None:
         raise ValueError(f"no abundance is called {model.abundance.kind!r}")
     if len(model.usual_sums) != 2 or not 0 <= (model.threshold or 0) <= 1:
         raise ValueError("`usual_sums` needs two ends, and `threshold` a probability")
+    if model.feature_names is not None and len(model.feature_names) != model.training.n_columns:
+        raise ValueError("`feature_names` needs a name for each column")
     if len(set(model.feature_ids)) < len(model.features):
         raise ValueError("a feature is listed twice")
     if ramps := model.ramps:

@@ -26,7 +26,8 @@ class NewSamples:
     covariates: list[Covariate]
     # Where each stood in the input.
     rows: np.ndarray
-    # Of all the samples that were given.
+    # These two cover all the samples that were given.
+    index: SampleIndex
     ids: np.ndarray
     # For each reason, where the samples that lack a covariate stood.
     left_out: dict[str, list[int]]
@@ -64,7 +65,7 @@ class NewSamples:
         rows = np.flatnonzero(usable)
         pairs = zip(model.encoder.codings, columns, strict=True)
         sources = [_coded(coding, column.subset(rows)) for coding, column in pairs]
-        return cls(take(table, rows), feature_ids, sources, rows, names, left_out)
+        return cls(take(table, rows), feature_ids, sources, rows, index, names, left_out)
 
     def predict(self, model: SignatureModel) -> Predictions:
         return model.predict(self.table, self.feature_ids, self.covariates)
@@ -76,6 +77,24 @@ def lacks_covariates(left_out: dict[str, list[int]], ids: np.ndarray) -> InputEr
         f"The model needs every covariate of each sample. {causes} Fill in the values, or leave "
         "those samples out."
     )
+
+
+def read_true_outcome(
+    model: SignatureModel, index: SampleIndex, outcome: Any
+) -> tuple[Column, np.ndarray]:
+    """The column, and its numbers or the model's class codes: -1 for a blank or another class."""
+    classes = model.outcome.classes
+    truth = Column.read(index.align(outcome, "outcome").values, "outcome", keep=classes)
+    if not classes:
+        return truth, truth.numbers()
+    known = {form(name): code for form in (casefold, str) for code, name in enumerate(classes)}
+    codes = [known.get(text, known.get(casefold(text), -1)) for text in truth.spellings]
+    if codes and max(codes) < 0:
+        raise InputError(
+            f"Column {truth.name!r} has {quote_some(truth.spellings)}, but the model predicts "
+            f"{quote_some(classes)}. Give the column with those labels, or relabel this one."
+        )
+    return truth, np.array([*codes, -1])[truth.codes]
 
 
 def _check_table(model: SignatureModel, table: sparse.csc_array, feature_ids: np.ndarray) -> None:

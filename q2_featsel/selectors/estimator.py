@@ -16,6 +16,13 @@ from q2_featsel.study.study import Study
 Self = TypeVar("Self", bound="StudyEstimator")
 
 
+def as_vector(y: Any) -> Any:
+    """An outcome in one dimension. A Series or DataFrame keeps its ids."""
+    if isinstance(y, pd.Series | pd.DataFrame) or not np.asarray(y).ndim:
+        return y
+    return validation.column_or_1d(np.asarray(y), warn=True)
+
+
 class StudyEstimator(BaseEstimator, SelectorSettings):
     """Its constructor is that of its settings dataclass. A subclass has `fit_study`."""
 
@@ -55,12 +62,10 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
         """
         if y is None:
             raise InputError("This estimator requires y to be passed, but the target y is None.")
-        if not isinstance(y, pd.Series | pd.DataFrame) and np.asarray(y).ndim:
-            y = validation.column_or_1d(np.asarray(y), warn=True)
         sample_ids, feature_ids = X.axes if isinstance(X, pd.DataFrame) else (None, None)
         study = take_in(
             self._validated(X),
-            y,
+            as_vector(y),
             sample_ids=sample_ids,
             feature_ids=feature_ids,
             outcome=self._outcome_kind(),
