@@ -158,8 +158,8 @@ def test_random_selections_are_rarely_enriched_at_any_rank():
     taxonomy = load("crc-5cohorts").taxonomy["Taxon"]
     terms, rng = taxon_terms(taxonomy.index, taxonomy, "all"), np.random.default_rng(0)
     draws = (pd.Index(rng.choice(taxonomy.index, 30, replace=False)) for _ in range(100))
-    found = [enrichment(terms, drawn, taxonomy.index)["q_value"].min() <= 0.05 for drawn in draws]
-    assert np.mean(found) <= 0.08
+    tests = [enrichment(terms, drawn, taxonomy.index).tests for drawn in draws]
+    assert np.mean([each["q_value"].min() <= 0.05 for each in tests]) <= 0.08
 
 
 def test_annotate_says_what_it_lacks(view, tmp_path):

@@ -187,6 +187,13 @@ class Scores:
         return self.estimate()
 
     @property
+    def selection_bias(self) -> float:
+        """How much `select_first` raises the signatures' mean score; NaN if it was not run."""
+        signatures = self.grid[self.grid["selector"].isin(self.record.plan.selectors)]
+        means = signatures.groupby("protocol")[self.record.metric].mean()
+        return float(means.get(SELECT_FIRST, float("nan")) - means[NESTED])
+
+    @property
     def selected_anything(self) -> bool:
         """Whether any fold had a signature at all."""
         return bool(self.stability["n_selected"].any())

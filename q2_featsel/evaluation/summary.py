@@ -46,7 +46,7 @@ def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
 
     rows = _score_rows(run, records, chosen)
     folds = rows[rows["protocol"] != LEARNING_CURVE].drop(columns="step").reset_index(drop=True)
-    curve = rows[rows["protocol"].isin([LEARNING_CURVE, NESTED] * run.plan.learning_curve)]
+    curve = rows[rows["protocol"].isin([LEARNING_CURVE, NESTED]) & run.plan.learning_curve]
     curve = _means(curve[curve["selector"].isin(run.plan.selectors)], ["step"], run.metric)
     curve = curve.sort_values("step", kind="stable", ignore_index=True).drop(columns="step")
     stability, frequencies = _selection_tables(nested, run.n_features)

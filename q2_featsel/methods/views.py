@@ -105,8 +105,10 @@ def compare(
     names: list | None = None,
     n_features: int | None = None,
 ) -> None:
+    from q2_featsel.stats.agreement import compare_selections
     from q2_featsel.study.outcome import requested_names
     from q2_featsel.visualizers.pages.comparison import write_comparison
+    from q2_featsel.visualizers.signature import read_signature
 
     importances = [first, second, *(others or ())]
     labels = ["first", "second", *(f"other {i}" for i in range(1, len(importances) - 1))]
@@ -117,7 +119,9 @@ def compare(
             f"There are {len(importances)} selections, but `names` holds {len(labels)} different "
             f"name(s): {quote_some(labels)}. Give each its own, in the order first, second, others."
         )
-    write_comparison(output_dir, dict(zip(labels, importances, strict=True)), taxonomy, n_features)
+    named = dict(zip(labels, importances, strict=True))
+    signatures = {name: read_signature(frame, n_features) for name, frame in named.items()}
+    write_comparison(output_dir, named, compare_selections(signatures), taxonomy, n_features)
 
 
 def annotate(
@@ -130,7 +134,7 @@ def annotate(
     separator: str | None = None,
     n_features: int | None = None,
 ) -> None:
-    from q2_featsel.stats.enrichment import column_terms, taxon_terms
+    from q2_featsel.stats.enrichment import column_terms, enrichment, taxon_terms
     from q2_featsel.visualizers.pages.annotation import write_annotation
     from q2_featsel.visualizers.signature import read_signature, with_names
 
@@ -143,7 +147,8 @@ def annotate(
     else:
         terms = column_terms(eligible, annotations.to_series(), separator)
     features = with_names(read_signature(importance, n_features), taxonomy)
-    write_annotation(output_dir, features, eligible, terms, details.run if details else None)
+    found = enrichment(terms, features.index, eligible)
+    write_annotation(output_dir, features, found, details.run if details else None)
 
 
 def _check_same_run(importance: pd.DataFrame, details: Details) -> None:

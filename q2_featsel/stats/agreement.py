@@ -1,5 +1,7 @@
-"""How far several selections agree. Each is a column, blank for the features that it lacks."""
+"""How far several selections agree."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
@@ -20,20 +22,35 @@ class PairAgreement(NamedTuple):
     spearman: float
 
 
-def consensus(ranks: pd.DataFrame) -> pd.DataFrame:
-    """Order features by how many selections hold them, then by Borda's count.
+@dataclass(frozen=True)
+class Agreement:
+    # By feature, best first: how many selections hold it (`votes`), its `score` and its `rank`.
+    consensus: pd.DataFrame
+    # Features, in that order, by selections. Blank where a selection lacks the feature.
+    ranks: pd.DataFrame
+    # Each combination of selections, as a row of booleans, and how many features just those hold.
+    combinations: np.ndarray
+    counts: np.ndarray
+    pairs: list[PairAgreement]
 
-    Parameters
-    ----------
-    ranks : DataFrame
-        Each feature's rank in each selection, from 1.
 
-    Returns
-    -------
-    DataFrame
-        `votes`, `score` and `rank`, best first. The count is scaled, so that a long list weighs no
-        more than a short one.
-    """
+def compare_selections(signatures: Mapping[str, pd.DataFrame]) -> Agreement:
+    """Each signature has its features' `rank` and `importance`."""
+    # An index with a name would be mistaken for a selection that is called the same.
+    ranks, weights = (
+        pd.DataFrame(
+            {name: found[key] for name, found in signatures.items()}, dtype=float
+        ).rename_axis(None)
+        for key in ("rank", "importance")
+    )
+    consensus = _consensus(ranks)
+    held_by, counts = np.unique(ranks.notna().to_numpy(), axis=0, return_counts=True)
+    pairs = [_pair(weights[list(names)]) for names in combinations(weights.columns, 2)]
+    return Agreement(consensus, ranks.loc[consensus.index], held_by, counts, pairs)
+
+
+def _consensus(ranks: pd.DataFrame) -> pd.DataFrame:
+    """By votes, then by Borda's count, scaled so that a long list weighs as much as a short one."""
     sizes = ranks.count()
     scores = ((sizes - ranks + 1) / sizes).fillna(0).mean(axis=1)
     found = pd.DataFrame({"votes": ranks.count(axis=1), "score": scores}).sort_index()
@@ -41,41 +58,11 @@ def consensus(ranks: pd.DataFrame) -> pd.DataFrame:
     return found.assign(rank=np.arange(1, len(found) + 1))
 
 
-def overlaps(ranks: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Count the features that exactly each combination of selections holds.
-
-    Parameters
-    ----------
-    ranks : DataFrame
-        Features by selections.
-
-    Returns
-    -------
-    patterns : ndarray of bool
-        Combinations by selections.
-    counts : ndarray of int
-    """
-    return np.unique(ranks.notna().to_numpy(), axis=0, return_counts=True)
-
-
-def pairwise(weights: pd.DataFrame) -> list[PairAgreement]:
-    """Compare every two selections.
-
-    Parameters
-    ----------
-    weights : DataFrame
-        Each feature's importance in each selection. Equal importances are ties.
-
-    Returns
-    -------
-    list of PairAgreement
-    """
-    pairs = []
-    for names in combinations(weights.columns, 2):
-        either = weights[list(names)].dropna(how="all")
-        shared = either.dropna()
-        ordered = len(shared) >= FEWEST_FOR_CORRELATION and shared.nunique().min() > 1
-        jaccard = len(shared) / len(either) if len(either) else np.nan
-        spearman = shared.corr("spearman").iloc[0, 1] if ordered else np.nan
-        pairs.append(PairAgreement(*names, len(shared), len(either), jaccard, spearman))
-    return pairs
+def _pair(weights: pd.DataFrame) -> PairAgreement:
+    """From two columns of importances, in which equal values are ties."""
+    first, second = weights.columns
+    either, shared = weights.dropna(how="all"), weights.dropna()
+    ordered = len(shared) >= FEWEST_FOR_CORRELATION and shared.nunique().min() > 1
+    jaccard = len(shared) / len(either) if len(either) else np.nan
+    spearman = shared.corr("spearman").iloc[0, 1] if ordered else np.nan
+    return PairAgreement(first, second, len(shared), len(either), jaccard, spearman)

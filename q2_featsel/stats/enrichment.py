@@ -1,6 +1,7 @@
 """Which terms the features carry, and whether a selection holds more of one than chance gives."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,16 @@ from q2_featsel.study.columns import means_missing, spell
 from q2_featsel.study.taxonomy import RANKS, distinct_names, lineages, named_taxa, paths_to
 
 _CODE = re.compile(r"\S*\d\S*")
+
+
+@dataclass(frozen=True)
+class Enrichment:
+    # A row for each `level` and `term`: how many features with it are `selected`, `eligible` and
+    # `expected` by chance; the `fold` enrichment; `p_value` and `q_value`.
+    tests: pd.DataFrame
+    # A row for each selected feature (`id`) and each `level` and `term` that it has.
+    carried: pd.DataFrame
+    n_eligible: int
 
 
 def taxon_terms(eligible: pd.Index, taxonomy: pd.Series | None, rank: str) -> pd.DataFrame:
@@ -73,19 +84,22 @@ def split_terms(cell: str, separator: str | None = None) -> list[str]:
 
 
 def _split_commas(text: str) -> list[str]:
-    """Commas part codes, but belong to names: "Glycine, serine and...", "1,4-glucan"."""
+    """A comma separates codes, but is part of names such as "1,4-glucan"."""
     pieces = [piece.strip() for piece in text.split(",")]
     if all(_CODE.fullmatch(piece) for piece in pieces) and not re.search(r"\d,\d+-", text):
         return pieces
     return re.split(r",(?! |\d+['’]?[-,])", text)
 
 
-def enrichment(terms: pd.DataFrame, selected: pd.Index, eligible: pd.Index) -> pd.DataFrame:
+def enrichment(terms: pd.DataFrame, selected: pd.Index, eligible: pd.Index) -> Enrichment:
     """Fisher's one-sided exact test of every term that an eligible feature carries.
 
     Terms that no selected feature carries are tests too, so they count in the correction,
     which is made within each level.
     """
+    carried = terms[terms["id"].isin(selected)]
+    if carried.empty:
+        return Enrichment(pd.DataFrame(), carried, len(eligible))
     terms = terms.drop_duplicates()
     carriers = terms["id"].isin(selected).groupby([terms["level"], terms["term"]], sort=False)
     tests = carriers.agg(selected="sum", eligible="size").reset_index()
@@ -97,4 +111,4 @@ def enrichment(terms: pd.DataFrame, selected: pd.Index, eligible: pd.Index) -> p
         stats.hypergeom.sf(held["selected"] - 1, len(eligible), held["eligible"], len(selected)), 1
     )
     tests["q_value"] = tests.groupby("level")["p_value"].transform(stats.false_discovery_control)
-    return tests
+    return Enrichment(tests, carried, len(eligible))

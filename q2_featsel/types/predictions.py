@@ -58,7 +58,9 @@ def write_predicted(predicted: Predicted) -> SignaturePredictionsDirectoryFormat
 
 def read_predicted(folder: SignaturePredictionsDirectoryFormat) -> Predicted:
     run = from_plain(PredictionRun, read_record(folder.path / "run.json"))
-    texts = ["id", "above_threshold", "caution", *["prediction"] * run.predicts_classes]
+    texts = ["id", "above_threshold", "caution"]
+    if run.predicts_classes:
+        texts.append("prediction")
     return Predicted(read_tsv(folder.path / "predictions.tsv", texts).set_index("id"), run)
 
 

@@ -67,7 +67,7 @@ def write_scores(scores: Scores) -> SelectionScoresDirectoryFormat:
 
 def read_scores(folder: SelectionScoresDirectoryFormat) -> Scores:
     run = read_record(folder.path / "run.json")
-    text = (*_USERS_TEXT, *["observed"] * (run["metric"] == "auc"))
+    text = (*_USERS_TEXT, "observed") if run["metric"] == "auc" else _USERS_TEXT
     tables = {
         name: pd.read_csv(
             path,

@@ -78,7 +78,7 @@ def _read_wide(path: str, suffix: re.Pattern[str] | None = None) -> biom.Table:
     first = next(rows, header)
     _check_header(header, first)
     # R leaves out the name of the first column.
-    names = [""] * (len(first.cells) == len(header.cells) + 1) + header.cells
+    names = ["", *header.cells] if len(first.cells) == len(header.cells) + 1 else header.cells
     named_by = [0, *(place for place in (1, 2) if names[place : place + 1] == [_STRATUM])]
     places = [
         place
@@ -91,7 +91,7 @@ def _read_wide(path: str, suffix: re.Pattern[str] | None = None) -> biom.Table:
         return "|".join(cells[place] for place in named_by), row, [cells[p] for p in places]
 
     samples = [suffix.sub("", names[place]) if suffix else names[place] for place in places]
-    return build_table(samples, map(feature, chain([first] * (first is not header), rows)))
+    return build_table(samples, map(feature, rows if first is header else chain([first], rows)))
 
 
 def _check_header(header: Row, first: Row) -> None:

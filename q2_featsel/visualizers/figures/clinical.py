@@ -54,7 +54,8 @@ def _measures_table(scores: Scores) -> Table:
     caption = "From held-out predictions only, with 95% intervals."
     if len(scores.calibration):
         caption += " The calibration and any threshold were learnt from training samples alone."
-        caption += " The probabilities use the covariates too." * bool(scores.record.adjusted_for)
+        if scores.record.adjusted_for:
+            caption += " The probabilities use the covariates too."
     return Table(
         "performance-measures",
         "Measures of the predictions",

@@ -77,14 +77,16 @@ def _stability_sentence(scores: Scores) -> str:
     own = scores.stability.iloc[0]
     if len(scores.stability) > 1 or not own["n_selected"]:
         return ""
-    index = "" if pd.isna(own["stability"]) else f", with a stability of {number(own['stability'])}"
-    empty = f" {count(own['n_empty_folds'], 'fold')} selected nothing, and scored as chance."
-    return (
+    text = (
         f"The selection was repeated in every fold, and kept {own['n_selected']:,.1f} features on "
-        f"average{index}{' (1 is the same set each time, 0 is chance)' * bool(index)}."
-        + empty
-        * bool(own["n_empty_folds"])
+        "average"
     )
+    if pd.notna(own["stability"]):
+        index = number(own["stability"])
+        text += f", with a stability of {index} (1 is the same set each time, 0 is chance)"
+    if own["n_empty_folds"]:
+        text += f". {count(own['n_empty_folds'], 'fold')} selected nothing, and scored as chance"
+    return f"{text}."
 
 
 def _labelled(rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec]:
@@ -169,12 +171,12 @@ def _predictions_figure(scores: Scores) -> Figure:
             "samples", names, [ORANGE, BLUE], **({} if len(names) > 1 else {"legend": None})
         ),
     )
-    with_covariates = ", from the signature and the covariates" * bool(scores.record.adjusted_for)
+    sources = ", from the signature and the covariates" if scores.record.adjusted_for else ""
     return Figure(
         "performance-predictions",
         "Held-out predictions",
         {"width": 300, "height": 300, "layer": [guide(x=low, y=low, x2=high, y2=high), points]},
         rows,
-        f"Each sample as predicted when its fold was held out{with_covariates}.",
+        f"Each sample as predicted when its fold was held out{sources}.",
         hover={"id": "Sample", "observed": "Observed", "predicted": "Predicted"},
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.stats.enrichment import enrichment
+from q2_featsel.stats.enrichment import Enrichment
 from q2_featsel.visualizers.figures.charts import (
     GREY,
     INK,
@@ -28,39 +28,36 @@ _VERDICTS = [f"Enriched (q ≤ {SIGNIFICANT})", "Not enriched"]
 
 
 def write_annotation(
-    output_dir: str,
-    features: pd.DataFrame,
-    eligible: pd.Index,
-    terms: pd.DataFrame,
-    run: SelectionRun | None,
+    output_dir: str, features: pd.DataFrame, found: Enrichment, run: SelectionRun | None
 ) -> None:
-    """`features` are the selected ones, named; `terms` has a row for each feature and term."""
+    """`features` are the selected ones, with their names."""
     remedy = (
         "Give the details to see that, and to test against only the features that were eligible."
     )
     conditions = (
         conditions_section(run, run.features) if run else Section("", [unknown_conditions(remedy)])
     )
-    subtitle = f"{len(features):,} of {count(len(eligible), 'eligible feature')}"
+    subtitle = f"{len(features):,} of {count(found.n_eligible, 'eligible feature')}"
     if run:
-        subtitle = f"{subject(run)} · {subtitle}" + ", ranked, not tested" * (not run.tested)
-    sections = [*_findings(features, eligible, terms), conditions]
+        subtitle = f"{subject(run)} · {subtitle}"
+        if not run.tested:
+            subtitle += ", ranked, not tested"
+    sections = [*_findings(features, found), conditions]
     write_page(output_dir, "What the selection holds", sections, subtitle)
 
 
-def _findings(features: pd.DataFrame, eligible: pd.Index, terms: pd.DataFrame) -> list[Section]:
-    carried = terms[terms["id"].isin(features.index)]
+def _findings(features: pd.DataFrame, found: Enrichment) -> list[Section]:
+    tests, carried = found.tests, found.carried
     if features.empty:
         return [opening_section("No feature was selected, so there is nothing to count.")]
     if carried.empty:
         return [opening_section(f"No term is known for {first_of(len(features), len(features))}.")]
 
-    tests = enrichment(terms, features.index, eligible)
     held = tests[tests["selected"] > 0].sort_values(
         ["p_value", "selected"], ascending=[True, False]
     )
     method = (
-        f"Each of the {count(len(tests), 'term')} that the {len(eligible):,} eligible features "
+        f"Each of the {count(len(tests), 'term')} that the {found.n_eligible:,} eligible features "
         "carry was tested with Fisher’s exact test (one-sided), and q is Benjamini and Hochberg’s "
         "correction over all terms of one level. The test takes features as independent and "
         "equally easy to detect. Relatives rise and fall together, and common features are "
@@ -76,8 +73,9 @@ def _findings(features: pd.DataFrame, eligible: pd.Index, terms: pd.DataFrame) -
         pick="Level" if figure.pick else None,
         follows=figure.name if figure.pick else None,
     )
+    answer = _conclusion(held, carried["id"].nunique(), len(features), found.n_eligible)
     return [
-        opening_section(_conclusion(held, carried["id"].nunique(), len(features), len(eligible))),
+        opening_section(answer),
         Section("Counts and enrichment", [figure, table]),
         Section("Features", [_features_table(features, carried)]),
     ]
@@ -110,9 +108,9 @@ def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
     levels = list(held["level"].unique())
     # Open at the clearest enrichment, or else at the finest level whose terms are still shared.
     shared = held.groupby("level")["selected"].agg(lambda counts: counts[counts > 1].sum())
-    telling = [level for level in levels if shared[level] >= n_selected / 2]
+    preferred = [level for level in levels if shared[level] >= n_selected / 2]
     if held["q_value"].min() <= SIGNIFICANT:
-        telling = [held.loc[held["q_value"].idxmin(), "level"]]
+        preferred = [held.loc[held["q_value"].idxmin(), "level"]]
     held = held.assign(verdict=[_VERDICTS[q > SIGNIFICANT] for q in held["q_value"]])
     drawn = pd.concat(
         terms.sort_values(["verdict", "selected", "p_value"], ascending=[True, False, True])
@@ -140,7 +138,7 @@ def _counts_figure(tests: pd.DataFrame, n_selected: int) -> Figure:
         "enriched, then the commonest. A feature counts once for each term it has, if any.",
         hover=_HEADINGS,
         pick="level" if len(levels) > 1 else None,
-        first_pick=(telling or levels)[-1],
+        first_pick=(preferred or levels)[-1],
     )
 
 

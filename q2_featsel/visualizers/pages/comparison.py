@@ -1,20 +1,15 @@
 """The page that sets several selections side by side."""
 
 from collections.abc import Mapping
-from itertools import combinations
+from itertools import combinations, compress
 
 import pandas as pd
 
-from q2_featsel.stats import agreement
+from q2_featsel.stats.agreement import FEWEST_FOR_CORRELATION, Agreement
 from q2_featsel.visualizers.figures.charts import FAINT, INK, category, layer, quantity
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
-from q2_featsel.visualizers.signature import (
-    feature_table,
-    read_signature,
-    taxonomy_cautions,
-    with_names,
-)
+from q2_featsel.visualizers.signature import feature_table, taxonomy_cautions, with_names
 from q2_featsel.visualizers.text.answer import opening_section
 from q2_featsel.visualizers.text.conditions import unknown_conditions
 from q2_featsel.wording import count, first_of, listed
@@ -27,21 +22,12 @@ SCATTER_POINTS = 500
 def write_comparison(
     output_dir: str,
     importances: Mapping[str, pd.DataFrame],
+    agreement: Agreement,
     taxonomy: pd.Series | None,
     n_features: int | None,
 ) -> None:
-    signatures = {name: read_signature(frame, n_features) for name, frame in importances.items()}
-    # An index with a name would be mistaken for a selection that is called the same.
-    ranks, weights = (
-        pd.DataFrame(
-            {name: found[key] for name, found in signatures.items()}, dtype=float
-        ).rename_axis(None)
-        for key in ("rank", "importance")
-    )
+    ranks, consensus = agreement.ranks, with_names(agreement.consensus, taxonomy)
     sizes = ranks.count()
-    consensus = with_names(agreement.consensus(ranks), taxonomy)
-    ranks = ranks.loc[consensus.index]
-
     cautions = [*_id_cautions(importances), *taxonomy_cautions(consensus, taxonomy)]
     if whole := listed(name for name, frame in importances.items() if len(frame) == sizes[name]):
         cautions.append(
@@ -52,12 +38,14 @@ def write_comparison(
     sections = [opening_section(_conclusion(consensus, sizes), cautions, tiles)]
     if not ranks.empty:
         sections += [
-            Section("Overlap", [_overlap_figure(ranks)]),
-            Section("Rank agreement", [_pairs_table(weights), *_rank_figure(ranks, consensus)]),
+            Section("Overlap", [_overlap_figure(agreement)]),
+            Section("Rank agreement", [_pairs_table(agreement), *_rank_figure(ranks, consensus)]),
             Section("Consensus", [_grid(ranks, consensus), _consensus_table(ranks, consensus)]),
         ]
     remark = unknown_conditions("The action summarize shows that, from each selection’s details.")
-    subtitle = listed(importances) + f" · the best {n_features} of each" * bool(n_features)
+    subtitle = listed(importances)
+    if n_features:
+        subtitle += f" · the best {n_features} of each"
     write_page(output_dir, "Selections compared", [*sections, Section("", [remark])], subtitle)
 
 
@@ -74,9 +62,9 @@ def _conclusion(consensus: pd.DataFrame, sizes: pd.Series) -> str:
     if consensus.empty:
         return "None of these selections holds any feature, so there is nothing to compare."
     most = consensus["votes"].max()
-    empty = listed(sizes.index[sizes == 0])
     total = f"Together they hold {count(len(consensus), 'feature')}."
-    total += f" Nothing was selected by {empty}." * bool(empty)
+    if empty := listed(sizes.index[sizes == 0]):
+        total += f" Nothing was selected by {empty}."
     if most == 1:
         return f"These selections have no feature in common. {total}"
     agreed = consensus[consensus["votes"] == most]
@@ -89,11 +77,10 @@ def _conclusion(consensus: pd.DataFrame, sizes: pd.Series) -> str:
     )
 
 
-def _overlap_figure(ranks: pd.DataFrame) -> Figure:
+def _overlap_figure(agreement: Agreement) -> Figure:
     """An UpSet plot on its side."""
-    names = list(ranks.columns)
-    patterns, counts = agreement.overlaps(ranks)
-    # The widest agreement is what the first sentence announces, however few features it holds.
+    names, patterns, counts = list(agreement.ranks), agreement.combinations, agreement.counts
+    # The page's first sentence is about the combinations of most selections, so always draw them.
     widest = patterns.sum(axis=1) == patterns.sum(axis=1).max()
     kept = sorted(range(len(counts)), key=lambda i: (not widest[i], -counts[i]))
     kept = kept[: max(MOST_COMBINATIONS, min(widest.sum(), 4 * MOST_COMBINATIONS))]
@@ -101,7 +88,8 @@ def _overlap_figure(ranks: pd.DataFrame) -> Figure:
     rows = pd.DataFrame(
         {
             "row": row,
-            "selected_by": listed(ranks.columns[patterns[i]]) + " only" * (not patterns[i].all()),
+            "selected_by": listed(compress(names, patterns[i]))
+            + ("" if patterns[i].all() else " only"),
             "features": counts[i],
             "selection": name,
             "member": "yes" if member else "no",
@@ -132,14 +120,15 @@ def _overlap_figure(ranks: pd.DataFrame) -> Figure:
             ),
         ],
     }
+    caption = "Each bar counts the features that the marked selections hold and the others do not."
+    if len(order) < len(counts):
+        caption += f" These are {len(order)} of {len(counts)}: the widest, then the largest."
     return Figure(
         "overlap",
         "Features in each combination of selections",
         {"hconcat": [{"width": min(52 * len(names), 260), "layer": dots}, {"width": 300, **bars}]},
         rows,
-        "Each bar counts the features that the marked selections hold and the others do not."
-        + f" These are {len(order)} of {len(counts)}: the widest, then the largest."
-        * (len(order) < len(counts)),
+        caption,
         hover={"selected_by": "Selected by", "features": "Features"},
     )
 
@@ -151,15 +140,15 @@ def _selections_axis(names: list[str]) -> dict[str, object]:
     return category("selection", scale={"domain": names}, axis=axis)
 
 
-def _pairs_table(weights: pd.DataFrame) -> Table:
+def _pairs_table(agreement: Agreement) -> Table:
     headings = ["First", "Second", "Shared", "In either", "Jaccard", "Spearman"]
     return Table(
         "pairs",
         "Agreement of each pair",
-        pd.DataFrame(agreement.pairwise(weights), columns=headings),
+        pd.DataFrame(agreement.pairs, columns=headings),
         "Jaccard’s index is the share of either’s features that both hold. Spearman’s correlation "
         "compares the order of the shared features, and needs at least "
-        f"{agreement.FEWEST_FOR_CORRELATION}.",
+        f"{FEWEST_FOR_CORRELATION}.",
         formats={"Jaccard": ".2f", "Spearman": ".2f"},
     )
 
@@ -168,7 +157,7 @@ def _rank_figure(ranks: pd.DataFrame, consensus: pd.DataFrame) -> list[Part]:
     pairs = []
     for first, second in combinations(ranks.columns, 2):
         shared = ranks[[first, second]].dropna().sort_values(first).astype(int)
-        # Evenly spaced: the best by consensus would seem to disagree.
+        # Take every k-th feature: the best ones alone would understate the agreement.
         shared = shared.iloc[:: len(shared) // (SCATTER_POINTS + 1) + 1]
         pairs.append(
             consensus.loc[shared.index, ["id", "name"]].assign(

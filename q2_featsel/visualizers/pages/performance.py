@@ -108,7 +108,8 @@ def _grid_parts(scores: Scores) -> tuple[list[Part], list[Part]]:
     caption = "Each is an honest estimate, but the best of many is partly luck."
     if scores.headline is not None:
         caption += " Quote the estimate for a combination chosen in training."
-    caption += " Bands are 95% intervals." * banded
+    if banded:
+        caption += " Bands are 95% intervals."
     if scores.record.choice:
         caption += " Within noise means within one standard error of the paired difference."
     figure = Figure(
@@ -121,7 +122,7 @@ def _grid_parts(scores: Scores) -> tuple[list[Part], list[Part]]:
         formats=dict.fromkeys(("score", "low", "high"), ".3f"),
     )
     protocols = [each for each in scores.grid["protocol"].unique() if each != SELECT_FIRST]
-    return [figure] * (len(rows) > 1), [_grid_table(scores, each) for each in protocols]
+    return [figure] if len(rows) > 1 else [], [_grid_table(scores, each) for each in protocols]
 
 
 def _grid_table(scores: Scores, protocol: str) -> Table:
@@ -139,12 +140,14 @@ def _grid_table(scores: Scores, protocol: str) -> Table:
     for model, baseline in baselines.groupby("selector"):
         by_classifier = baseline.set_index("classifier")["score"]
         wide[text.model_label(NESTED, model)] = by_classifier[order.get_level_values(0)].to_numpy()
+    caption = (
+        "The covariates alone are scored on all samples; the others, on what covariates leave."
+    )
     return Table(
         f"grid-{protocol}",
         f"{text.PROTOCOL_LABELS[protocol]}: mean {text.metric_name(scores)} by number of features",
         wide.rename_axis(["Classifier", "Selector"]).reset_index(),
-        "The covariates alone are scored on all samples; the others, on what covariates leave."
-        * (COVARIATES in set(baselines["selector"])),
+        caption if COVARIATES in set(baselines["selector"]) else "",
         formats=dict.fromkeys(wide.columns, ".2f"),
         folded_rows=16,
     )
@@ -161,7 +164,7 @@ def _select_first_parts(scores: Scores) -> list[Part]:
     warning = (
         "These scores are no estimate of prediction. The features were selected on all samples, "
         "held-out ones included, and only the classifier was cross-validated. On these data that "
-        f"changes the {metric} by {leaky['score'].mean() - honest['score'].mean():+.2f} on average."
+        f"changes the {metric} by {scores.selection_bias:+.2f} on average."
     )
     figure = Figure(
         "select-first",

@@ -91,7 +91,7 @@ def _performance_parts(scores: Scores) -> list[Part]:
         figure = fit_figure(replace(scores, roc=curve, predictions=points))
         caption = f"Positive is {quoted(classes[1])}." if len(classes) == 2 else "Pick the class."
         if not classes:
-            ranks = ", as ranks among the training samples" * (run.outcome.kind == "ranks")
+            ranks = ", as ranks among the training samples" if run.outcome.kind == "ranks" else ""
             caption = f"{count(len(points), 'sample')}{ranks}."
         title = "ROC curve" if classes else "Predicted against observed"
         parts.append(replace(figure, title=title, caption=caption))
@@ -147,7 +147,7 @@ def _samples_table(
 ) -> Table:
     rows = samples.sort_values("caution", key=lambda text: text == NO_CAUTION, kind="stable")
     rows = rows.iloc[:MOST_SAMPLES_SHOWN].rename_axis("id").reset_index()
-    # With many classes, the last columns are out of sight.
+    # These come first, because many classes push the last columns out of sight.
     first = ["id", "prediction", "coverage", "caution"]
     rows = rows[[*first, *rows.columns.drop(first)]]
     if observed is not None:

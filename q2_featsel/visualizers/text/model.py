@@ -24,13 +24,15 @@ def model_facts(model: SignatureModel) -> dict[str, str]:
     outcome, training, adjusted = model.outcome, model.training, model.training.adjusted
     sizes = zip(outcome.classes, outcome.class_sizes, strict=True)
     kind = listed(f"{label} ({size:,})" for label, size in sizes) or "a number"
+    if model.quantiles:
+        kind += ", by its ranks"
     groups = f" from {count(adjusted.n_groups, 'group')}" if adjusted.n_groups else ""
     selector = training.settings.get("selector", OWN_CHOICE)
     chooser = "the model itself" if selector == OWN_CHOICE else selector
     needs = [coding.name for coding in model.encoder.codings]
     level = f" at the level {quoted(str(model.level.name))}" if model.level.nested else ""
     facts = {
-        "Predicts": f"{quoted(outcome.name)}: {kind}" + ", by its ranks" * bool(model.quantiles),
+        "Predicts": f"{quoted(outcome.name)}: {kind}",
         "Trained on": f"{count(training.n_samples, 'sample')}{groups}"
         + (f", adjusted for the cohorts in {quoted(adjusted.cohorts)}" if adjusted.cohorts else ""),
         "Features": f"{len(model.features):,} of {training.n_eligible:,}, chosen by {chooser}",
@@ -61,9 +63,10 @@ def formula(model: SignatureModel) -> dict[str, str]:
         steps = {"Sequencing depth": _depth(model)} | steps
     if has_covariates:
         numbers = any(coding.levels is None for coding in model.encoder.codings)
-        steps["A covariate’s term"] = _COVARIATE + _NUMBER * numbers
-    over = listed(["the features"] * bool(model.features) + ["the covariates"] * has_covariates)
-    steps["Score"] = "intercept" + f" + Σ weight × term, over {over}" * bool(over)
+        steps["A covariate’s term"] = _COVARIATE + _NUMBER if numbers else _COVARIATE
+    inputs = {"the features": model.features, "the covariates": has_covariates}
+    over = listed(name for name, used in inputs.items() if used)
+    steps["Score"] = f"intercept + Σ weight × term, over {over}" if over else "intercept"
     if len(classes) > 2:
         steps["Probability of a class"] = "exp(its score) / Σ exp(each class’s score)"
     elif classes:
@@ -102,8 +105,7 @@ def _term(model: SignatureModel) -> str:
     if abundance.pseudocount is None:
         terms = {"raw": "Its value.", "presence": "1 if it is present, and 0 if not."}
         return terms.get(abundance.kind, f"{_SHARE.capitalize()}.")
-    centred = f", less the sample’s sum of these over {abundance.n_present:,}"
-    return (
-        f"log(1 + share / {abundance.pseudocount:.6g}){centred * (abundance.kind == 'clr')}, with "
-        f"{_SHARE}."
-    )
+    term = f"log(1 + share / {abundance.pseudocount:.6g})"
+    if abundance.kind == "clr":
+        term += f", less the sample’s sum of these over {abundance.n_present:,}"
+    return f"{term}, with {_SHARE}."

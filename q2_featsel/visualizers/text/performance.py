@@ -174,20 +174,21 @@ def scoring_sentence(scores: Scores) -> str:
     if run.metric == "r2":
         reference = f"a linear model of {names}" if names else "the training mean"
         return f"R² is the share of the held-out squared error of {reference} that is removed."
-    several = ", for each class against the rest," * (len(run.outcome.classes) > 2)
+    several = ", for each class against the rest," if len(run.outcome.classes) > 2 else ""
     alike = f", and compares only samples that are alike in {names}" if names else ""
     return f"The AUC is computed within each fold{several} and then averaged{alike}."
 
 
 def protocol_name(scores: Scores) -> str:
     run, adjusted = scores.record, scores.record.adjusted
-    design = f"{'stratified ' * (run.metric == 'auc')}{run.folds}-fold cross-validation"
+    design = f"{run.folds}-fold cross-validation"
+    if run.outcome.classes:
+        design = f"stratified {design}"
     if run.holdout:
         design = f"leaving out each of the {run.folds} values of {quoted(run.holdout)}"
     elif adjusted.groups:
         design += f" that kept each {quoted(adjusted.groups)} in one fold"
-    repeats = f", repeated {run.repeats:,} times" * (run.repeats > 1)
-    return design + repeats
+    return f"{design}, repeated {run.repeats:,} times" if run.repeats > 1 else design
 
 
 def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) -> str:
@@ -230,9 +231,9 @@ def _model_sentence(scores: Scores, classic: bool) -> str:
     run = scores.record
     names = listed(_IN_METHODS[c] for c in run.classifiers if (c != WEIGHTED_RIDGE) == classic)
     if not names or not classic:
-        return f"The model was {names}, calibrated on inner folds." * bool(names)
-    less = ", less their linear fit on the covariates," * bool(run.adjusted_for)
-    calibrated = " Probabilities were calibrated on inner folds." * bool(len(scores.calibration))
+        return f"The model was {names}, calibrated on inner folds." if names else ""
+    less = ", less their linear fit on the covariates," if run.adjusted_for else ""
+    calibrated = " Probabilities were calibrated on inner folds." if len(scores.calibration) else ""
     return (
         f"The selected features’ standardised {_SCALES[run.abundance]}{less} were given to {names} "
         f"(as in scikit-learn); a fold that selected nothing scored as chance.{calibrated}"

@@ -15,15 +15,18 @@ from q2_featsel.wording import count, listed, quoted
 def held_out_scores(scores: Scores) -> list[HeldOutScore]:
     if not scores.selected_anything:
         return []
-    metric, two_classes = metric_name(scores), len(scores.record.outcome.classes) == 2
+    metric = metric_name(scores)
     rows = {
-        metric + " beyond the covariates" * bool(scores.record.adjusted_for): scores.headline,
+        f"{metric} beyond the covariates"
+        if scores.record.adjusted_for
+        else metric: scores.headline,
         f"{metric} with the covariates": scores.estimate(names.WITH_COVARIATES),
         f"{metric} added to the covariates": scores.measure(names.ADDED_VALUE),
         "Brier score": scores.measure(names.BRIER),
     }
-    for name in (names.SENSITIVITY, names.SPECIFICITY, names.CALIBRATION_SLOPE) * two_classes:
-        rows[name.replace("-", " ")] = scores.measure(name)
+    if len(scores.record.outcome.classes) == 2:
+        for name in (names.SENSITIVITY, names.SPECIFICITY, names.CALIBRATION_SLOPE):
+            rows[name.replace("-", " ")] = scores.measure(name)
     return [
         HeldOutScore(label, *(round(float(x), 4) for x in row[["score", "low", "high"]].dropna()))
         for label, row in rows.items()
@@ -36,8 +39,8 @@ def protocol_sentence(scores: Scores) -> str:
 
 
 def model_sentence(model: SignatureModel) -> str:
-    covariates = [quoted(coding.name) for coding in model.encoder.codings]
-    inputs = [count(len(model.features), "feature")] * bool(model.features) + covariates
+    inputs = [count(len(model.features), "feature")] if model.features else []
+    inputs += [quoted(coding.name) for coding in model.encoder.codings]
     if not inputs:
         return "No feature was selected, so the model gives every sample the same prediction."
     return f"The model predicts {quoted(model.outcome.name)} from {listed(inputs, 4)}."
@@ -47,9 +50,10 @@ def fitting_paragraph(model: SignatureModel) -> str:
     training, settings = model.training, model.training.settings
     selector, size = settings.get("selector", OWN_CHOICE), settings.get("n_features")
     chosen = f"those that {selector} selected"
-    if selector == OWN_CHOICE:
-        chosen = f"a panel of {size:,}" if size else f"up to {MOST_FEATURES}"
-        chosen += ", chosen by their evidence" + " and by what each adds" * bool(size)
+    if selector == OWN_CHOICE and size:
+        chosen = f"a panel of {size:,}, chosen by their evidence and by what each adds"
+    elif selector == OWN_CHOICE:
+        chosen = f"up to {MOST_FEATURES}, chosen by their evidence"
     terms = "its presence and bounded log relative abundance" if model.ramps else "its abundance"
     given = "; ".join(f"{k} = {setting_text(v)}" for k, v in settings.items() if v is not None)
     samples, pool = count(training.n_samples, "sample"), count(training.n_eligible, "feature")
