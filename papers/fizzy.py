@@ -17,7 +17,7 @@ from q2_featsel.selectors.lasso import LassoSelector
 from q2_featsel.selectors.lefse import LefseSelector
 from q2_featsel.selectors.mutual_info import MutualInfoSelector
 from q2_featsel.selectors.npfs import NPFSSelector
-from q2_featsel.stats.summary import feature_summary
+from q2_featsel.stats.summary import describe
 from q2_featsel.study.study import Study
 from q2_featsel.study.taxonomy import lineages, name_features, named_taxa
 from q2_featsel.visualizers.pages.performance import run_time_figure
@@ -55,7 +55,7 @@ def diet(run: Run) -> list[Part]:
     )
     npfs, npfs_of_noise = both(*resamplers), both(*resamplers, shuffled)
     forest = {DEFAULTS: select(ForestSelector(N_RANKED, n_estimators=effort.trees), study)}
-    lefse = select(LefseSelector(), study)
+    lefse = LefseSelector()
     lasso = both(LassoSelector(**FIZZY_LASSO), LassoSelector())
 
     def ranked(number: int, method: str, otus: Sequence[int], ours: dict[str, list[str]]) -> Table:
@@ -69,7 +69,7 @@ def diet(run: Run) -> list[Part]:
         "NPFS, two-part test": (published.NPFS_OTUS, {DEFAULTS: two_part[0]}),
         "The same, labels shuffled once": (published.NPFS_OTUS, {DEFAULTS: two_part[1]}),
         "Random forest (Table 3)": (published.FOREST_OTUS, forest),
-        "LEfSe": ((), {DEFAULTS: lefse}),
+        "LEfSe": ((), {DEFAULTS: select(lefse, study)}),
         "Lasso (1 OTU in the paper)": ((), lasso),
     }
     return [
@@ -139,8 +139,9 @@ def _ranking_table(
     return Table(f"fizzy-table-{number}", title, pd.DataFrame(columns), caption)
 
 
-def _lefse_tables(study: Study, selected: list[str], taxonomy: pd.Series | None) -> list[Part]:
+def _lefse_tables(study: Study, lefse: Selector, taxonomy: pd.Series | None) -> list[Part]:
     """The paper lists taxa of any rank, and we select OTUs."""
+    selected = study.feature_ids[lefse.selected_].tolist()
     present = study.feature_ids[np.diff(study.table.indptr) > 0]
     lineage = lineages(present, taxonomy)
     names = {text: {taxon.name for taxon in named_taxa(text)} for text in lineage.unique()}
@@ -150,7 +151,7 @@ def _lefse_tables(study: Study, selected: list[str], taxonomy: pd.Series | None)
         rows.append((taxon, len(members), len({*members} & {*selected})))
     taxa = pd.DataFrame(rows, columns=["Published taxon", "Its OTUs here", "Selected here"])
     ours = pd.DataFrame({"Rank": range(1, len(selected) + 1), "OTU": _labels(selected, taxonomy)})
-    ours["Higher in"] = feature_summary(study).loc[selected, "higher_in"].to_numpy()
+    ours["Higher in"] = lefse.details_.loc[selected, "higher_in"].to_numpy()
     return [
         Table("fizzy-table-4", "Fizzy’s Table 4: LEfSe’s published taxa", taxa),
         Table("fizzy-table-4-ours", "Fizzy’s Table 4: the OTUs that LEfSe selects here", ours),
@@ -159,7 +160,7 @@ def _lefse_tables(study: Study, selected: list[str], taxonomy: pd.Series | None)
 
 def _differences_table(study: Study, ranking: list[str], taxonomy: pd.Series | None) -> Table:
     otus = list(map(str, published.DIFFERENCES))
-    summary = feature_summary(study).reindex(otus)
+    summary = pd.DataFrame(describe(study), study.feature_ids).reindex(otus)
     vegetarians, omnivores = (summary[f"mean:{name}"] for name in study.outcome.classes or ())
     rows = pd.DataFrame({"OTU": _labels(otus, taxonomy), "JMI rank here": _ranks(otus, ranking)})
     rows["Published"] = list(published.DIFFERENCES.values())

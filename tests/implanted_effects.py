@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
+from q2_featsel.preprocessing.preparation import prepare
+from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
 from q2_featsel.stats.effects import Abundances, estimate_effects
+from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.tables import as_columns
 
@@ -18,14 +22,22 @@ class Layout:
     covariates: np.ndarray
 
     def design(self):
-        return EffectDesign.build(outcome_terms(self.outcome), self.covariates, self.units)
+        return EffectDesign.build(self.outcome, self.covariates, self.units)
 
-    def estimate(self, values):
-        """The fold changes and odds ratios of a table that needs no scaling."""
+    def estimate(self, values, estimator=estimate_effects):
+        """The fold changes and odds ratios, or other effects, of a table that needs no scaling."""
         everything = Abundances(
             as_columns(values), np.ones(len(values)), np.arange(values.shape[1])
         )
-        return estimate_effects(everything, self.design())
+        return estimator(everything, self.design())
+
+
+def feature_summary(study, abundance="auto"):
+    """The columns of `details` that depend on no selector, for every feature."""
+    settings = PreparationSettings(abundance=abundance, depth_correction="none")
+    effects = StudyEffects(prepare(study, settings, 0).normalised)
+    columns = effects.adjusted(np.arange(study.table.shape[1]))
+    return pd.DataFrame(columns | describe(study, settings.takes_raw_values), study.feature_ids)
 
 
 def classes(codes):

@@ -1,6 +1,7 @@
 """Small studies and selections for the tests of the pages."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from functools import cache
 
 import biom
@@ -51,6 +52,16 @@ def study(kind="two classes", n_markers=6, n_features=60):
     ]
     labels = pd.Series(data.labels, counts.index, name="status")
     return Inputs(counts, labels, pd.Series(lineages, counts.columns))
+
+
+def in_format_2(details):
+    """The details as they open from files of format 2, which had no overall effect size."""
+    features = details.features.drop(columns=details.features.filter(regex="^effect_size"))
+    features = features.rename(columns={"lda_score": "effect_size"})
+    folder = write_details(replace(details, features=features))
+    run = folder.path / "run.json"
+    run.write_text(json.dumps(json.loads(run.read_text()) | {"format_version": 2}))
+    return read_details(folder)
 
 
 def importance_of(selected, among):

@@ -13,10 +13,10 @@ from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import assign_folds, bootstrap_weights
-from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.intake import take_in
 from q2_featsel.study.tables import as_columns
 from tests import confounding as make
+from tests.implanted_effects import feature_summary
 
 seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32 - 1)

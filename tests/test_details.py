@@ -9,14 +9,14 @@ import pytest
 import qiime2
 from sklearn.exceptions import NotFittedError
 
-from q2_featsel import LassoSelector, MutualInfoSelector, NPFSSelector
+from q2_featsel import LassoSelector, LefseSelector, MutualInfoSelector, NPFSSelector
 from q2_featsel.selectors import details as pending
 from q2_featsel.selectors.record import Details
-from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.intake import take_in
 from q2_featsel.types.details import read_details, write_details
 from q2_featsel.types.tsv import read_tsv, write_tsv
 from tests import page_inputs
+from tests.implanted_effects import feature_summary
 
 EFFECTS = ["log2_fold_change", "log_odds_ratio"]
 # Exported from artifacts that release 0.1.0 wrote. Never rewrite them.
@@ -59,6 +59,15 @@ def test_means_and_correlations_are_of_relative_abundance():
     number = np.sqrt(table["f0"] + 0.5)
     summary = feature_summary(take_in(table.to_numpy(), number))[:-1]
     assert summary["correlation"].tolist() == pytest.approx(shares.corrwith(number).tolist())
+
+
+@pytest.mark.parametrize("lowest", [0, -1])
+def test_raw_values_are_described_as_they_are(lowest):
+    table, labels = planted()
+    table.iloc[0, 5] = lowest
+    details = NPFSSelector(abundance="raw").fit(table, labels).details_.loc[table.columns]
+    assert details["mean:case"].tolist() == pytest.approx(table[labels == "case"].mean().tolist())
+    assert details["sd:case"].tolist() == pytest.approx(table[labels == "case"].std().tolist())
 
 
 def test_a_fit_alone_estimates_no_effect(monkeypatch):
@@ -167,6 +176,14 @@ def test_an_action_gives_the_table_that_python_does(kind):
     assert importance["importance"].to_dict() == expected
 
 
+def test_format_2_keeps_lefses_score_apart_from_the_effect_size():
+    details = LefseSelector().fit(*planted()).get_details()
+    assert details.features.loc["f0", "effect_size"] < 1 < details.features.loc["f0", "lda_score"]
+    opened = page_inputs.in_format_2(details)
+    assert "effect_size" not in opened.features
+    pd.testing.assert_series_equal(opened.features["lda_score"], details.features["lda_score"])
+
+
 def test_tables_read_back_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr("q2_featsel.types.tsv._CELLS_AT_ONCE", 14)
     rng = np.random.default_rng(0)
@@ -177,13 +194,19 @@ def test_tables_read_back_exactly(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(read_tsv(tmp_path / "table.tsv", ["id"]), frame, check_exact=True)
 
 
-@pytest.mark.parametrize(("action", "renamed"), [("npfs", ["p_value", "q_value"]), ("lefse", [])])
-def test_format_1_renames_only_its_tests_of_bootstrap_counts(action, renamed):
+@pytest.mark.parametrize(
+    ("action", "renamed"),
+    [
+        ("npfs", {"p_value": "frequency_p_value", "q_value": "frequency_q_value"}),
+        ("lefse", {"effect_size": "lda_score"}),
+    ],
+)
+def test_format_1_renames_only_columns_whose_names_now_mean_something_else(action, renamed):
     artifact = qiime2.Artifact.import_data("FeatureData[SelectionDetails]", str(FORMAT_1 / action))
     stored = read_tsv(FORMAT_1 / action / "features.tsv", ["id"]).set_index("id")
     assert "p_value" in stored
     opened = artifact.view(Details)
-    expected = stored.rename(columns={name: f"frequency_{name}" for name in renamed})
+    expected = stored.rename(columns=renamed)
     pd.testing.assert_frame_equal(opened.features, expected)
     again = read_details(write_details(opened))
     pd.testing.assert_frame_equal(again.features, opened.features)

@@ -1,13 +1,22 @@
-"""Fold changes, odds ratios and directions, against other implementations and planted effects."""
+"""Effect sizes, fold changes and odds ratios, against other implementations and planted effects."""
 
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
 from q2_featsel.stats.effect_design import outcome_terms
-from q2_featsel.stats.summary import feature_summary
+from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.study.intake import take_in
-from tests.implanted_effects import LAYOUTS, Layout, classes, coverage, implant, layout
+from q2_featsel.study.outcome import Outcome
+from tests.implanted_effects import (
+    LAYOUTS,
+    Layout,
+    classes,
+    coverage,
+    feature_summary,
+    implant,
+    layout,
+)
 from tests.shared_data import load
 
 
@@ -41,7 +50,9 @@ def test_estimates_are_least_squares_and_firths(name):
     k = odds_ratio.estimate.shape[1]
     for feature, column in enumerate(values.T):
         expected = firth_by_search(terms, column > 0)[-k:]
-        assert odds_ratio.estimate[feature] == pytest.approx(expected, abs=5e-3)
+        if feature < 2:  # With three classes, the first two hardly have these features.
+            expected[:-1] = np.nan
+        assert odds_ratio.estimate[feature] == pytest.approx(expected, abs=5e-3, nan_ok=True)
         if feature > 1:
             slopes = np.linalg.lstsq(terms[column > 0], np.log2(column[column > 0]), rcond=None)[0]
             assert fold_change.estimate[feature] == pytest.approx(slopes[-k:])
@@ -103,6 +114,9 @@ def test_intervals_cover_implanted_effects(name):
     rng = np.random.default_rng(5)
     study = layout(name, rng)
     values, *truths = implant(study, rng, 2000)
+    if name == "few subjects":  # With four to a class, many features are too rare to have effects.
+        common = np.array([len(set(study.units[column > 0])) >= 6 for column in values.T])
+        values, truths = values[:, common], [truth[common] for truth in truths]
     for interval, truth in zip(study.estimate(values), truths, strict=True):
         assert 0.92 <= coverage(interval, truth) <= 0.98
 
@@ -113,9 +127,101 @@ def test_what_cannot_be_estimated_is_blank():
     values[codes == 0, 1] = values[codes == 1, 2] = values[:, 3] = 0
     values[np.flatnonzero(codes == 2)[1:], 4] = 0
     fold_change, odds_ratio = independent(classes(codes)).estimate(values)
-    assert np.isnan(fold_change.estimate).tolist() == [[0, 0], [1, 1], [1, 0], [1, 1], [0, 0]]
-    assert np.isnan(fold_change.margin[4]).tolist() == [0, 1]
-    assert np.isnan(odds_ratio.margin).tolist() == [[1, 1], [0, 0], [0, 0], [1, 1], [0, 0]]
+    assert np.isnan(fold_change.estimate).tolist() == [[0, 0], [1, 1], [1, 0], [1, 1], [0, 1]]
+    assert np.isnan(odds_ratio.estimate).tolist() == [[1, 1], [0, 0], [0, 1], [1, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("visits", [1, 5])
+@pytest.mark.parametrize("numeric", [False, True])
+def test_a_part_needs_three_subjects_on_each_side(numeric, visits):
+    subjects = np.repeat(np.arange(20), visits)
+    outcome = Outcome(subjects / 7, None) if numeric else classes(subjects >= 10)
+    # The features' first subjects, and then those that only a few subjects have.
+    present = np.c_[subjects[:, None] >= [8, 7, 2, 3], subjects[:, None] >= [18, 17]]
+    values = present * (1 + np.random.default_rng(0).random(present.shape))
+    parts = Layout(outcome, subjects, np.empty((len(subjects), 0))).estimate(values)
+    assert np.isfinite(parts[0].estimate[:, 0]).tolist() == [0, 1, 1, 1, 0, 0]
+    assert np.isfinite(parts[1].estimate[:, 0]).tolist() == [1, 1, 0, 1, 0, 1]
+
+
+def test_a_class_of_two_has_an_effect_size_and_no_parts():
+    values = np.r_[5, 6, np.arange(18) % 2 * np.arange(18) / 9][:, None]
+    study = independent(classes(np.arange(20) < 2))
+    assert np.isnan([part.estimate for part in study.estimate(values)]).all()
+    assert study.estimate(values, effect_sizes).estimate > 0
+
+
+def test_subjects_that_never_change_class_give_a_direction_and_no_wild_odds():
+    """As in the example data: of twelve mice, six change their diet after two or three visits."""
+    mice, visit = np.divmod(np.arange(144), 12)
+    switched = (mice < 6) & (visit >= np.where(mice < 2, 2, 3))
+    only_in_others = (mice >= 6) & (visit == 5)
+    after = switched & (visit >= np.array([12, 10, 10, 5, 6, 6] + [12] * 6)[mice])
+    after[-1] = True
+    study, values = (
+        Layout(classes(switched), mice, np.empty((144, 0))),
+        np.c_[only_in_others, after],
+    )
+    assert np.sign(study.estimate(values, effect_sizes).estimate[:, 0]).tolist() == [-1, 1]
+    unsupported, log_odds_ratio = study.estimate(values)[1].estimate[:, 0]
+    assert np.isnan(unsupported)
+    # The switching mice have it in 23 of 56 samples after, and in none of 16 before.
+    assert log_odds_ratio == pytest.approx(np.log(23.5 / 33.5 * 16.5 / 0.5), abs=0.7)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_effect_size_is_spearmans_partial_correlation(name):
+    rng = np.random.default_rng(7)
+    study = layout(name, rng)
+    values = implant(study, rng, 6)[0].round(1)
+    values[:, 0] *= rng.choice([-1, 1], len(values))
+    found, terms = study.estimate(values, effect_sizes), full_design(study)
+    if name == "number":
+        terms[:, -1] = stats.rankdata(terms[:, -1])
+    same = study.units[:, None] == study.units
+    visits = same.sum(axis=1)
+    root = np.diag(visits**-0.5)
+    if name in ("pairs", "changing"):
+        root = np.eye(len(same)) - same * (1 - visits**-0.5) / visits
+    terms, ranks = root @ terms, root @ stats.rankdata(values, axis=0)
+    for k in range(-found.estimate.shape[1], 0):
+        both, others = np.c_[terms[:, k], ranks], np.delete(terms, k, axis=1)
+        left = both - others @ np.linalg.lstsq(others, both, rcond=None)[0]
+        left /= np.linalg.norm(left, axis=0)
+        assert found.estimate[:, k] == pytest.approx(left[:, 0] @ left[:, 1:], abs=1e-7)
+
+
+def test_two_equal_classes_give_spearmans_correlation_and_fishers_interval():
+    rng = np.random.default_rng(8)
+    case = np.arange(200) % 2
+    values = rng.poisson(1 + case)
+    found = independent(classes(case)).estimate(values[:, None], effect_sizes)
+    assert found.estimate[0, 0] == pytest.approx(stats.spearmanr(case, values).statistic)
+    expected = stats.pearsonr(case, stats.rankdata(values)).confidence_interval()
+    assert (found.low[0, 0], found.high[0, 0]) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_effect_sizes_interval_covers_its_mean_over_many_studies(name):
+    rng = np.random.default_rng(9)
+    study = layout(name, rng)
+    shape = len(study.units), 2000
+    noise = rng.normal(size=shape)[study.units] + rng.normal(size=shape)
+    for shift in (0, 1):
+        logs = noise + shift * outcome_terms(study.outcome)[:, :1]
+        found = study.estimate(np.exp(logs) * (logs > 0), effect_sizes)
+        truth = found.estimate.mean(axis=0)
+        assert 0.92 <= np.mean((found.low <= truth) & (truth <= found.high)) <= 0.98
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_constant_feature_has_no_direction_and_a_perfect_one_no_interval():
+    case = np.arange(20) % 2
+    values = np.c_[np.ones(20), np.zeros(20), np.arange(20) // 2, case]
+    found = independent(classes(case)).estimate(values, effect_sizes).columns(("a", "b"))
+    assert found["effect_size"].tolist() == [0, 0, 0, 1]
+    assert found["direction"].tolist() == ["none", "none", "none", "positive"]
+    assert np.isnan(found["effect_size_low"]).tolist() == [1, 1, 0, 1]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -128,7 +234,8 @@ def test_odds_ratios_are_finite_in_awkward_designs(seed):
     values[:, 0], values[:, 1] = np.arange(n) % 2, covariates[:, -2] > 0
     values = values[:, values.any(axis=0) & ~values.all(axis=0)]
     odds_ratio = independent(classes(np.arange(n) % 2), covariates).estimate(values)[1]
-    assert np.isfinite(odds_ratio.margin).all()
+    supported = np.minimum(values.sum(axis=0), (~values).sum(axis=0)) >= 3
+    assert np.isfinite(odds_ratio.margin[supported]).all()
     assert odds_ratio.estimate[0, 0] > 0
 
 
@@ -150,7 +257,7 @@ def test_no_single_sample_decides_a_direction():
     table[:, 1] = rng.poisson(np.where(case, 200, 50))
     table[0, :2] = 3000, 1e7
     summary = feature_summary(take_in(table, np.where(case, "case", "control")))
-    assert summary.loc[0, "log2_fold_change"] < 0
+    assert np.isnan(summary.loc[0, "log2_fold_change"])
     assert summary.loc[0, ["prevalence:control", "prevalence:case"]].tolist() == [1 / 30, 1]
     assert summary.loc[:1, ["direction", "higher_in"]].values.tolist() == [["positive", "case"]] * 2
 
@@ -165,12 +272,23 @@ def test_no_single_value_of_a_number_decides_a_direction():
     )
 
 
-def test_a_rare_feature_goes_the_way_of_its_fold_change():
+def test_taxa_of_acid_soils_fall_with_ph():
+    data = load("soils88-ph")
+    ph, sites = data.metadata["ph"], data.metadata["site"]
+    study = take_in(data.table, ph, groups=sites, feature_ids=data.feature_ids)
+    found = feature_summary(study).loc[["150982", "255794", "348570"]]
+    assert found["direction"].tolist() == ["negative", "negative", "positive"]
+    assert found["log2_fold_change"].isna().all()
+
+
+def test_with_several_classes_the_strongest_comparison_gives_the_direction():
     rng = np.random.default_rng(0)
-    case, table = np.arange(200) % 2, counts(rng, 200)
-    table[:, 0] = np.where(np.arange(200) < 30, rng.poisson(np.where(case, 900, 30)), 0)
-    table[30:40:2, 0] = 30
-    assert feature_summary(take_in(table, case)).loc[0, "direction"] == "positive"
+    codes, table = np.arange(90) % 3, counts(rng, 90)
+    table[:, 0] = rng.poisson(np.array([100, 0, 120])[codes])
+    row = feature_summary(take_in(table, np.array(list("abc"))[codes])).loc[0]
+    assert row["effect_size"] == row["effect_size:b"] < 0 < row["effect_size:c"]
+    assert row["effect_size_low"] == row["effect_size_low:b"]
+    assert row[["direction", "higher_in"]].tolist() == ["negative", "c"]
 
 
 def test_the_highest_class_needs_no_presence_in_the_reference():
@@ -193,7 +311,7 @@ def test_transformed_values_have_a_direction_but_no_ratios():
     case = np.arange(40) % 2
     table = rng.normal(size=(40, 2)) + np.outer(case, [3, -3]) - 5
     table[::5] = 0
-    summary = feature_summary(take_in(table, case, real_valued=True, keep_empty=True))
+    summary = feature_summary(take_in(table, case, real_valued=True, keep_empty=True), "raw")
     assert summary["direction"].tolist() == ["positive", "negative"]
     assert summary.filter(like="log").isna().all(axis=None)
 

@@ -14,9 +14,9 @@ import qiime2
 from q2_featsel.methods.selection import lasso, mutual_info, npfs
 from q2_featsel.methods.views import abundance_differences, report, summarize
 from tests.browser import in_both_browsers
-from tests.page_inputs import KINDS, Inputs, study
+from tests.page_inputs import KINDS, Inputs, in_format_2, study
 
-EFFECTS = ["log2_fold_change", "log_odds_ratio"]
+EFFECTS = ["effect_size", "log2_fold_change", "log_odds_ratio"]
 QUICK = {"n_bootstraps": 20, "n_permutations": 199}
 
 
@@ -58,8 +58,8 @@ def test_the_report_opens_with_the_effects_of_the_features_that_it_names(view, k
     if len(classes) == 2:
         lines = [line for line in page.marks("effects", "rule") if "id" in line]
         for end, part in [("x", "low"), ("x2", "high")]:
-            ends = read_off(page, "effects", 1, lines, end)
-            np.testing.assert_allclose(ends["value"], features[f"{EFFECTS[1]}_{part}"][ends["id"]])
+            ends = read_off(page, "effects", 0, lines, end)
+            np.testing.assert_allclose(ends["value"], features[f"{EFFECTS[0]}_{part}"][ends["id"]])
 
     everything = pd.read_csv(page.folder / "data" / "all-features.tsv", sep="\t", index_col="id")
     numbers = features[features["eligible"] == "yes"].select_dtypes(float)
@@ -74,11 +74,11 @@ def test_the_volcano_and_the_tree(view):
     inputs = study()
     page, details = shown(view, inputs)
     features = details.features.set_index("rank")
-    dots = estimates(page, "volcano", 1)
-    assert len(dots) == features[EFFECTS[1]].notna().sum()
+    dots = estimates(page, "volcano", 0)
+    assert len(dots) == features[EFFECTS[0]].notna().sum()
     coloured = dots.dropna(subset="side").set_index("rank")
     assert len(coloured) == details.run.n_selected
-    np.testing.assert_allclose(coloured["value"], features[EFFECTS[1]][coloured.index], 1e-2)
+    np.testing.assert_allclose(coloured["value"], features[EFFECTS[0]][coloured.index], 1e-2)
     np.testing.assert_allclose(
         10 ** -coloured["evidence"], features["p_value"][coloured.index], 1e-2
     )
@@ -93,6 +93,29 @@ def test_the_volcano_and_the_tree(view):
         within = leaves.index[leaves["y"].between(fork["top"], fork["bottom"])]
         assert set(within) == set(families.index[families == name])
         assert bool(fork["side"]) == (chosen["higher_in"][within].nunique() == 1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_details_of_format_2_are_drawn_with_the_effects_that_they_have(view, kind):
+    inputs = study(kind)
+    importance, details = inputs.select(npfs, **QUICK)
+    page = view(report, inputs.table, importance, in_format_2(details), inputs.metadata)
+    assert {"effects", "volcano"} <= set(page.figures)
+    assert "Log odds ratio of presence" in "".join(page.labels("volcano"))
+    assert "effect size" not in page.text.lower()
+
+
+def test_raw_values_are_drawn_as_they_are_even_where_format_2_recorded_shares(view):
+    inputs = study()
+    importance, details = inputs.select(mutual_info, n_features=3, abundance="raw")
+    shares = inputs.select(mutual_info, n_features=3)[1].features.filter(regex="^(mean|sd)")
+    earlier = in_format_2(replace(details, features=details.features.assign(**shares)))
+    means = inputs.counts[inputs.labels == "case"].mean()
+    for each in (details, earlier):
+        page = view(report, inputs.table, importance, each, inputs.metadata)
+        bars = pd.DataFrame(page.marks("differences", "rect"))
+        np.testing.assert_allclose(bars["other_mean"], means[bars["id"]])
+        assert "Differences in mean value" in page.text
 
 
 @cache
@@ -119,7 +142,7 @@ def four_cohorts():
 def test_cohorts_and_covariates(view):
     inputs, design = four_cohorts()
     page, details = shown(view, inputs, **design)
-    features, effect = details.features, EFFECTS[0]
+    features, effect = details.features, EFFECTS[1]
 
     dots = estimates(page, "forest", 0).query("id == 'shared'").set_index("text")["value"]
     own = details.cohorts.query("id == 'shared'")

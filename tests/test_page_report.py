@@ -132,8 +132,8 @@ def test_the_words_follow_the_run(action, settings, claim, phrases):
 
 
 def test_a_feature_that_peaks_in_the_middle_is_given_no_direction():
-    features = pd.DataFrame({"label": ["a", "b", "c"], "log_odds_ratio_low": [-0.1, -2, -1]})
-    features["log_odds_ratio_high"] = [0.2, -1, -0.5]
+    features = pd.DataFrame({"label": ["a", "b", "c"], "effect_size_low": [-0.1, -0.5, -0.9]})
+    features["effect_size_high"] = [0.2, -0.1, -0.5]
     features["direction"] = ["positive", "negative", "negative"]
     expected = "They are a, with no steady trend; and b and c, both falling with “pH”."
     assert highlights(OutcomeRecord("pH", "number", [], []), features) == expected

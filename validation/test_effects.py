@@ -8,8 +8,14 @@ from scipy import special
 from q2_featsel import NPFSSelector, take_in
 from q2_featsel.runtime import random_stream
 from q2_featsel.stats.effect_design import outcome_terms
-from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
-from q2_featsel.stats.summary import feature_summary
+from q2_featsel.stats.effect_names import (
+    EFFECT_SIZE,
+    FOLD_CHANGE,
+    ODDS_RATIO,
+    column,
+    contrast_labels,
+)
+from tests.implanted_effects import feature_summary
 from tests.shared_data import load
 from validation.implants import TABLES, Trial, candidates, rows_of
 from validation.page import publish
@@ -28,7 +34,7 @@ def random_labels(design, seed, rng):
     if design in INDEPENDENT:
         size, n_classes = INDEPENDENT[design]
         source = load(TABLES[seed % len(TABLES)]).table
-        table = rows_of(source, np.sort(rng.permutation(source.shape[0])[:size]))
+        table = source[np.sort(rng.permutation(source.shape[0])[:size])].toarray()
         order = rng.permutation(len(table))
         return Trial(table, order % n_classes if n_classes else order / 7)
     if design == "cohorts and covariates":
@@ -52,11 +58,11 @@ def random_labels(design, seed, rng):
     return Trial(data.table.toarray(), labels, adjusted)
 
 
-def implant_effects(trial, terms, markers, rng):
+def implant_effects(trial, terms, markers, rng, size_rng):
     """Multiply abundances, and remove presences, by known amounts. Gives both effects' sizes."""
     cohorts = trial.design.get("cohorts", np.zeros(len(terms)))
-    fold_changes = rng.uniform(-2, 2, (len(markers), terms.shape[1]))
-    odds_ratios = rng.uniform(-1, 1, fold_changes.shape) / np.ptp(terms, axis=0) ** 0.5
+    fold_changes = size_rng.uniform(-2, 2, (len(markers), terms.shape[1]))
+    odds_ratios = size_rng.uniform(-1, 1, fold_changes.shape) / np.ptp(terms, axis=0) ** 0.5
     values = trial.table[:, markers]
     prevalences = pd.DataFrame(values > 0).groupby(cohorts).transform("mean").to_numpy()
     # Presence in every sample has no odds to multiply.
@@ -68,29 +74,54 @@ def implant_effects(trial, terms, markers, rng):
     return {FOLD_CHANGE: fold_changes, ODDS_RATIO: odds_ratios}
 
 
-def coverage(design):
+def interval_ends(summary, effect, classes):
+    return [
+        summary[[column(effect, part, label) for label in contrast_labels(classes)]].values
+        for part in ("low", "", "high")
+    ]
+
+
+def implanted_study(trial, markers, rng, size_rng):
+    """The markers' summary, their true fold changes and odds ratios, and the classes."""
+    outcome = take_in(trial.table, trial.outcome, outcome=kind(trial), keep_empty=True).outcome
+    truths = implant_effects(trial, outcome_terms(outcome), markers, rng, size_rng)
+    study = take_in(trial.table, trial.outcome, outcome=kind(trial), **trial.design)
+    return feature_summary(study).loc[markers], truths, outcome.classes
+
+
+def coverage_of_parts(design):
     covered = {FOLD_CHANGE: [], ODDS_RATIO: []}
     for seed in range(150):
         rng = random_stream(seed, design)
         trial = random_labels(design, seed, rng)
-        outcome = take_in(trial.table, trial.outcome, outcome=kind(trial), keep_empty=True).outcome
         markers = candidates(trial.table, 0.1, rng)[:40]
-        truths = implant_effects(trial, outcome_terms(outcome), markers, rng)
-        study = take_in(trial.table, trial.outcome, outcome=kind(trial), **trial.design)
-        summary = feature_summary(study).loc[markers]
+        summary, truths, classes = implanted_study(trial, markers, rng, rng)
         for effect, truth in truths.items():
-            low, high = (
-                summary[[column(effect, part, c) for c in contrast_labels(outcome.classes)]].values
-                for part in ("low", "high")
-            )
+            low, _, high = interval_ends(summary, effect, classes)
             covered[effect] += ((low <= truth) & (truth <= high))[np.isfinite(low)].tolist()
     return [np.mean(each) for each in covered.values()]
 
 
+def coverage_of_effect_size(design):
+    """No formula gives the true correlation: it is the mean of 40 studies with the same effects."""
+    covered = []
+    for seed in range(len(TABLES)):
+        rng, studies = random_stream(seed, design), []
+        markers = candidates(random_labels(design, seed, rng).table, 0.1, rng)[:40]
+        for _ in range(40):
+            trial, size_rng = random_labels(design, seed, rng), random_stream(seed, "sizes")
+            summary, _, classes = implanted_study(trial, markers, rng, size_rng)
+            studies.append(interval_ends(summary, EFFECT_SIZE, classes))
+        low, estimates, high = np.swapaxes(studies, 0, 1)
+        of_others = (estimates.sum(axis=0) - estimates) / (len(estimates) - 1)
+        covered += ((low <= of_others) & (of_others <= high))[np.isfinite(low)].tolist()
+    return np.mean(covered)
+
+
 def test_intervals_cover_implanted_effects():
-    shares = {design: coverage(design) for design in DESIGNS}
+    shares = {name: [coverage_of_effect_size(name), *coverage_of_parts(name)] for name in DESIGNS}
     rows = [[design, *(f"{share:.1%}" for share in row)] for design, row in shares.items()]
-    publish("markers", "coverage", ["Design", "Fold change", "Odds ratio"], rows)
+    publish("markers", "coverage", ["Design", "Effect size", "Fold change", "Odds ratio"], rows)
     assert all(0.92 <= share <= 0.98 for row in shares.values() for share in row)
 
 

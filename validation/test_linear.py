@@ -5,8 +5,8 @@ import pytest
 
 from q2_featsel import ISISSelector, LassoSelector, StabilitySelector
 from q2_featsel.datasets import simulate_hidden_marker
-from q2_featsel.stats.summary import feature_summary
 from q2_featsel.study.intake import take_in
+from tests.implanted_effects import feature_summary
 from tests.shared_data import load
 from validation.page import publish
 from validation.test_npfs_calibration import planted_markers, quiet_runs

@@ -13,6 +13,7 @@ from q2_featsel.methods.intake import read_study
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details
+from q2_featsel.stats.effect_names import EFFECT_SIZE
 from q2_featsel.types.importance import ImportanceTable
 
 if TYPE_CHECKING:
@@ -57,7 +58,8 @@ def abundance_differences(
     if details and is_study_of(details.run, study):
         _check_same_values(study, details)
         recorded = details.features
-    markers = Markers.find(study, importance, taxonomy, recorded)
+    raw = details is not None and _took_raw_values(details)
+    markers = Markers.find(study, importance, taxonomy, recorded, raw)
     write_differences(output_dir, markers, details.run if details else None, n_features)
 
 
@@ -86,7 +88,7 @@ def report(
         from q2_featsel.evaluation.comparison import check_same_method
 
         check_same_method(scores, details.run)
-    markers = Markers.find(study, importance, taxonomy, details.features)
+    markers = Markers.find(study, importance, taxonomy, details.features, _took_raw_values(details))
     write_report(output_dir, markers, details, scores, taxonomy, DIFFERENCES_SHOWN)
 
 
@@ -151,6 +153,10 @@ def annotate(
     write_annotation(output_dir, features, found, details.run if details else None)
 
 
+def _took_raw_values(details: Details) -> bool:
+    return ConfiguredSelector.of_run(details.run).typed_settings.takes_raw_values
+
+
 def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
     from q2_featsel.visualizers.signature import read_signature
 
@@ -169,10 +175,13 @@ def _check_same_values(study: "Study", details: Details) -> None:
 
     if not details.run.fingerprint:
         return
-    found = pd.DataFrame(describe(study), study.feature_ids)
+    raw = _took_raw_values(details)
+    found = pd.DataFrame(describe(study, raw), study.feature_ids)
     found = found[found.columns.intersection(details.features.columns)]
     if study.outcome.ranked:  # Ranks shift a little as samples are left out.
         found = found.filter(regex="^mean")
+    if raw and EFFECT_SIZE not in details.features:  # Format 2 may have described their shares.
+        found = found.filter(regex="^prevalence")
     recorded = details.features[found.columns].reindex(found.index).astype(float)
     if not np.allclose(found, recorded, rtol=1e-4, atol=1e-7, equal_nan=True):
         raise InputError(

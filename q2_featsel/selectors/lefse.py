@@ -59,7 +59,7 @@ class LefseSelector(LefseSettings, Comparator):
         effects = np.full(len(passed), np.nan)
         effects[passed] = self._effect_sizes(problem, np.flatnonzero(passed))
         order = np.lexsort((p_values, -effects))
-        columns = {"effect_size": effects, "p_value": p_values}
+        columns = {"lda_score": effects, "p_value": p_values}
         if self.n_features is None:
             picked = order[: np.count_nonzero(effects > self.threshold)]
             note = (

@@ -1,9 +1,11 @@
 """The study design as the terms, weights and contrasts of each feature's regressions."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 
 from q2_featsel.study.design import MIN_GROUPS
 from q2_featsel.study.outcome import Outcome
@@ -43,6 +45,10 @@ class EffectDesign:
     terms : ndarray of samples by terms
         The intercept, what is adjusted for, and last the outcome's `n_effects` terms.
     n_effects : int
+    n_covariates : int
+        The terms after the intercept that are the study's own covariates.
+    numeric : bool
+        Whether the outcome is a number.
     """
 
     rows: np.ndarray
@@ -51,11 +57,13 @@ class EffectDesign:
     within: bool
     terms: np.ndarray
     n_effects: int
+    n_covariates: int
+    numeric: bool
 
     @classmethod
     def build(
         cls,
-        effects: np.ndarray,
+        outcome: Outcome,
         covariates: np.ndarray,
         units: np.ndarray,
         rows: np.ndarray | None = None,
@@ -64,8 +72,9 @@ class EffectDesign:
 
         Parameters
         ----------
-        effects, covariates : ndarray of samples by terms
-            The outcome's terms, and those to adjust for, which may be collinear.
+        outcome : Outcome
+        covariates : ndarray of samples by terms
+            They may be collinear.
         units : ndarray
             A code for each sample's independent unit.
         rows : ndarray, optional
@@ -78,47 +87,78 @@ class EffectDesign:
         rows = np.arange(len(units)) if rows is None else rows
         rows = rows[np.argsort(units[rows], kind="stable")]
         _, units, visits = np.unique(units[rows], return_inverse=True, return_counts=True)
-        effects, covariates = effects[rows], covariates[rows]
+        effects, covariates = outcome_terms(outcome)[rows], covariates[rows]
         covariates = covariates[:, np.ptp(covariates, axis=0) > 0]
         covariates = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
 
         means = _unit_sums(effects, units) / visits[:, None]
         within = _changes_tell_most(effects, means, units, visits)
         if within:
-            # Beside the units' mean outcomes, an effect is one within units (Mundlak's device).
-            covariates, weights = np.hstack([covariates, means[units]]), np.ones(len(rows))
+            weights, levels = np.ones(len(rows)), _unit_levels(effects, means, units)
         else:
-            weights = 1 / (visits[units] * np.mean(1 / visits))
-        terms = np.hstack([np.ones((len(rows), 1)), covariates, effects])
-        return cls(rows, units, weights, within, terms, effects.shape[1])
+            weights, levels = 1 / (visits[units] * np.mean(1 / visits)), effects[:, :0]
+        terms = np.hstack([np.ones((len(rows), 1)), covariates, levels, effects])
+        sizes = effects.shape[1], covariates.shape[1]
+        return cls(rows, units, weights, within, terms, *sizes, numeric=not outcome.classes)
 
-    def contrasts(self, ranked: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The linear map from any score of all the samples to its adjusted effects.
+    def ranked_terms(self) -> np.ndarray:
+        """The intercept, the covariates and the outcome's terms, with a number as its ranks."""
+        effects = self.terms[:, -self.n_effects :]
+        if self.numeric:
+            effects = stats.rankdata(effects, axis=0) / len(effects)
+        return np.hstack([self.terms[:, : 1 + self.n_covariates], effects])
 
-        Parameters
-        ----------
-        ranked : bool
-            Replace the outcome, a number, by its ranks.
+    @cached_property
+    def sides(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each effect, masks of the samples that it compares.
 
-        Returns
-        -------
-        contrasts : ndarray of samples by effects
-        covariance : ndarray
-            Of the effects, for a score of variance 1. Where units are compared with each other,
-            it takes their samples to be alike.
+        These are the reference and a class, or the lower and the upper half of a number. An effect
+        within units compares only the units that have samples on both sides.
         """
-        terms, roots = self.terms.copy(), np.sqrt(self.weights)[:, None]
-        if ranked:
-            terms[:, -1] = stats.rankdata(terms[:, -1]) / len(terms)
-        if self.within:
-            terms -= (_unit_sums(terms, self.units) / np.bincount(self.units)[:, None])[self.units]
-        contrasts = np.linalg.pinv(terms * roots, 1e-9)[-self.n_effects :].T * roots
-        independent = contrasts if self.within else _unit_sums(contrasts, self.units)
-        return np.ascontiguousarray(contrasts), independent.T @ independent
+        effects = self.terms[:, -self.n_effects :]
+        if self.numeric:
+            if self.within:
+                means = self.unit_sums(effects) / np.bincount(self.units)[:, None]
+                effects = (effects - means[self.units]).round(10)
+            effects = stats.rankdata(effects, axis=0) > (len(effects) + 1) / 2
+        lower, sides = ~effects.any(axis=1), []
+        for upper in effects.T.astype(bool):
+            has_both = self.unit_sums(np.c_[lower, upper].astype(int)).all(axis=1)
+            compared = has_both[self.units] | (not self.within)
+            sides.append((lower & compared, upper & compared))
+        return sides
+
+    def unit_sums(self, values: Any) -> Any:
+        """Add up each unit's rows of an array or a `csc_array`."""
+        n_units = self.units[-1] + 1
+        if n_units == len(self.units):
+            return values
+        if not sparse.issparse(values):
+            return _unit_sums(values, self.units)
+        entries = values.data, self.units[values.indices], values.indptr
+        sums = sparse.csc_array(entries, (n_units, values.shape[1]), copy=True)
+        sums.sum_duplicates()
+        return sums
 
 
 def _unit_sums(values: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values, np.flatnonzero(np.diff(units, prepend=-1)))
+
+
+def _changing_units(changes: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return _unit_sums(np.abs(changes), units).max(axis=1) > 1e-9
+
+
+def _unit_levels(effects: np.ndarray, means: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The units' mean outcomes, beside which an effect is one within units (Mundlak's device).
+
+    Units whose outcome never changes get terms of their own. On one line with the others, they
+    would make a logistic regression extrapolate far beyond the data.
+    """
+    steady = ~_changing_units(effects - means[units], units)[:, None]
+    if steady.any():
+        means = np.hstack([means * ~steady, means * steady, steady])
+    return means[units]
 
 
 def _changes_tell_most(
@@ -129,7 +169,7 @@ def _changes_tell_most(
     A unit's samples are taken to have a correlation of one half.
     """
     changes = effects - means[units]
-    if (_unit_sums(np.abs(changes), units).max(axis=1) > 1e-9).sum() < MIN_GROUPS:
+    if _changing_units(changes, units).sum() < MIN_GROUPS:
         return False
     between = (means - means.mean(axis=0)) * np.sqrt(visits / (visits + 1))[:, None]
     return bool(np.linalg.eigvalsh(changes.T @ changes - between.T @ between).min() > -1e-9)

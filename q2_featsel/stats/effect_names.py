@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+EFFECT_SIZE = "effect_size"
 FOLD_CHANGE = "log2_fold_change"
 ODDS_RATIO = "log_odds_ratio"
 

@@ -1,4 +1,4 @@
-"""Each feature's adjusted fold change where present, odds ratio of presence, and direction."""
+"""Each feature's adjusted fold change where present, and odds ratio of presence."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,17 +8,16 @@ import numpy as np
 from scipy import sparse, special
 
 from q2_featsel.kernels import regression
-from q2_featsel.kernels.association import rank_scores
 from q2_featsel.runtime import map_threads
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_names import column
-from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.tables import as_columns, divide_samples, take, with_values
 
 Z_95 = float(special.ndtri(0.975))
+# The fewest units on each side of an effect: from two, a spread can hardly be estimated.
+MIN_SUPPORT = 3
 # Arithmetic in one block of features: little enough for Ctrl-C to be heard at once.
 _WORK_AT_ONCE = 50_000_000
-_EVEN_QUANTILES = np.linspace(0, 1, 2**16)
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,6 @@ class Interval:
             for k, label in enumerate(labels)
             for part, side in [("", 0), ("low", -1), ("high", 1)]
         }
-
-    def evidence(self) -> np.ndarray:
-        """Each feature's largest effect, in standard errors; 0 where it has no interval."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return np.fmax.reduce(np.abs(self.estimate) / self.margin, axis=1, initial=0) * Z_95
 
 
 @dataclass(frozen=True)
@@ -110,6 +104,8 @@ class Abundances:
 def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Interval, Interval]:
     """Regress each feature's abundance where present, and its presence, on the design.
 
+    An effect is left blank if it has no interval, or fewer than `MIN_SUPPORT` units support it.
+
     Parameters
     ----------
     abundances : Abundances
@@ -149,72 +145,47 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
         regression.firth_logistic(
             block.indptr, block.indices, distinct, patterns, start, design.weights, groups, fits[1]
         )
+        fits[~_supported(block, design) | np.isnan(fits[..., 1])] = np.nan
         for result, fitted in zip((fold_change, odds_ratio), fits, strict=True):
             estimate, variance, freedom = np.moveaxis(fitted, 2, 0)
             # Rounding keeps an effect of exactly nothing from getting a sign.
             result.estimate[place] = estimate.round(10) + 0.0
-            result.margin[place] = (_t_quantile(freedom) * np.sqrt(variance)).round(10)
+            result.margin[place] = (t_quantile(freedom) * np.sqrt(variance)).round(10)
 
     abundances.each_block(design, fit, "Estimating effects")
     return fold_change, odds_ratio
 
 
-def deciding_effects(
-    abundances: Abundances,
-    design: EffectDesign,
-    outcome: Outcome,
-    fold_change: Interval,
-    odds_ratio: Interval,
-) -> np.ndarray:
-    """The effects that give each feature its direction, where abundance and presence may disagree.
+def _supported(block: sparse.csc_array, design: EffectDesign) -> np.ndarray:
+    """For the fold change and the odds ratio, by features by effects: do enough units bear on it?
 
-    Those on the feature's ranks decide where they are significant. Otherwise it is those on ranks,
-    on presence or on abundance where present, whichever are the most certain.
-
-    Parameters
-    ----------
-    abundances : Abundances
-    design : EffectDesign
-    outcome : Outcome
-    fold_change, odds_ratio : Interval
-        From `estimate_effects`.
-
-    Returns
-    -------
-    ndarray of features by effects
-        Only their order within a feature, and against 0, has a meaning.
+    A fold change counts the units that have the feature on each side. An odds ratio counts the
+    units on each side, and among them those that have the feature and those that lack it.
     """
-    contrasts, covariance = design.contrasts(ranked=not outcome.classes)
-    of_ranks, of_presence = (np.zeros_like(odds_ratio.estimate) for _ in range(2))
 
-    def add_up(block: sparse.csc_array, place: slice) -> None:
-        of_ranks[place] = _standardised_ranks(block).T @ contrasts
-        of_presence[place] = with_values(block, np.ones(block.nnz)).T @ contrasts
+    def having(samples: np.ndarray) -> sparse.csc_array:
+        """Units by features: how many of these samples have it."""
+        return design.unit_sums(with_values(block, samples[block.indices].astype(float)))
 
-    abundances.each_block(design, add_up, "Finding directions")
-    chi_squared = (of_ranks @ np.linalg.pinv(covariance) * of_ranks).sum(axis=1)
-    in_ranks = np.abs(of_ranks / np.sqrt(np.diag(covariance))).max(axis=1, initial=0)
-    in_ranks[chi_squared > special.chdtri(design.n_effects, 0.05)] = np.inf
-    surest = np.argmax([in_ranks, odds_ratio.evidence(), fold_change.evidence()], axis=0)
-    # Differences in prevalence stand in for the odds ratios, which favour a small class.
-    return np.choose(surest[:, None], [of_ranks, of_presence, fold_change.estimate]).round(10)
+    def count(counts: sparse.csc_array, least: np.ndarray | int = 1) -> np.ndarray:
+        return with_values(counts, (counts.data >= least).astype(float)).sum(axis=0)
 
-
-def _standardised_ranks(block: sparse.csc_array) -> sparse.csc_array:
-    """Each column's ranks, less that of its zeros, which so stay zeros; with a variance of 1."""
-    n_samples, sizes = block.shape[0], np.diff(block.indptr)
-    features = np.repeat(np.arange(len(sizes)), sizes)
-    among_present, ones = np.empty(block.nnz, np.float32), np.ones(n_samples)
-    rank_scores(block.indptr, block.indices, block.data, ones, ones, _EVEN_QUANTILES, among_present)
-    signs = np.sign(block.data)
-    balance, size = np.bincount(features, signs)[features], sizes[features]
-    ranks = size * among_present + (balance + signs * (n_samples - size)) / 2
-    squares = np.bincount(features, ranks**2) - np.bincount(features, ranks) ** 2 / n_samples
-    deviations = np.sqrt(np.where(squares > 0.01, squares, np.inf) / (n_samples - 1))
-    return with_values(block, ranks / deviations[features])
+    support = np.empty((2, block.shape[1], design.n_effects))
+    for k, (lower, upper) in enumerate(design.sides):
+        below, above, either = having(lower), having(upper), having(lower | upper)
+        if design.within:
+            support[0, :, k] = count(below.minimum(above))
+        else:
+            support[0, :, k] = np.minimum(count(below), count(above))
+        sizes = design.unit_sums(np.c_[lower, upper].astype(int))
+        never_lacking = count(either, np.maximum(sizes.sum(axis=1), 1)[either.indices])
+        lacking = sizes.any(axis=1).sum() - never_lacking
+        smaller_side = np.count_nonzero(sizes, axis=0).min()
+        support[1, :, k] = np.minimum(np.minimum(count(either), lacking), smaller_side)
+    return support >= MIN_SUPPORT
 
 
-def _t_quantile(freedom: np.ndarray) -> np.ndarray:
+def t_quantile(freedom: np.ndarray) -> np.ndarray:
     """Student's 97.5% point, interpolated: the exact one would cost more than the regression."""
     return np.interp(1 / freedom, *_t_table())
 

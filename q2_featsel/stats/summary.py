@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from q2_featsel.preprocessing.normalisation import Normalised, normalise
+from q2_featsel.preprocessing.normalisation import Normalised
 from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
 from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
-from q2_featsel.stats.effects import Abundances, Interval, deciding_effects, estimate_effects
+from q2_featsel.stats.effect_size import effect_sizes
+from q2_featsel.stats.effects import Abundances, Interval, estimate_effects
 from q2_featsel.stats.meta_analysis import random_effects
 from q2_featsel.study.covariates import members
 from q2_featsel.study.study import Study
@@ -15,29 +16,14 @@ from q2_featsel.study.tables import column_blocks, sample_totals, take, with_val
 Columns = dict[str, np.ndarray]
 
 
-def feature_summary(study: Study) -> pd.DataFrame:
-    """Describe every feature, and estimate its effects on the table as it is.
-
-    Parameters
-    ----------
-    study : Study
-
-    Returns
-    -------
-    DataFrame
-        By feature id, the columns of `details` that depend on no selector.
-    """
-    effects = StudyEffects(normalise(study)).adjusted(np.arange(study.table.shape[1]))
-    return pd.DataFrame(effects | describe(study), pd.Index(study.feature_ids, name="id"))
-
-
-def describe(study: Study) -> Columns:
+def describe(study: Study, raw: bool = False) -> Columns:
     """Each feature's prevalence, and the mean and standard deviation of its relative abundance.
 
     Parameters
     ----------
     study : Study
-        A table with negative values has no relative abundances, and is described as it is.
+    raw : bool
+        Describe the values as they are, and not as shares of their samples.
 
     Returns
     -------
@@ -45,7 +31,7 @@ def describe(study: Study) -> Columns:
         Columns for each class; for a number, for all samples, and Pearson's correlation.
     """
     table, outcome = study.table, study.outcome
-    totals = sample_totals(table) if table.data.min(initial=0) >= 0 else np.ones(table.shape[0])
+    totals = np.ones(table.shape[0]) if raw else sample_totals(table)
     scale = 1 / np.where(totals > 0, totals, 1)[:, None]
     membership = _membership(study)
     sizes = membership.sum(axis=0)
@@ -93,27 +79,18 @@ class StudyEffects:
         self.design = self._design(study.design.covariates)
 
     def adjusted(self, columns: np.ndarray) -> Columns:
-        """Both effects with their intervals, `direction` and, for classes, `higher_in`."""
-        abundances, outcome = self.abundances.of(columns), self._study.outcome
-        effects = estimate_effects(abundances, self.design)
-        named = self._named(effects)
-        deciding = deciding_effects(abundances, self.design, outcome, *effects)
-        overall = np.nan_to_num(deciding) @ (outcome.class_sizes()[1:] or [1])
-        directions = np.array(["none", "positive", "negative"], dtype=object)
-        named["direction"] = directions[np.sign(overall).astype(int)]
-        if outcome.classes:
-            highest = np.nanargmax(np.c_[np.zeros(len(deciding)), deciding], axis=1)
-            names = np.array([*outcome.classes, np.nan], dtype=object)
-            named["higher_in"] = names[np.where(np.nan_to_num(deciding).any(axis=1), highest, -1)]
-        return named
+        """The effect size with its direction, and then the fold change and the odds ratio."""
+        abundances = self.abundances.of(columns)
+        overall = effect_sizes(abundances, self.design).columns(self._study.outcome.classes)
+        return overall | self._named(estimate_effects(abundances, self.design))
 
     def unadjusted(self, columns: np.ndarray) -> Columns:
-        """Both effects without the covariates and cohorts. Groups still count as such."""
+        """The fold change and the odds ratio without covariates and cohorts, but with groups."""
         design = self._design(self._study.design.covariates[:, :0])
         return self._named(estimate_effects(self.abundances.of(columns), design), "unadjusted_")
 
     def by_cohort(self, columns: np.ndarray, given: Study) -> tuple[pd.DataFrame, Columns]:
-        """Both effects within each cohort, adjusted for the other covariates, and pooled.
+        """The fold change and odds ratio within each cohort, given the covariates, and pooled.
 
         Parameters
         ----------
@@ -151,9 +128,7 @@ class StudyEffects:
 
     def _design(self, covariates: np.ndarray, rows: np.ndarray | None = None) -> EffectDesign:
         study = self._study
-        return EffectDesign.build(
-            outcome_terms(study.outcome), covariates, study.design.units, rows
-        )
+        return EffectDesign.build(study.outcome, covariates, study.design.units, rows)
 
     def _named(self, effects: tuple[Interval, Interval], prefix: str = "") -> Columns:
         fold_change = effects[0].columns(prefix + FOLD_CHANGE, self._labels)

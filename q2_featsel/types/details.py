@@ -12,7 +12,7 @@ from q2_featsel.types.records import check_record, read_record, write_record
 from q2_featsel.types.tsv import read_tsv, write_tsv
 from q2_featsel.wording import listed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _TEXT_COLUMNS = ("id", "selected", "eligible", "direction", "higher_in", "rests_on", "cohort")
 
 SelectionDetails = SemanticType("SelectionDetails", variant_of=FeatureData.field["type"])

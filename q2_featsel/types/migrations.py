@@ -11,8 +11,15 @@ _PERMUTATIONS_IN_FORMAT_1 = 19
 
 
 def migrate_details(features: pd.DataFrame, run: Plain) -> tuple[pd.DataFrame, Plain]:
-    if run["format_version"] > 1:
-        return features, run
+    if run["format_version"] < 2:
+        features, run = _details_to_format_2(features, run)
+    if run["format_version"] < 3:
+        # Only LEfSe had a column of this name, which held its own score.
+        features = features.rename(columns={"effect_size": "lda_score"})
+    return features, run
+
+
+def _details_to_format_2(features: pd.DataFrame, run: Plain) -> tuple[pd.DataFrame, Plain]:
     if "frequency" in features:
         renamed = {name: f"frequency_{name}" for name in ("p_value", "q_value")}
         features = features.rename(columns=renamed)

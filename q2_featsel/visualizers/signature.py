@@ -9,13 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
-from q2_featsel.preprocessing.normalisation import normalise
-from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
+from q2_featsel.preprocessing.preparation import prepare
+from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.intervals import rank_correlations
 from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import described_values
+from q2_featsel.study.tables import relative_abundance
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.parts import Table
 from q2_featsel.wording import count
@@ -87,7 +88,7 @@ class Markers:
     study: Study
     # By id: rank, importance and names; then the columns of the details.
     features: pd.DataFrame
-    # Samples by markers: relative abundances, unless the table has negative values.
+    # Samples by markers: relative abundances, unless the run took raw values.
     values: sparse.csc_array
     relative: bool
     cautions: list[str]
@@ -99,6 +100,7 @@ class Markers:
         importance: pd.DataFrame,
         taxonomy: pd.Series | None,
         recorded: pd.DataFrame | None = None,
+        raw: bool = False,
     ) -> "Markers":
         """`recorded` are the details of a run on this study, which spare estimating effects."""
         signature, in_table = read_signature(importance), pd.Index(study.feature_ids)
@@ -106,11 +108,14 @@ class Markers:
         present = signature.index.isin(in_table)
         features = with_names(signature[present], taxonomy)
         columns = in_table.get_indexer(features.index)
-        found = {name: values[columns] for name, values in describe(study).items()}
         if recorded is not None:
-            found |= recorded.loc[features.index].drop(columns="rank").items()
-        elif len(columns):
-            found |= StudyEffects(normalise(study)).adjusted(columns)
+            found = dict(recorded.loc[features.index].drop(columns="rank").items())
+        else:
+            settings = PreparationSettings(
+                abundance="raw" if raw else "auto", depth_correction="none"
+            )
+            found = StudyEffects(prepare(study, settings, 0).normalised).adjusted(columns)
+        found |= {name: values[columns] for name, values in describe(study, raw).items()}
         features = features.join(pd.DataFrame(found, features.index))
         cautions = taxonomy_cautions(features, taxonomy)
         if not present.all():
@@ -118,8 +123,8 @@ class Markers:
                 f"The table lacks {count((~present).sum(), 'selected feature')}, not shown here: "
                 f"{quote_some(signature.index[~present])}."
             )
-        described = described_values(study.table)
-        return cls(study, features, described[:, columns], described is not study.table, cautions)
+        described = study.table if raw else relative_abundance(study.table)
+        return cls(study, features, described[:, columns], not raw, cautions)
 
     @cached_property
     def correlations(self) -> np.ndarray:
@@ -129,8 +134,7 @@ class Markers:
     def within_groups(self) -> bool:
         """Whether the effects compare each group's samples with each other."""
         design = self.study.design
-        terms = outcome_terms(self.study.outcome)
-        return EffectDesign.build(terms, design.covariates[:, :0], design.units).within
+        return EffectDesign.build(self.study.outcome, design.covariates[:, :0], design.units).within
 
     @property
     def measure(self) -> str:

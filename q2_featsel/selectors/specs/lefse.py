@@ -53,7 +53,7 @@ SPEC = SelectorSpec(
     display_name=lambda _: "LEfSe",
     methods_text=_methods_text,
     score_label=lambda _: "LDA effect size (log₁₀)",
-    score_column="effect_size",
+    score_column="lda_score",
     column_notes={
         "p_value": "is from the Kruskal–Wallis test, and is not corrected for multiple testing"
     },

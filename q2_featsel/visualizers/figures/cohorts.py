@@ -35,7 +35,9 @@ def cohorts_section(details: Details, markers: pd.DataFrame, apart: pd.DataFrame
     run, by_cohort = details.run, details.cohorts
     if by_cohort is None or by_cohort.empty:
         return Section("Cohorts", [])
-    parts: list[Part] = [Paragraph(_TWO_COHORTS, "caution")] * (by_cohort["cohort"].nunique() == 2)
+    parts: list[Part] = []
+    if by_cohort["cohort"].nunique() == 2:
+        parts.append(Paragraph(_TWO_COHORTS, "caution"))
     parts += [*_forest(run, by_cohort, markers, apart), *pooled_tables(markers, run)]
     parts.append(File("by-cohort", "Each marker in each cohort", by_cohort, len(by_cohort)))
     if not apart.empty:
@@ -126,18 +128,21 @@ def _forest(
         note["transform"].append({"calculate": words, "as": "note"})
         panel["layer"].append(note)
     numbered = [{"window": [{"op": "row_number", "as": "place"}]}, {"calculate": key, "as": "line"}]
+    caption = (
+        f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
+        "brackets), and diamonds their random-effects summary, with 95% intervals. I² is the share "
+        "of the variation between cohorts that is beyond chance, and p tests for any. "
+        + effects.about_marks(rows[rows["kind"] != _KINDS[0]])
+    )
+    if len(best):
+        caption = f"For {first_of(len(best), len(markers))}. {caption}"
     figure = Figure(
         "forest",
         "Effects in each cohort",
         effects.side_by_side(panels) | {"transform": numbered},
         rounded(rows, 4),
-        f"For {first_of(len(best), len(markers))}. "
-        * bool(len(best))
-        + f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
-        "brackets), and diamonds their random-effects summary, with 95% intervals. I² is the share "
-        "of the variation between cohorts that is beyond chance, and p tests for any. "
-        + effects.about_marks(rows[rows["kind"] != _KINDS[0]]),
-        hover={"label": "Name", "text": "Cohort", **effects.EFFECT_HOVER},
+        caption,
+        hover={"label": "Name", "text": "Cohort", **effects.effect_hover(rows)},
         pick="markers" if rows["markers"].nunique() > 1 else None,
     )
     return [figure]

@@ -35,7 +35,7 @@ def _adjustment_figures(features: pd.DataFrame, run: SelectionRun, n_shown: int)
         f"{listed(map(quoted, run.adjusted.covariates), 6)}. An effect that shrinks was partly "
         "the covariates’; an interval that widens says that the two are hard to tell apart. "
         + effects.about_marks(rows),
-        hover=FEATURE_HOVER | {"model": "Model"} | effects.EFFECT_HOVER,
+        hover=FEATURE_HOVER | {"model": "Model"} | effects.effect_hover(rows),
         pick="comparison" if len(run.outcome.classes) > 2 else None,
     )
     return [figure]
@@ -55,12 +55,16 @@ def _ties_table(run: SelectionRun) -> Table:
     cells = "Cells count samples or, for a number, give its quartiles."
     if not classes:
         cells = f"Cells give the quartiles of {quoted(run.outcome.name)}."
-    untested = any(tie.p_value is None for tie in run.covariate_ties)
+    caption = (
+        f"{cells} An association runs from 0, none, to 1, where the covariate and the outcome "
+        "cannot be told apart."
+    )
+    if any(tie.p_value is None for tie in run.covariate_ties):
+        caption += " There is no p where either changes within a group."
     return Table(
         "covariates",
         f"How each covariate is tied to {quoted(run.outcome.name)}",
         pd.DataFrame(rows),
-        f"{cells} An association runs from 0, none, to 1, where the covariate and the outcome "
-        "cannot be told apart." + " There is no p where either changes within a group." * untested,
+        caption,
         formats={"Association": ".2f", "p": ".2g"},
     )

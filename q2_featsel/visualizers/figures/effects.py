@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from q2_featsel.stats.effect_names import column, contrast_labels
+from q2_featsel.stats.effect_names import EFFECT_SIZE, column, contrast_labels
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
@@ -21,35 +21,34 @@ from q2_featsel.visualizers.figures.charts import (
 )
 from q2_featsel.visualizers.parts import Figure, Hover, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER
-from q2_featsel.visualizers.text.columns import EFFECT_TITLES, heading
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import first_of, quoted
 
 # With more comparisons than this, the reader picks one.
 MOST_COMPARISONS_AT_ONCE = 3
 ENDS = ("", "low", "high")
-EFFECT_HOVER = {
-    column(effect, end): f"Interval {word}" if end else title
-    for effect, title in EFFECT_TITLES.items()
-    for end, word in zip(ENDS, ("", "from", "to"), strict=True)
-}
 NAMES = ["label", *FEATURE_HOVER]
 BETWEEN_ROWS = {"grid": True, "tickBand": "extent"}
-_PANEL_WIDTH = 210
+_PANEL_WIDTH, _ALL_PANELS_WIDTH = 210, 510
 
 
 def effect_rows(
-    features: pd.DataFrame, outcome: OutcomeRecord, keep: Sequence[str], prefix: str = ""
+    features: pd.DataFrame,
+    outcome: OutcomeRecord,
+    keep: Sequence[str],
+    prefix: str = "",
+    wanted: Sequence[str] = PARTS,
 ) -> pd.DataFrame:
     """A row for each feature in each comparison, with the effects whose names have this prefix."""
     frames, classes = [], outcome.classes
     for place, label in enumerate(contrast_labels(classes), 1):
-        wanted = {
+        names = {
             column(effect, end): column(prefix + effect, end, label)
-            for effect in EFFECT_TITLES
+            for effect in wanted
             for end in ENDS
         }
-        effects = features.reindex(columns=list(wanted.values())).set_axis(list(wanted), axis=1)
+        effects = features.reindex(columns=list(names.values())).set_axis(list(names), axis=1)
         comparison = f"per SD of {outcome.name}"
         if classes:
             comparison = f"{classes[place]} versus {classes[0]}"
@@ -63,7 +62,7 @@ def pooled_rows(
 ) -> pd.DataFrame:
     """As `effect_rows`, for the cohorts' random-effects summaries, with their heterogeneity."""
     rows = effect_rows(features, outcome, keep, "pooled_")
-    for effect in EFFECT_TITLES:
+    for effect in PARTS:
         for part in ("i2", "heterogeneity_p"):
             names = [column(effect, part, label) for label in contrast_labels(outcome.classes)]
             rows[column(effect, part)] = features[names].to_numpy().ravel(order="F")
@@ -72,13 +71,23 @@ def pooled_rows(
 
 def estimated(rows: pd.DataFrame) -> list[str]:
     """The effects that any of these rows has."""
-    return [effect for effect in EFFECT_TITLES if rows[effect].notna().any()]
+    return [effect for effect in EFFECT_TITLES if effect in rows and rows[effect].notna().any()]
+
+
+def effect_hover(rows: pd.DataFrame) -> dict[str, str]:
+    return {
+        column(effect, end): f"Interval {word}" if end else EFFECT_TITLES[effect]
+        for effect in estimated(rows)
+        for end, word in zip(ENDS, ("", "from", "to"), strict=True)
+    }
 
 
 def effect_axis(effect: str, all_classes: bool = False) -> Spec:
     """It names the comparison that is drawn, so that a saved figure explains itself."""
     first = "data('rows')[0]"
     compared = f"'each class versus ' + {first}.reference" if all_classes else f"{first}.comparison"
+    if effect == EFFECT_SIZE:  # A correlation has no unit.
+        compared = f"replace({compared}, /^per SD of /, 'with ')"
     title = {"expr": f"['{EFFECT_TITLES[effect]}', {compared}]"}
     return quantity(effect, axis={"title": title, "tickCount": 5, "grid": False, "titleLimit": 260})
 
@@ -93,6 +102,7 @@ def interval_panels(
     """A panel for each effect. `shared` encodes the rows and colours, and `point` the estimates."""
     panels: list[Spec] = []
     for effect in estimated(rows):
+        width = min(_PANEL_WIDTH, _ALL_PANELS_WIDTH // len(estimated(rows)))
         own = shared | {"y": unlabelled(shared["y"])} if panels else shared
         x = effect_axis(effect, all_classes) | {"scale": {"nice": False, "padding": 8}}
         low, high = (f"datum.{column(effect, end)}" for end in ("low", "high"))
@@ -135,9 +145,7 @@ def interval_panels(
             ),
             layer("point", known, **estimate),
         ]
-        panels.append(
-            {"width": _PANEL_WIDTH, "height": height, "transform": transform, "layer": layers}
-        )
+        panels.append({"width": width, "height": height, "transform": transform, "layer": layers})
     return panels
 
 
@@ -178,23 +186,33 @@ def about_effects(record: StudyRecord) -> str:
     against = f"per standard deviation (SD) of {quoted(outcome.name)}"
     if outcome.classes:
         against = f"against {outcome.classes[0]}"
+    text = f"Effects are {against}"
+    if adjusted:
+        text += f", adjusted for {adjusted}"
+    if record.adjusted.groups:
+        return f"{text}, with 95% intervals that allow for repeated measures."
+    return f"{text}, with 95% intervals."
+
+
+def about_effect_size(features: pd.DataFrame) -> str:
+    """For a caption. Details from before format 3 have no effect size."""
+    if EFFECT_SIZE not in features:
+        return ""
     return (
-        f"Effects are {against}"
-        + f", adjusted for {adjusted}" * bool(adjusted)
-        + ", with 95% intervals"
-        + " that allow for repeated measures" * bool(record.adjusted.groups)
-        + "."
+        "The effect size is the correlation of the outcome with the feature’s ranks, absences "
+        "lowest. It runs from −1 to 1, and its sign is the direction."
     )
 
 
 def about_marks(rows: pd.DataFrame) -> str:
     """For a caption: the intervals that are cut short, or missing."""
-    lows = rows[[column(effect, "low") for effect in estimated(rows)]]
-    faint = " Where too few samples have or lack a feature, its dot is faint or missing."
-    return "Arrows mark any interval that is cut short." + faint * bool(lows.isna().any(axis=None))
+    text = "Arrows mark any interval that is cut short."
+    if rows[[column(effect, "low") for effect in estimated(rows)]].isna().any(axis=None):
+        text += " A dot is missing or faint where too few samples or subjects support it."
+    return text
 
 
-def _telling_comparison(rows: pd.DataFrame) -> str | None:
+def _best_comparison(rows: pd.DataFrame) -> str | None:
     """The best marker's own class against the reference, so that its effect is in view."""
     own = rows[rows["side"] == rows["other"]].sort_values("rank")
     return next(iter(own["comparison"]), None)
@@ -206,7 +224,8 @@ def effects_figures(
     """`weighting` is from `group_weighting`."""
     outcome, best = record.outcome, features.iloc[:n_shown]
     classes, several = outcome.classes, len(outcome.classes) > 2
-    rows = effect_rows(best.assign(side=sides(best, outcome)), outcome, [*NAMES, "side"])
+    best = best.assign(side=sides(best, outcome))
+    rows = effect_rows(best, outcome, [*NAMES, "side"], wanted=list(EFFECT_TITLES))
     if not estimated(rows):
         return []
     picks = len(classes) - 1 > MOST_COMPARISONS_AT_ONCE
@@ -240,20 +259,25 @@ def effects_figures(
     )
     encoding = shared | {"y": unlabelled(shared["y"])}
     panels.append({"width": 110, "height": height, "encoding": encoding, "layer": dots})
-    coloured = " Their colour is the class in which the feature is higher." * (len(classes) == 2)
-    unlike = f" The effects {weighting}, whereas prevalences pool all samples." * bool(weighting)
+    caption = [f"For {first_of(len(best), len(features))}, by rank.", about_effects(record)]
+    if len(classes) == 2:
+        caption.append("Their colour is the class in which the feature is higher.")
+    caption += [
+        about_effect_size(best),
+        "The fold change compares only the samples that have the feature, and the odds ratio is on "
+        "the natural log scale. Selected features’ effects tend to be overstated.",
+    ]
+    if weighting:
+        caption.append(f"The effects {weighting}, whereas prevalences pool all samples.")
     figure = Figure(
         "effects",
         "Effects of the strongest markers",
         side_by_side(panels),
         rows,
-        f"For {first_of(len(best), len(features))}, by rank. {about_effects(record)}{coloured} The "
-        "fold change compares only the samples that have the feature, and the odds ratio is on the "
-        f"natural log scale. Selected features’ effects tend to be overstated.{unlike} "
-        + about_marks(rows),
-        hover={**hover, "comparison": "Comparison", **EFFECT_HOVER, **shares},
+        " ".join(filter(None, [*caption, about_marks(rows)])),
+        hover={**hover, "comparison": "Comparison", **effect_hover(rows), **shares},
         formats=dict.fromkeys(shares, ".0%"),
         pick="comparison" if picks else None,
-        first_pick=_telling_comparison(rows) if picks else None,
+        first_pick=_best_comparison(rows) if picks else None,
     )
     return [figure]

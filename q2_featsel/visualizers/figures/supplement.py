@@ -5,10 +5,16 @@ import pandas as pd
 from q2_featsel.stats.effect_names import column, contrast_labels
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.effects import ENDS, about_effects, estimated, pooled_rows
+from q2_featsel.visualizers.figures.effects import (
+    ENDS,
+    about_effect_size,
+    about_effects,
+    estimated,
+    pooled_rows,
+)
 from q2_featsel.visualizers.parts import File, Table
 from q2_featsel.visualizers.signature import name_columns, with_names
-from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, heading
+from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, PARTS, effect_heading, heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count, first_of
 
@@ -28,8 +34,8 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
     classes = record.outcome.classes
     direction = "higher_in" if classes else "direction"
     effects = {
-        column(effect, label=label): (words + f", {label}" * bool(label), effect, label)
-        for effect, words in EFFECT_HEADINGS.items()
+        column(effect, label=label): (effect_heading(effect, label), effect, label)
+        for effect in EFFECT_HEADINGS
         for label in contrast_labels(classes)
         if column(effect, label=label) in features
     }
@@ -49,7 +55,7 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
     )
     data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
     data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 6)
-    caption = about_effects(record) if effects else ""
+    caption = f"{about_effects(record)} {about_effect_size(features)}".strip() if effects else ""
     if adjusted_for(record):
         caption += " Prevalences are as observed."
     if "q_value" in tests:
@@ -88,9 +94,7 @@ def pooled_tables(features: pd.DataFrame, record: StudyRecord) -> list[Table]:
         formats |= {pooled: ".2f", i2: ".0%", p: ".2g"}
         intervals[pooled] = low, high
     names = {"label": "name"} | {
-        column(effect, end): column(f"pooled_{effect}", end)
-        for effect in EFFECT_HEADINGS
-        for end in ENDS
+        column(effect, end): column(f"pooled_{effect}", end) for effect in PARTS for end in ENDS
     }
     table = Table(
         "pooled",

@@ -46,16 +46,16 @@ def tree_figures(features: pd.DataFrame, record: StudyRecord) -> list[Figure]:
         layer(above | {"fontSize": 10.5, "color": MUTED}, "!datum.id", x=x, y=y, text=words),
         layer({"type": "text", "align": "left", "dx": 10}, "datum.id", x=x, y=y, text=words),
     ]
+    which = first_of(len(placed), len(features))
+    if not placed.index.isin(features.index[: len(placed)]).all():
+        which += ", of those that have a lineage"
     figure = Figure(
         "tree",
         "The markers in the taxonomy",
         {"width": rows["x"].max(), "height": _ROW * len(placed), "layer": layers},
         rows,
-        f"For {first_of(len(placed), len(features))}"
-        + ", of those that have a lineage"
-        * (not placed.index.isin(features.index[: len(placed)]).all())
-        + ". A branch is in colour when all the markers drawn on it agree, and grey when they do "
-        "not. The clades themselves were not tested, and branch lengths mean nothing.",
+        f"For {which}. A branch is in colour when all the markers drawn on it agree, and grey when "
+        "they do not. The clades themselves were not tested, and branch lengths mean nothing.",
         hover={"name": "Name", "level": "Level", "id": "Feature ID", "markers": "Markers"},
     )
     return [figure]

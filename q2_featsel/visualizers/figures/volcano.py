@@ -1,15 +1,16 @@
-"""Every tested feature's effects against its evidence."""
+"""Every tested feature's effect size against its evidence."""
 
 import numpy as np
 import pandas as pd
 
 from q2_featsel.selectors.record import Details
+from q2_featsel.stats.effect_names import EFFECT_SIZE
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import GREY, guide, layer, quantity
 from q2_featsel.visualizers.parts import Figure
-from q2_featsel.visualizers.text.columns import EFFECT_TITLES, heading
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, heading
 from q2_featsel.wording import count
 
 MOST_POINTS, NUMBERED = 2000, 5
@@ -29,8 +30,10 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
         side=effects.sides(drawn, outcome).where(selected),
     )
     kept = ["name", "rank", "side", "p_value", "q_value"]
-    rows = effects.effect_rows(drawn, outcome, kept)
-    if not effects.estimated(rows):
+    # Details from before format 3 have only the two parts.
+    wanted = [EFFECT_SIZE] if EFFECT_SIZE in drawn else PARTS
+    rows = effects.effect_rows(drawn, outcome, kept, wanted=wanted)
+    if not (shown := effects.estimated(rows)):
         return []
     y = quantity("evidence", "−log₁₀ p", scale={"domainMin": 0, "padding": 12, "nice": False})
     colour = effects.direction_colours(outcome)[0]
@@ -41,7 +44,7 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
     number = {"type": "text", "align": "left", "dx": 5, "fontSize": 10}
     panels = [
         {
-            "width": 300,
+            "width": 300 if len(shown) > 1 else 460,
             "height": 300,
             "layer": [
                 guide(x=0),
@@ -67,24 +70,28 @@ def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure
                 ),
             ],
         }
-        for x in map(effects.effect_axis, effects.estimated(rows))
+        for x in map(effects.effect_axis, shown)
     ]
     several = len(outcome.classes) > 2
     evidence = {"calculate": "-log(datum.p_value) / LN10", "as": "evidence"}
+    caption = (
+        f"Each dot is one of {count(len(tested), 'tested feature')}; the grey ones were not "
+        "selected, and numbers are ranks. One p-value covers abundance and presence"
+        f"{' in all the classes' if several else ''}. Where those two go opposite ways, a small "
+        "effect can have a small p. Dots may line up at the smallest p that the permutations give."
+    )
+    if rows[shown].isna().any(axis=None):
+        caption += " A feature is missing from a panel where that effect cannot be estimated."
+    if len(drawn) < len(tested):
+        caption += f" The best {len(drawn) // 2:,} are drawn, and an even sample of the rest."
+    titles = {effect: EFFECT_TITLES[effect] for effect in shown}
     figure = Figure(
         "volcano",
         "Volcano plot",
         {"transform": [evidence], "hconcat": panels, "spacing": 22},
-        rounded(rows[[*kept, *EFFECT_TITLES, "comparison"]], 3),
-        f"Each dot is one of {count(len(tested), 'tested feature')}; the grey ones were not "
-        "selected, and numbers are ranks. One p-value covers abundance and presence"
-        + " in all the classes" * several
-        + ". Dots may line up at the smallest p that the permutations can give."
-        + " A feature is missing from a panel where that effect cannot be estimated."
-        * bool(rows[effects.estimated(rows)].isna().any(axis=None))
-        + f" The best {len(drawn) // 2:,} are drawn, and an even sample of the rest."
-        * (len(drawn) < len(tested)),
-        hover={"name": "Name", **EFFECT_TITLES, "p_value": "p", "q_value": "q"},
+        rounded(rows[[*kept, *shown, "comparison"]], 3),
+        caption,
+        hover={"name": "Name", **titles, "p_value": "p", "q_value": "q"},
         pick="comparison" if several else None,
     )
     return [figure]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.selectors.record import Details, SelectionRun
-from q2_featsel.stats.effect_names import FOLD_CHANGE
+from q2_featsel.stats.effect_names import EFFECT_SIZE, FOLD_CHANGE
 from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
 from q2_featsel.visualizers.figures.covariates import covariates_section
 from q2_featsel.visualizers.figures.differences import (
@@ -109,7 +109,10 @@ def write_report(
     weighting = group_weighting(run, markers.within_groups)
     effects: list[Part] = [*effects_figures(features, run, n_shown, weighting)]
     volcano = volcano_figures(details, taxonomy)
-    about = [effects_sentences(run, references.cite, weighting)] if effects or volcano else []
+    about = []
+    if effects or volcano:
+        has_effect_size = EFFECT_SIZE in details.features
+        about.append(effects_sentences(run, references.cite, weighting, has_effect_size))
     if not features.empty:
         about.append(figures_sentence(markers))
         effects.append(markers_table(features, run))

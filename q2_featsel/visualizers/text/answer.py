@@ -7,9 +7,10 @@ import pandas as pd
 
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
+from q2_featsel.stats.effect_names import EFFECT_SIZE, column, contrast_labels
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
+from q2_featsel.visualizers.text.columns import PARTS
 from q2_featsel.wording import count, listed, quoted
 
 _NAMED = 3
@@ -28,7 +29,7 @@ def subject(record: StudyRecord) -> str:
     """What the run was about, to stand under a page's title."""
     classes, about = record.outcome.classes, quoted(record.outcome.name)
     about += f": {classes[1]} versus {classes[0]}" if len(classes) == 2 else ""
-    about += f", {len(classes)} classes" * (len(classes) > 2)
+    about += f", {len(classes)} classes" if len(classes) > 2 else ""
     facts = [about, count(record.samples.used, "sample")]
     if isinstance(record, SelectionRun):
         facts.append(ConfiguredSelector.of_run(record).display_name.removeprefix("the "))
@@ -98,10 +99,10 @@ def highlights(outcome: OutcomeRecord, features: pd.DataFrame) -> str:
     phrases = "; ".join([*first, f"and {last}"]) if first else last
     opening = "They are" if len(features) > 1 else "It is"
     opening = "The three ranked highest are" if len(features) > _NAMED else opening
-    torn = listed(best["label"][_both_ways(best, outcome)])
-    return f"{opening} {phrases}." + (
-        f" For {torn}, presence and abundance where present go opposite ways." * bool(torn)
-    )
+    sentences = f"{opening} {phrases}."
+    if opposed := listed(best["label"][_both_ways(best, outcome)]):
+        sentences += f" For {opposed}, presence and abundance where present go opposite ways."
+    return sentences
 
 
 def resting_sentence(run: SelectionRun) -> str:
@@ -110,36 +111,37 @@ def resting_sentence(run: SelectionRun) -> str:
     return f"Not counted, and listed apart: {count(n_resting, 'feature')} resting on one cohort."
 
 
-def _interval_ends(features: pd.DataFrame, label: str | None = None) -> list[np.ndarray]:
+def _interval_ends(
+    features: pd.DataFrame, effects: Sequence[str], label: str | None = None
+) -> list[np.ndarray]:
     """The lower ends, then the upper, as features by effects."""
     return [
-        features.reindex(
-            columns=[column(effect, end, label) for effect in (FOLD_CHANGE, ODDS_RATIO)]
-        ).to_numpy(float)
+        features.reindex(columns=[column(effect, end, label) for effect in effects]).to_numpy(float)
         for end in ("low", "high")
     ]
 
 
 def _both_ways(features: pd.DataFrame, outcome: OutcomeRecord) -> np.ndarray:
     """In some comparison, one interval lies above zero and the other below."""
-    ends = (_interval_ends(features, label) for label in contrast_labels(outcome.classes))
+    ends = (_interval_ends(features, PARTS, label) for label in contrast_labels(outcome.classes))
     return np.any([(low > 0).any(axis=1) & (high < 0).any(axis=1) for low, high in ends], axis=0)
 
 
 def _neither_way(features: pd.DataFrame) -> pd.Series:
-    """Every interval holds zero. An information criterion also finds peaks in the middle."""
-    low, high = _interval_ends(features)
-    holds_zero, clear = (low <= 0) & (high >= 0), (low > 0) | (high < 0)
-    return pd.Series(holds_zero.any(axis=1) & ~clear.any(axis=1), features.index)
+    """The effect size's interval holds zero, as for a feature that peaks in the middle."""
+    low, high = _interval_ends(features, [EFFECT_SIZE])
+    return pd.Series(((low <= 0) & (high >= 0))[:, 0], features.index)
 
 
 def key_figures(run: SelectionRun) -> dict[str, str]:
     status = "selected" if run.tested else "ranked, not tested"
     noun = "feature" if run.n_selected == 1 else "features"
     left_out = sum(map(len, run.samples.left_out.values()))
-    samples = "samples" + f", with {left_out:,} left out" * bool(left_out)
+    samples = "samples"
     if n_groups := run.adjusted.n_groups:
-        samples = samples.replace("samples", f"samples in {n_groups:,} groups")
+        samples += f" in {n_groups:,} groups"
+    if left_out:
+        samples += f", with {left_out:,} left out"
     level = run.adjusted.level
     return {
         f"{noun} {status}": f"{run.n_selected:,}",

@@ -1,14 +1,21 @@
 """What the columns of the details are called on a page."""
 
-from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO
+from q2_featsel.stats.effect_names import EFFECT_SIZE, FOLD_CHANGE, ODDS_RATIO
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.text.conditions import adjusted_for
 
+# The two parts of a feature's overall effect.
+PARTS = FOLD_CHANGE, ODDS_RATIO
 EFFECT_TITLES = {
+    EFFECT_SIZE: "Effect size (rank correlation)",
     FOLD_CHANGE: "Log₂ fold change where present",
     ODDS_RATIO: "Log odds ratio of presence",
 }
-EFFECT_HEADINGS = {FOLD_CHANGE: "Log₂ fold change", ODDS_RATIO: "Log odds ratio"}
+EFFECT_HEADINGS = {
+    EFFECT_SIZE: "Effect size",
+    FOLD_CHANGE: "Log₂ fold change",
+    ODDS_RATIO: "Log odds ratio",
+}
 _DESCRIPTIONS = ("mean", "sd", "prevalence", "correlation")
 
 
@@ -18,8 +25,12 @@ def describes_the_table(column: str) -> bool:
     return name in _DESCRIPTIONS or any(effect in name for effect in EFFECT_TITLES)
 
 
+def effect_heading(effect: str, label: str | None) -> str:
+    return EFFECT_HEADINGS[effect] if label is None else f"{EFFECT_HEADINGS[effect]}, {label}"
+
+
 def heading(column: str, record: StudyRecord) -> str:
-    adjusted = " (adjusted)" * bool(adjusted_for(record))
+    adjusted = " (adjusted)" if adjusted_for(record) else ""
     if column == "higher_in":
         return ("Higher in" if len(record.outcome.classes) == 2 else "Highest in") + adjusted
     if column == "direction":
@@ -28,5 +39,6 @@ def heading(column: str, record: StudyRecord) -> str:
     if name == "prevalence" and label:
         return f"Present in {label}"
     words = name.removesuffix("_value").replace("_", " ")
-    words = words if len(words) == 1 else words.capitalize().replace("bayes", "Bayes")
-    return words + f", {label}" * bool(label)
+    if len(words) > 1:
+        words = words.capitalize().replace("bayes", "Bayes").replace("Lda", "LDA")
+    return f"{words}, {label}" if label else words

@@ -27,22 +27,31 @@ def selection_paragraph(run: SelectionRun, cite: Cite) -> str:
     return " ".join(filter(None, [*sentences, _result(run)]))
 
 
-def effects_sentences(run: SelectionRun, cite: Cite, weighting: str) -> str:
-    scaled = ", after dividing samples by their size factors" * (run.resolved["abundance"] != "raw")
-    adjusted, groups = adjusted_for(run), run.adjusted.groups
+def effects_sentences(run: SelectionRun, cite: Cite, weighting: str, has_effect_size: bool) -> str:
     text = (
-        f"Fold changes come from least squares on log₂ abundance where present{scaled}, and odds "
-        f"ratios of presence from Firth’s logistic regression {cite('firth1993bias')}"
-        + f", both adjusted for {adjusted}" * bool(adjusted)
-        + f". They {weighting}" * bool(weighting)
-        + ". Their 95% intervals "
-        + (f"allow for samples that share {quoted(groups)}, and " if groups else "")
-        + "are not corrected for the selection."
+        "Fold changes come from least squares on log₂ abundance where present, and odds ratios of "
+        f"presence from Firth’s logistic regression {cite('firth1993bias')}."
     )
+    if weighting:
+        text += f" They {weighting}."
+    if has_effect_size:
+        text += (
+            " Either was left blank where fewer than three samples or subjects on a side supported "
+            "it. A feature’s effect size is Spearman’s partial correlation with the outcome, with "
+            "absences ranked lowest, and its sign is the feature’s direction."
+        )
+    if run.resolved["abundance"] != "raw":
+        text += " Samples were first divided by their size factors."
+    if adjusted := adjusted_for(run):
+        text += f" All effects were adjusted for {adjusted}."
+    text += " The effects’ 95% intervals "
+    if groups := run.adjusted.groups:
+        text += f"allow for samples that share {quoted(groups)}, and "
+    text += "are not corrected for the selection."
     if cohorts := run.adjusted.cohorts:
         text += (
-            f" They were also estimated within each {quoted(cohorts)}, and pooled in a "
-            f"random-effects model {cite('paule1982consensus')}."
+            f" Fold changes and odds ratios were also estimated within each {quoted(cohorts)}, and "
+            f"pooled in a random-effects model {cite('paule1982consensus')}."
         )
     return text
 
