@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 from sklearn import metrics as reference
 
 from q2_featsel.stats import metrics
@@ -96,3 +97,47 @@ def test_a_perfect_score_on_few_samples_has_a_wide_interval():
     low, high = metrics.auc_interval(credit, np.arange(8), labels, 1)
     assert low < 0.7
     assert high == pytest.approx(1)
+
+
+@quick
+@given(seeds, st.integers(2, 4))
+def test_the_variance_of_pairs_is_that_of_every_pair_written_out(seed, n_classes):
+    labels, first = draw(seed, n_classes)
+    second = np.random.default_rng(seed).integers(1 + seed % 5, size=first.shape).astype(float)
+    variances = []
+    for code, ours, theirs in zip(
+        metrics.scored_classes(n_classes), first.T, second.T, strict=True
+    ):
+        case = labels == code
+        gains = (
+            np.sign(ours[case, None] - ours[~case]) - np.sign(theirs[case, None] - theirs[~case])
+        ) / 2
+        variances.append(gains.var() / gains.size)
+    expected = sum(variances) / len(variances) ** 2
+    assert metrics.pair_variance(labels, first, second, n_classes) == pytest.approx(expected)
+
+
+def gain_interval(labels, first, second):
+    first, second, one = first[:, None], second[:, None], labels * 0
+    ours, theirs = (metrics.auc_contributions(labels, each, 2, one) for each in (first, second))
+    of_pairs = metrics.pair_variance(labels, first, second, 2)
+    return metrics.auc_gain_interval(ours - theirs, np.arange(len(labels)), labels, of_pairs, 1)
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_the_interval_of_a_gain_in_auc_covers_neither_too_seldom_nor_too_often(shift):
+    rng, labels = np.random.default_rng(0), np.arange(300) % 2
+    # The feature adds `shift` to the classes' distance, and doubles the variance.
+    truth = special.ndtr((0.5 + shift) / 2) - special.ndtr(0.5 / np.sqrt(2))
+    covered = []
+    for covariate, feature in rng.normal(size=(500, 2, 300)) + np.outer([0.5, shift], labels):
+        low, high = gain_interval(labels, covariate + feature, covariate)
+        covered.append(low < truth < high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+
+
+def test_models_that_order_few_samples_alike_may_still_differ():
+    labels, values = np.arange(20) % 2, np.arange(20.0)
+    # Wilson's limit for no success in 20 trials is about t² / 20.
+    reach = special.stdtrit(19, 0.975) ** 2 / 20
+    assert gain_interval(labels, values, values) == pytest.approx((-reach, reach))

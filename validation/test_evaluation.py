@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from q2_featsel import LefseSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import load_mouse_diet, simulate, simulate_dense
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.records import FoldTask
-from q2_featsel.evaluation.scores import EXTERNAL
+from q2_featsel.evaluation.scores import ADDED_VALUE, EXTERNAL, NESTED
+from q2_featsel.evaluation.summary import summarise
 from tests import confounding as make
 from tests.shared_data import load
 from tests.test_comparators import published_lefse
@@ -139,6 +140,56 @@ def test_the_interval_covers_the_methods_true_score():
     )
     publish("evaluation", "coverage", [], [], remark)
     assert min(auc + r2) >= 0.9
+
+
+# Samples, the markers' effect, whether the outcome is a number, and repeats.
+ADDED_VALUE_DESIGNS = {
+    "AUC, no markers, 40 samples": (40, 0, False, 1),
+    "AUC, no markers, 120 samples": (120, 0, False, 1),
+    "AUC, weak markers, 120 samples, 2 repeats": (120, 0.3, False, 2),
+    "AUC, strong markers, 60 samples": (60, 0.5, False, 1),
+    "AUC, strong markers, 200 samples": (200, 0.5, False, 1),
+    "R², no markers, 120 samples": (120, 0, True, 1),
+    "R², strong markers, 120 samples": (120, 0.7, True, 1),
+}
+
+
+def added_values(n, effect, numeric, repeats):
+    """What `train`'s model adds to a covariate, in 200 studies drawn from one population."""
+    population = simulate(6_000, 100, 6 if effect else 0, seed=9, numeric=numeric, effect=effect)
+    table, labels, rng = population.table.tocsr(), population.labels, np.random.default_rng(9)
+    age = stats.zscore(labels if numeric else labels == "case") / 2 + rng.normal(size=len(labels))
+    plan, found = Plan(["auto"], [0], ["weighted-ridge"], folds=5, repeats=repeats), []
+    for _ in range(200):
+        own = rng.permutation(len(labels))[:n]
+        experiment = Experiment(take_in(table[own], labels[own], covariates=age[own]), plan)
+        records = experiment.run([task for task in experiment.tasks() if task.protocol == NESTED])
+        found.append(summarise(experiment.describe(), records).measure(ADDED_VALUE))
+    return pd.DataFrame(found)
+
+
+def test_the_added_values_interval_covers_its_true_value():
+    """The truth is the mean over studies. Useless features cost a little, so it is then below 0."""
+    rows = []
+    for design in ADDED_VALUE_DESIGNS.values():
+        found = added_values(*design)
+        truth = found["score"].mean()
+        shares = found["high"] < truth, found["low"] > truth, found["low"] > 0
+        rows.append([truth, *map(np.mean, shares)])
+    truth, below, above, claimed = np.transpose(rows)
+    covered = 1 - below - above
+    cells = zip(ADDED_VALUE_DESIGNS, truth, covered, below, above, claimed, strict=True)
+    publish(
+        "evaluation",
+        "added",
+        ["Design", "True value", "Covered", "Interval too low", "Too high", "Above 0"],
+        [[name, f"{value:.3f}", *(f"{x:.1%}" for x in shares)] for name, value, *shares in cells],
+    )
+    has_markers = np.array([design[1] > 0 for design in ADDED_VALUE_DESIGNS.values()])
+    # 0.92 is two standard errors below 0.95, for 200 studies.
+    assert covered.min() >= 0.92
+    assert covered[has_markers].mean() <= 0.98
+    assert claimed[~has_markers].max() <= 0.025
 
 
 @pytest.mark.parametrize(

@@ -182,14 +182,13 @@ def test_pure_noise():
         age = rng.normal(size=len(table))
         labels = np.where(age * (run // 4 % 2) + rng.logistic(size=len(age)) > 0, "case", "control")
         scores = evaluate(take_in(table, labels, covariates=age), replace(plan, random_state=run))
-        added = scores.measure(ADDED_VALUE)
-        rows.append([scores.headline.score, added["low"] <= 0 <= added["high"], added["low"] > 0])
-    auc, covered, claimed = np.mean(rows, axis=0)
+        rows.append([scores.headline.score, scores.measure(ADDED_VALUE)["low"] > 0])
+    auc, claimed = np.mean(rows, axis=0)
     remark = (
         f"In {len(rows)} runs on 100 real samples with labels that the table cannot predict, the "
-        f"mean AUC is {auc:.3f}. The interval of the value added to a covariate covers 0 in "
-        f"{covered:.1%} of them, and lies above it in {claimed:.1%}."
+        f"mean AUC is {auc:.3f}. The interval of the value added to a covariate lies above 0 in "
+        f"{claimed:.1%} of them."
     )
     publish("prediction", "noise", [], [], remark)
     assert auc == pytest.approx(0.5, abs=0.015)
-    assert covered >= 0.93
+    assert claimed <= 0.025

@@ -20,7 +20,7 @@ from q2_featsel.evaluation.scores import (
     WITH_COVARIATES,
     EvaluationRun,
 )
-from q2_featsel.evaluation.scoring import Pooled, against, held_out_of, predictions_of
+from q2_featsel.evaluation.scoring import Pooled, added_value, against, held_out_of, predictions_of
 from q2_featsel.stats import clinical, metrics
 
 Row = dict[str, Any]
@@ -82,7 +82,8 @@ def _by_model(run: EvaluationRun, folds: Sequence[ChosenFold]) -> Iterator[tuple
             for fpr, tpr in np.mean(drawn, axis=0).round(6).T if drawn else ():
                 yield "roc", {"model": model, "class": classes[code], "fpr": fpr, "tpr": tpr}
     if {COVARIATES, WITH_COVARIATES} <= pooled.keys() and pooled[COVARIATES].parts.weight:
-        gain = pooled[WITH_COVARIATES].gain_over(pooled[COVARIATES])
+        combined, alone = ([f.evidence[m] for f in folds] for m in (WITH_COVARIATES, COVARIATES))
+        gain = added_value(records, combined, alone)
         yield "measures", {"measure": names.ADDED_VALUE, **asdict(gain)}
 
 

@@ -12,7 +12,7 @@ from q2_featsel.stats.clinical import Estimate
 
 
 def held_out_of(record: FoldRecord) -> HeldOut:
-    assert record.held_out is not None  # Only records that are scored by themselves lack it.
+    assert record.held_out is not None  # Dropped only from records whose scores alone are used.
     return record.held_out
 
 
@@ -52,7 +52,7 @@ class Pooled:
     units: np.ndarray
     observed: np.ndarray
     is_auc: bool
-    # Of the variance, because folds share training samples.
+    # The factor on the variance, because folds share training samples.
     inflation: float
 
     @classmethod
@@ -88,16 +88,26 @@ class Pooled:
         units, observed = self.units[scored], self.observed[scored]
         return Estimate(parts.score, *metrics.auc_interval(parts, units, observed, self.inflation))
 
-    def gain_over(self, other: "Pooled") -> Estimate:
-        """The paired difference from another model of the same folds."""
-        gain = self.parts - other.parts
-        return Estimate(gain.score, *metrics.mean_interval(gain, self.units, self._paired))
-
     def is_within_noise_of(self, best: "Pooled") -> bool:
         """The one-standard-error rule, on the paired difference."""
         loss = best.parts - self.parts
-        return loss.score <= metrics.standard_error(loss, self.units, self._paired) + 1e-12
+        inflation = self.inflation * (metrics.PAIRS if self.is_auc else 1)
+        return loss.score <= metrics.standard_error(loss, self.units, inflation) + 1e-12
 
-    @property
-    def _paired(self) -> float:
-        return self.inflation * (metrics.PAIRS if self.is_auc else 1)
+
+def added_value(
+    records: Sequence[FoldRecord], combined: Sequence[np.ndarray], alone: Sequence[np.ndarray]
+) -> Estimate:
+    """The paired gain of features and covariates `combined` over the covariates `alone`."""
+    both, base = (Pooled.of(records, each, adjusted=False) for each in (combined, alone))
+    gain = both.parts - base.parts
+    if not both.is_auc:
+        return Estimate(gain.score, *metrics.mean_interval(gain, both.units, both.inflation))
+    of_pairs = sum(
+        metrics.pair_variance(held_out_of(record).observed, first, second, len(record.base))
+        for record, first, second in zip(records, combined, alone, strict=True)
+        if record.usable
+    )
+    of_pairs /= gain.weight**2
+    ends = metrics.auc_gain_interval(gain, both.units, both.observed, of_pairs, both.inflation)
+    return Estimate(gain.score, *ends)

@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from q2_featsel.study.covariates import members
 
 LEVEL = 0.95
-# Each sample helps to predict those that help to predict it, which can double an AUC's variance.
-# R² also feels the predictions' scale, so a sample can sway it as much in training as in testing.
+# Factors on the variance of a cross-validated score. Sample i helps to predict j, and j to predict
+# i; the two errors covary by at most their variance, which doubles an AUC's. R² also depends on the
+# predictions' scale, so a sample can move it as far by training as by being tested: (1 + 1)² = 4.
 SHARED_TRAINING = {"auc": 2.0, "r2": 4.0}
-# Each of a pair's two samples is credited with half of it, which hides this much of the variance.
+# `Contributions` credit each sample with half of its pairs. DeLong's variance needs the whole.
 PAIRS = 4.0
 _NORMAL = float(special.ndtri((1 + LEVEL) / 2))
 _RATE_SUMS = np.linspace(0, 2, 101)
@@ -114,9 +115,8 @@ def _variance(parts: Contributions, units: np.ndarray) -> tuple[float, float]:
     units = np.unique(units, return_inverse=True)[1]
     influence = np.bincount(units, parts.earned - parts.score * parts.possible) / parts.weight
     freedom = max(1, len(influence) - 1)
-    return float(influence @ influence) * len(influence) / freedom, special.stdtrit(
-        freedom, (1 + LEVEL) / 2
-    )
+    variance = float(influence @ influence) * len(influence) / freedom
+    return variance, special.stdtrit(freedom, (1 + LEVEL) / 2)
 
 
 def auc_interval(
@@ -125,12 +125,74 @@ def auc_interval(
     """Wilson's interval, for as many trials as would give the AUC its variance."""
     score, (variance, t) = parts.score, _variance(parts, units)
     variance *= PAIRS
-    # With every pair right, or tied, the variance is zero. No AUC is worth more trials than this.
-    sizes = np.array([len(np.unique(units[rows])) for rows in members(observed)])
-    trials = 2 * len(sizes) / (1 / sizes).sum()
+    # With every pair right, or tied, the variance is zero, so the number of trials needs a limit.
+    trials = _most_trials(units, observed)
     if variance > 1e-15:
         trials = min(trials, score * (1 - score) / variance)
     return wilson_interval(score, trials / inflation, t)
+
+
+def _most_trials(units: np.ndarray, observed: np.ndarray) -> float:
+    """What an AUC can be worth as a proportion: twice the harmonic mean of the classes' units."""
+    sizes = np.array([len(np.unique(units[rows])) for rows in members(observed)])
+    return float(2 * len(sizes) / (1 / sizes).sum())
+
+
+def auc_gain_interval(
+    gain: Contributions,
+    units: np.ndarray,
+    observed: np.ndarray,
+    of_pairs: float,
+    inflation: float,
+) -> tuple[float, float]:
+    """A score interval for the difference between two models' AUCs on the same samples.
+
+    DeLong's variance counts that of single pairs, `of_pairs`, once for each of their two samples.
+    Between similar models that is much of the whole, so one count is taken away.
+
+    Two models that order nearly all samples alike show almost no variance, even where more samples
+    would tell them apart. So, as in Wilson's interval, each end is judged by its own variance: a
+    difference that is larger in size by d takes a further share d of trials to change their result,
+    which adds d / trials.
+    """
+    delong, t = _variance(gain, units)
+    variance = inflation * max(PAIRS * delong - of_pairs, of_pairs)
+    growth = t**2 / _most_trials(units, observed)
+
+    def end(score: float) -> float:
+        """The highest x with (x - score)² <= t² variance + growth max(0, x - |score|)."""
+        reach = t * np.sqrt(variance)
+        if (square := reach**2 + growth * (score - abs(score)) + growth**2 / 4) >= 0:
+            reach = max(reach, growth / 2 + np.sqrt(square))
+        return min(1.0, float(score + reach))
+
+    return -end(-gain.score), end(gain.score)
+
+
+def pair_variance(
+    observed: np.ndarray, first: np.ndarray, second: np.ndarray, n_classes: int
+) -> float:
+    """The variance that one fold's difference in AUC would have if its pairs were independent."""
+    variances = []
+    for code, ours, theirs in zip(scored_classes(n_classes), first.T, second.T, strict=True):
+        for cases, others in _contrasts(observed == code, np.zeros(len(observed), int)):
+            n_pairs, everyone = len(cases) * len(others), slice(None)
+            squares = [_reordered(ours[rows], theirs[rows]) for rows in (everyone, cases, others)]
+            wins = [np.sum(_beaten(each[cases], each[others])) / 2 for each in (ours, theirs)]
+            mean_square = (squares[0] - squares[1] - squares[2]) / n_pairs
+            variances.append((mean_square - ((wins[0] - wins[1]) / n_pairs) ** 2) / n_pairs)
+    return max(0.0, sum(variances)) / max(1, len(variances)) ** 2
+
+
+def _reordered(first: np.ndarray, second: np.ndarray) -> float:
+    """Pairs that two scores order differently; one that only one of them ties counts a quarter.
+
+    Kendall's tau gives this without a look at every pair.
+    """
+    ties = (np.unique(each, return_counts=True)[1] for each in (first, second))
+    untied = [(len(first) ** 2 - float(counts @ counts)) / 2 for counts in ties]
+    tau = stats.kendalltau(first, second).statistic if all(untied) else 0.0
+    return float(sum(untied) - 2 * tau * np.sqrt(untied[0] * untied[1])) / 4
 
 
 def wilson_interval(share: float, trials: float, t: float = _NORMAL) -> tuple[float, float]:

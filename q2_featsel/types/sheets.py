@@ -119,5 +119,5 @@ def _check_ids(ids: Sequence[str], axis: str) -> None:
         remedy = " If the first row holds classes, use --input-format LEfSeTSVFormat."
         raise ValidationError(
             f"The {axis} names {quote_some(repeated, 3)} occur more than once. Make each unique."
-            f"{remedy * (axis == 'sample')}"
+            + (remedy if axis == "sample" else "")
         )
