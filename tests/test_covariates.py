@@ -3,11 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from q2_featsel import InputError, LassoSelector, NPFSSelector, take_in
+from q2_featsel import InputError, LassoSelector, NPFSSelector, SignatureRegressor, take_in
 from q2_featsel.datasets import simulate
+from q2_featsel.model.terms import within_range
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.records import from_plain, to_plain
+from q2_featsel.study.columns import Column
+from q2_featsel.study.covariates import Covariate
+from tests.designs import community, counts
 
 N = 200
 
@@ -53,21 +58,74 @@ DAYS = RNG.integers(700, size=N)
         (np.arange(N) % 10 + 1, 10),
         (["NA", *map(str, np.arange(1, N) % 10 + 1)], 10),
         (np.arange(N) % 20 * 37 + 1000, 20),
+        (np.arange(N) % 40 + 101, 40),
         ([f"2024-03-{day % 8 + 1:02}" for day in range(N)], 8),
         (RNG.integers(20, 80, N), 0),
-        (RNG.integers(18, 40, N), 0),
+        (RNG.integers(18, 40, N), 22),
         (DAYS, 0),
     ],
 )
-def test_codes_are_told_from_amounts(values, n_levels):
+def test_repeated_whole_numbers_get_a_term_for_each_value(values, n_levels):
     (covariate,) = study_of(LABELS, covariates={"x": values}).design.sources
     assert len(covariate.levels) == n_levels
 
 
-def test_many_consecutive_batches_are_found_by_their_effect():
+def test_the_coding_does_not_depend_on_the_outcome():
     batch = np.arange(N) % 20 + 101
-    labels = RNG.random(N) < np.where(batch % 2, 0.85, 0.15)
-    assert study_of(labels, covariates={"batch": batch}).design.covariates.shape == (N, 19)
+    tied = np.random.default_rng(0).random(N) < np.where(batch % 2, 0.85, 0.15)
+    found, expected = (study_of(y, covariates=batch).design.covariates for y in (tied, LABELS))
+    assert found.shape == (N, 19)
+    assert np.array_equal(found, expected)
+
+
+def test_terms_for_single_values_take_at_most_a_quarter_of_the_samples():
+    columns = {"age": 20 + np.arange(N) % 45, "batch": np.arange(N) // 10}
+    age, batch = study_of(LABELS, covariates=columns).design.sources
+    assert (age.categorical, batch.categorical) == (False, True)
+
+
+def test_a_subjects_repeated_samples_do_not_make_its_age_a_batch():
+    subjects = np.arange(N) // 5
+    study = study_of(subjects % 2, groups=subjects, covariates=20 + subjects // 2)
+    assert not study.design.sources[0].categorical
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [lambda x: np.sign(abs(x - 0.5) - 0.25), lambda x: 1.4 * np.sin(6 * np.pi * x)],
+    ids=["band", "seasons"],
+)
+def test_a_wavy_effect_is_adjusted_for(shape):
+    alarms = 0
+    for rng in map(np.random.default_rng, range(20)):
+        x, logs = rng.random(N), community(N, rng)
+        logs[:, :40] += 0.7 * np.outer(shape(x), rng.choice([-1, 1], 40))
+        table, labels = counts(logs, rng), rng.logistic(size=N) < 1.2 * shape(x)
+        alarms += len(NPFSSelector().fit(table, labels, covariates=x).selected_) > 0
+    assert alarms <= stats.binom.isf(0.01, 20, 0.05)
+    assert len(NPFSSelector().fit(table, labels).selected_) > 20
+
+
+def test_a_curve_gains_terms_with_the_samples_but_not_in_a_model():
+    for size, in_test, in_model in [(16, 2, 1), (100, 10, 5), (900, 30, 5)]:
+        design = study_of(np.arange(size) % 2, covariates=np.sqrt(np.arange(size))).design
+        assert design.covariates.shape[1] == in_test
+        assert len(CovariateEncoder.fit(design.sources, size).kept) == in_model
+
+
+@pytest.mark.parametrize("seen", [[0, 3, 6, 12], [*range(7), *range(8, 19)]])
+def test_a_model_places_a_whole_number_that_training_did_not_see(seen):
+    rng = np.random.default_rng(0)
+    months = np.tile(seen, 144 // len(seen))
+    table, weight = counts(community(144, rng, 30), rng), months + rng.normal(0, 0.1, 144)
+    model = SignatureRegressor().fit(table, weight, covariates={"months": months})
+    assert model.predict(table[:1], {"months": [7]}) == pytest.approx(7, abs=0.3)
+
+
+def test_a_batch_number_beyond_those_of_training_is_flagged():
+    sources = study_of(LABELS, covariates={"batch": np.arange(N) % 8}).design.sources
+    new = Covariate.of_values(Column.read([7, 8], "batch"))
+    assert within_range(CovariateEncoder.fit(sources, N), [new], 2)[1].tolist() == [False, True]
 
 
 def test_iso_dates_are_days():

@@ -92,6 +92,25 @@ def changes_hmp(rng):
     return make.change_within_subjects(*patients(rng), rng)
 
 
+def trial_mice(rng):
+    """Three in four mice are "treated" from the day of the real change of diet, to no effect."""
+    table, mouse, day, diet = mice()
+    switch = day[diet.to_numpy() != diet.iloc[day.argmin()]].min()
+    codes = pd.factorize(mouse)[0]
+    treated = rng.permutation(codes.max() + 1) % 4 > 0
+    return {"X": table, "y": 1 * (treated[codes] & (day >= switch)), "groups": mouse, "time": day}
+
+
+def trial_hmp(rng):
+    """Two visits, with 45 of 60 treated. A third of the features rise or fall in both arms."""
+    fit = subjects_hmp(rng)
+    fit = some_of(fit, fit["time"] <= 2)
+    after, n_features = fit["time"] == 2, fit["X"].shape[1]
+    drift = np.exp(np.outer(after, rng.choice([-1.5, 0, 0, 0, 0, 1.5], n_features)))
+    labels = 1 * (after & (rng.permutation(60) < 45)[fit["groups"]])
+    return fit | {"X": fit["X"].toarray() * drift, "y": labels}
+
+
 def subjects_and_confounder_hmp(rng):
     """Labels drawn for each subject from the diagnosis. That is adjusted for, with antibiotics."""
     hmp = load("hmp2-ibd")
@@ -115,6 +134,23 @@ def number_from_gradient_ravel(rng):
     ravel = load("ravel-bv")
     score = ravel.metadata["nugent_score"].to_numpy()
     return {"X": ravel.table, "y": score + rng.normal(0, 2, len(score)), "covariates": score}
+
+
+def wavy_covariate(rng, shape):
+    """The labels and a fifth of the features follow a covariate in the same way."""
+    table = load("t2d-qin2012").table.toarray()
+    covariate = rng.random(len(table))
+    effect, slopes = shape(covariate), rng.choice([-1, 0, 1], table.shape[1], p=[0.1, 0.8, 0.1])
+    labels = 1 * (rng.logistic(size=len(table)) < 1.2 * effect)
+    return {"X": table * np.exp(np.outer(effect, slopes)), "y": labels, "covariates": covariate}
+
+
+def band_qin(rng):
+    return wavy_covariate(rng, lambda x: np.sign(abs(x - 0.5) - 0.25))
+
+
+def seasons_qin(rng):
+    return wavy_covariate(rng, lambda x: 1.4 * np.sin(6 * np.pi * x))
 
 
 def depth_ravel(rng, planted=False):
@@ -148,8 +184,10 @@ NULLS = {
     "Shuffled labels": [shuffled, shuffled_classes, shuffled_number],
     "A label for each subject": [subjects_mice, subjects_soils, subjects_hmp, uneven_visits_hmp],
     "Pairs, and changes within subjects": [pairs_hmp, changes_mice, changes_hmp],
+    "A trial whose arms drift alike": [trial_mice, trial_hmp],
     "A confounder": [
         *(cohort_crc, gradient_soils, number_from_gradient_ravel, subjects_and_confounder_hmp),
+        *(band_qin, seasons_qin),
     ],
     "Unequal depth": [
         *(depth_ravel, depth_ravel_proportions, depth_ravel_scaled, depth_ravel_profile),

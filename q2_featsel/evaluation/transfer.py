@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.records import HeldOut
@@ -13,11 +14,9 @@ from q2_featsel.model.reference import check_comparable
 from q2_featsel.preprocessing.depth import goes_with_depth
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.columns import casefold, spell
+from q2_featsel.study.copies import original_rows
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import sample_totals, with_values
-
-# Simple profiles, such as one taxon alone, can be equal by chance.
-_FEWEST_FEATURES_OF_A_COPY = 10
+from q2_featsel.study.tables import as_columns
 
 
 def transfer(study: Study, test: Study) -> tuple[Split, TransferRecord]:
@@ -88,12 +87,9 @@ def check_groups_apart(study: Study, test_groups: np.ndarray) -> None:
 
 def _check_no_copies(split: Split) -> None:
     """The training samples under other ids, or under none."""
-    weights = np.random.default_rng(0).random(split.table.shape[1])
-    keys = []
-    for table in (split.train.table, split.table):
-        rich = sample_totals(with_values(table, np.ones(table.nnz))) >= _FEWEST_FEATURES_OF_A_COPY
-        keys.append(np.where(rich, table @ weights[: table.shape[1]], np.nan))
-    if (copies := np.isin(keys[1], keys[0])).any():
+    train, n_train = split.train, len(split.train.rows)
+    both = [match_features(train.table, train.feature_ids, split.feature_ids), split.table]
+    if (copies := original_rows(as_columns(sparse.vstack(both)))[n_train:] < n_train).any():
         raise InputError(
             f"{copies.sum():,} sample(s) of the test table have the very values of a training "
             f"sample: {quote_some(split.held_out.ids[copies])}. A test on training samples "

@@ -178,6 +178,8 @@ def _coded(coding: Coding, column: Column) -> Covariate:
         return Covariate(coding.name, column.with_amounts().numbers(), categorical=False)
     covariate, known = Covariate.of_categories(column), set(map(casefold, coding.levels))
     if unseen := [level for level in covariate.levels if casefold(level) not in known]:
+        if len(coding.amounts) > 2 and not column.declared_categorical:
+            return Covariate.of_values(column.with_amounts())
         raise InputError(
             f"The covariate {coding.name!r} has {quote_some(unseen)}, which training did not see; "
             f"the model knows {quote_some(coding.levels, 20)}. Respell them, or leave those "

@@ -49,17 +49,21 @@ class Ramps:
 def within_range(
     encoder: CovariateEncoder, covariates: Sequence[Covariate], n_samples: int
 ) -> tuple[list[Covariate], np.ndarray]:
-    """Numbers cut to their training range; and which samples lay over half of it outside.
+    """Numbers cut to their training range; and which samples lay far outside it.
 
-    A number's terms are nearly collinear, with weights that cancel only inside that range.
+    A number's terms are nearly collinear, with weights that cancel only inside that range. Far is
+    over half of the range, or any distance for numbers that may be those of batches.
     """
-    knots = {coding.name: coding.knots for coding in encoder.codings}
+    codings = {coding.name: coding for coding in encoder.codings}
     bounded, far = list(covariates), np.zeros(n_samples, bool)
     for place, each in enumerate(covariates):
-        if ends := knots.get(each.name):
-            values = each.values.clip(ends[0], ends[-1])
-            far |= np.abs(values - each.values) > (ends[-1] - ends[0]) / 2
-            bounded[place] = replace(each, values=values)
+        coding, number = codings.get(each.name), each.as_number()
+        if coding and (ends := coding.knots):
+            values = number.values.clip(ends[0], ends[-1])
+            far |= np.abs(values - number.values) > (ends[-1] - ends[0]) / 2
+            bounded[place] = replace(number, values=values)
+        elif coding and each.amounts and coding.amounts.size:
+            far |= (number.values < coding.amounts.min()) | (number.values > coding.amounts.max())
     return bounded, far
 
 

@@ -1,11 +1,13 @@
 """Covariates as standardised terms, coded alike in training and in new samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from q2_featsel.study.covariates import Coding, Covariate, independent_terms
+
+_SAMPLES_PER_TERM = 8
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,8 @@ class CovariateEncoder:
 
     @classmethod
     def fit(cls, covariates: Sequence[Covariate], n_samples: int) -> "CovariateEncoder":
-        codings = [Coding.fit(covariate) for covariate in covariates]
+        most_terms = max(1, n_samples // (_SAMPLES_PER_TERM * (len(covariates) + 1)))
+        codings = [Coding.fit(_for_prediction(each, most_terms)) for each in covariates]
         terms = _all_terms(codings, covariates, n_samples)
         kept = independent_terms(terms)
         centres, scales = terms[:, kept].mean(axis=0), terms[:, kept].std(axis=0)
@@ -28,6 +31,11 @@ class CovariateEncoder:
         """Samples by terms. A level that training did not see counts as the average level."""
         terms = _all_terms(self.codings, covariates, n_samples)[:, self.kept]
         return np.nan_to_num((terms - self.centres) / self.scales)
+
+
+def _for_prediction(covariate: Covariate, most_terms: int) -> Covariate:
+    """Fewer terms than a test takes: the noise in each one's weight enters every prediction."""
+    return replace(covariate.simplified(), flexibility=min(covariate.flexibility, most_terms))
 
 
 def _all_terms(

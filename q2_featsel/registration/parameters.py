@@ -78,7 +78,11 @@ DESIGN: Specs = {
         "The subject, cage or site that each sample comes from. Give it whenever one has "
         "several samples, or differences between subjects will pass for markers.",
     ),
-    "time": (COLUMN, "The order of the samples within each group, such as the day."),
+    "time": (
+        COLUMN,
+        "When each sample was taken, such as the day. It orders each group's samples, and is "
+        "adjusted for where it can be told from the outcome.",
+    ),
     "covariates": (
         Metadata,
         "Metadata with confounders to adjust for, such as batch, age or medication.",

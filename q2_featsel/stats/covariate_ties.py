@@ -31,7 +31,7 @@ def covariate_ties(outcome: Outcome, design: Design) -> list[CovariateTie]:
         _tie(source, target, independent=False)
         if any(varies_within(each.values, design.units) for each in (source, target))
         else _tie(source.subset(firsts), target.subset(firsts), independent=True)
-        for source in design.sources
+        for source in map(Covariate.simplified, design.sources)
     ]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from q2_featsel.study.covariates import cross, members
+from q2_featsel.study.covariates import cross, fitted_values, members, varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
 
@@ -37,7 +37,7 @@ def permutation_indices(
     """
     if design.groups is not None and _sequences_agree(design, outcome):
         return _rotated_sequences(design, outcome, size, rng)
-    return _traded_sequences(design, size, rng)
+    return _traded_sequences(design, outcome, size, rng)
 
 
 def permuted_outcomes(
@@ -72,7 +72,9 @@ def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray,
     return order, starts, sizes, np.argsort(order) - starts[blocks]
 
 
-def _traded_sequences(design: Design, size: int, rng: np.random.Generator) -> np.ndarray:
+def _traded_sequences(
+    design: Design, outcome: Outcome, size: int, rng: np.random.Generator
+) -> np.ndarray:
     strata = members(design.unit_strata)
     # Each stratum is permuted in place, as a run of columns.
     grouped = np.concatenate(strata)
@@ -83,10 +85,25 @@ def _traded_sequences(design: Design, size: int, rng: np.random.Generator) -> np
         donor_of = donor_of[:, np.argsort(grouped)]
     if design.groups is None:
         return donor_of
+    donors = donor_of[:, design.units]
+    if design.drift and varies_within(outcome.values, design.units):
+        return _nearest_in_time(donors, design.units, design.drift[-1].values)
     order, starts, sizes, places = _sequences(design.units, design.time)
     progress = (places + 0.5) / sizes[design.units]
-    donors = donor_of[:, design.units]
     return order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
+
+
+def _nearest_in_time(donors: np.ndarray, units: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Each donor's sample from the same time, so that a missed visit shifts no treatment."""
+    visits = np.unique(time, return_inverse=True)[1]
+    # A unit's several samples of one visit are matched in their order.
+    occasions = cross(units, visits)
+    _, _, sizes, places = _sequences(occasions, None)
+    moments, gap = visits + 0.5 * (places + 0.5) / sizes[occasions], 2 * (visits.max() + 1)
+    # All units lie on one line, further apart than any two visits.
+    line = units * gap + moments
+    order = np.argsort(line)
+    return order[np.searchsorted((line[order[1:]] + line[order[:-1]]) / 2, donors * gap + moments)]
 
 
 def _rotated_sequences(
@@ -131,12 +148,15 @@ def _covariates_explain_changes(design: Design, outcome: Outcome) -> bool:
 def _sequences_agree(design: Design, outcome: Outcome) -> bool:
     """Whether the changes within units stay much the same when units trade sequences."""
     indicators = _indicators(outcome)
+    if design.drift and varies_within(outcome.values, design.units):
+        # What all sequences share with time is adjusted away, and only the rest is permuted.
+        indicators -= fitted_values(design.covariates, indicators - indicators.mean(axis=0))
     changes = _changes(indicators, design)
     variation = ((indicators - indicators.mean(axis=0)) ** 2).sum()
     if "time" not in design.names and np.bincount(design.units).max() <= 2:
         # Pairs in no given order show no drift that trading would have to preserve.
         return bool((changes**2).sum() > _SAME_SEQUENCE * variation)
     # The scheme belongs to the design, so it must not change with the user's seed.
-    draws = _traded_sequences(design, _TRIAL_DRAWS, np.random.default_rng(0))
+    draws = _traded_sequences(design, outcome, _TRIAL_DRAWS, np.random.default_rng(0))
     shared = np.mean([(changes * changes[indices]).sum() for indices in draws])
     return bool(shared > _SAME_SEQUENCE * min(variation, 1.5 * (changes**2).sum()))

@@ -29,7 +29,7 @@ def check_covariates(covariates: Sequence[Covariate], outcome: Outcome) -> None:
         if covariate.categorical and not varies_within(outcome.values, covariate.values):
             raise _determines([covariate], outcome)
     limits.check_size(
-        "covariate terms (one for each level of a category, and up to five for a number)",
+        "covariate terms (one for each level of a category, and several for a number)",
         sum(covariate.n_terms() for covariate in covariates),
         limits.MAX_COVARIATE_TERMS,
         "Name fewer in `covariate_columns`; a column of subjects belongs in `groups`.",

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isqrt
 
 import numpy as np
 from scipy import special
@@ -9,17 +11,20 @@ from scipy import special
 from q2_featsel.study.columns import MOST_CODES, Column, casefold
 from q2_featsel.study.outcome import Outcome
 
-MOST_TERMS_OF_A_NUMBER = 5
+# The terms of a number that `Coding` knows. Tests and effects may add waves to them.
+_CODED_TERMS = 5
 _N_KNOTS = 25
-# Whole numbers that are each used this often, on average, may be batches or plates.
-_LEAST_USES_OF_A_CODE = 4
-_FEW_CODES, _MOST_CODES_FROM_ONE = 12, 50
-_LACK_OF_FIT = 0.01
+# At most one term for so many samples goes to the single values of whole numbers.
+_SAMPLES_PER_VALUE = 4
 
 
 @dataclass(frozen=True)
 class Covariate:
-    """Numbers, or for a category the codes of its `levels`."""
+    """Numbers, or for a category the codes of its `levels`.
+
+    Repeated whole numbers may be batches or amounts. They are categories, since a term for each
+    value is right for both, and keep their `amounts`, which place a value that is new.
+    """
 
     name: str
     values: np.ndarray
@@ -27,35 +32,33 @@ class Covariate:
     levels: tuple[str, ...] = ()
     # How many terms a number gets.
     flexibility: int = 1
-
-    @classmethod
-    def read(cls, column: Column, outcome: Outcome, n_covariates: int = 1) -> "Covariate":
-        """No value may be missing."""
-        column, n_samples = column.with_amounts(), len(column.codes)
-        if not column.looks_measured():
-            if len(column.spellings) * _LEAST_USES_OF_A_CODE > n_samples:
-                column.refuse_unclear_dates()
-            return cls.of_categories(column)
-        numbers = column.numbers()
-        distinct, first, codes = np.unique(numbers, return_index=True, return_inverse=True)
-        room = min(n_samples // (8 * n_covariates + 8), len(distinct) // 3)
-        number = cls(column.name, numbers, False, (), int(np.clip(room, 1, MOST_TERMS_OF_A_NUMBER)))
-        category = cls(column.name, codes, True, tuple(column.spellings[column.codes[first]]))
-        if (distinct != np.round(distinct)).any():
-            return number
-        declared = column.declared_categorical and len(distinct) * 2 <= n_samples
-        # A term for each level also covers a trend.
-        if declared or len(distinct) <= MOST_CODES:
-            return category
-        repeated = len(distinct) * _LEAST_USES_OF_A_CODE <= n_samples
-        if repeated and (_look_like_codes(distinct) or _lacks_fit(number, codes, outcome)):
-            return category
-        return number
+    # The number that each level stands for, if any.
+    amounts: tuple[float, ...] = ()
 
     @classmethod
     def of_categories(cls, column: Column) -> "Covariate":
         codes, levels = column.categories()
         return cls(column.name, codes, True, levels)
+
+    @classmethod
+    def of_values(cls, column: Column) -> "Covariate":
+        """A level for each distinct number."""
+        amounts, first, codes = np.unique(column.numbers(), return_index=True, return_inverse=True)
+        levels = tuple(column.spellings[column.codes[first]])
+        return cls(column.name, codes, True, levels, amounts=tuple(amounts.tolist()))
+
+    def as_number(self) -> "Covariate":
+        """Whole numbers as amounts. Any other covariate stays as it is."""
+        if not self.amounts:
+            return self
+        values = np.array(self.amounts)[self.values]
+        return Covariate(self.name, values, False, flexibility=self.flexibility)
+
+    def simplified(self) -> "Covariate":
+        """Whole numbers as amounts, if their values outnumber the samples that each one has."""
+        n_values = len(self.amounts)
+        few = n_values <= MOST_CODES or n_values**2 <= len(self.values)
+        return self if few else self.as_number()
 
     def subset(self, rows: np.ndarray) -> "Covariate":
         return replace(self, values=self.values[rows])
@@ -64,29 +67,57 @@ class Covariate:
         return len(np.unique(self.values)) - 1 if self.categorical else self.flexibility
 
     def terms(self) -> np.ndarray:
+        """What tests and effects adjust for."""
         terms = Coding.fit(self).transform(self)
         if self.categorical or self.flexibility == 1:
             return terms
+        if self.flexibility > _CODED_TERMS:
+            # Ever shorter waves along the ranks. The cubic stands in for the three longest.
+            half_waves = 4 + np.arange(self.flexibility - _CODED_TERMS)
+            ranks = (terms[:, 1] + 1) / 2
+            terms = np.hstack([terms, np.cos(np.pi * np.outer(ranks, half_waves))])
         # A number's terms are nearly collinear, which would slow a solver down.
         terms = terms[:, independent_terms(terms)]
         return np.linalg.qr(terms - terms.mean(axis=0))[0] * np.sqrt(len(terms))
 
 
-def _look_like_codes(distinct: np.ndarray) -> bool:
-    """A few numbers, numbers counted from one, or scattered ones such as runs and their dates."""
-    filled = len(distinct) / (np.ptp(distinct) + 1)
-    from_one = distinct[0] in (0, 1) and len(distinct) <= _MOST_CODES_FROM_ONE
-    return bool(len(distinct) <= _FEW_CODES or from_one or filled < 0.3)
+def read_covariates(columns: Sequence[Column], units: np.ndarray) -> list[Covariate]:
+    """How each column is coded depends on its values, and never on the outcome. None is missing."""
+    covariates, terms_spent = [], 0
+    for column in sorted(columns, key=lambda each: (len(each.spellings), each.name)):
+        # What stays the same within a unit has only one value to show for each.
+        size = len(units) if varies_within(column.codes, units) else units.max() + 1
+        most_values = size // _SAMPLES_PER_VALUE - terms_spent
+        covariate = _read(column.with_amounts(), size, len(columns), most_values)
+        if len(covariate.amounts) > MOST_CODES:
+            terms_spent += covariate.n_terms()
+        covariates.append(covariate)
+    return covariates
 
 
-def _lacks_fit(number: Covariate, codes: np.ndarray, outcome: Outcome) -> bool:
-    """An F test: does the outcome differ between the values by more than a smooth curve does?"""
-    targets, terms = outcome_columns(outcome), model_terms([number], len(codes))
-    about_curve = ((targets - fitted_values(terms, targets)) ** 2).sum()
-    within = sum(len(rows) * targets[rows].var(axis=0).sum() for rows in members(codes))
-    freedom = np.array([len(codes) - codes.max() - 1, codes.max() - terms.shape[1]])
-    left = min(1, within / max(about_curve, 1e-300))
-    return bool(special.betainc(*freedom * targets.shape[1] / 2, left) < _LACK_OF_FIT)
+def _read(column: Column, size: int, n_covariates: int, most_values: int) -> Covariate:
+    n_samples = len(column.codes)
+    if not column.looks_measured():
+        if len(column.spellings) * _SAMPLES_PER_VALUE > n_samples:
+            column.refuse_unclear_dates()
+        return Covariate.of_categories(column)
+    covariate = Covariate.of_values(column)
+    n_values = len(covariate.amounts)
+    covariate = replace(covariate, flexibility=curve_terms(size, n_values, n_covariates))
+    if any(amount != round(amount) for amount in covariate.amounts):
+        return covariate.as_number()
+    if n_values <= 2 or (column.declared_categorical and n_values * 2 <= n_samples):
+        return replace(covariate, amounts=())
+    return covariate if n_values <= max(MOST_CODES, most_values) else covariate.as_number()
+
+
+def curve_terms(size: int, n_values: int, n_covariates: int) -> int:
+    """How many terms follow the curve of a number, in a study of this size.
+
+    More samples expose a smaller misfit, so the terms grow, with the root of the size. Those of
+    all covariates together stay under a quarter of it.
+    """
+    return max(1, min(isqrt(size), size // (4 * n_covariates + 4), n_values // 3))
 
 
 @dataclass(frozen=True)
@@ -115,20 +146,39 @@ class Coding:
         knots, codes = np.unique(quantiles, return_inverse=True)
         scores = special.ndtri(np.bincount(codes, special.ndtr(scores)) / np.bincount(codes))
         pairs = tuple(knots.tolist()), tuple(scores.tolist())
-        return cls(covariate.name, None, *pairs, covariate.flexibility)
+        return cls(covariate.name, None, *pairs, min(covariate.flexibility, _CODED_TERMS))
+
+    @cached_property
+    def amounts(self) -> np.ndarray:
+        """The number that each level stands for. Empty unless all are numbers."""
+        column = Column.read(list(self.levels or ()), self.name)
+        if column.missing.any() or not len(column.codes):
+            return np.empty(0)
+        amounts = column.with_amounts().amounts[column.codes]
+        return amounts if np.isfinite(amounts).all() else np.empty(0)
 
     def transform(self, covariate: Covariate) -> np.ndarray:
-        """Samples by terms. A level that was not seen in fitting has NaN for each."""
+        """Samples by terms. A level that was not seen, and is no number, has NaN for each."""
         if self.levels is not None:
-            known = {casefold(level): code for code, level in enumerate(self.levels)}
-            codes = np.array([known.get(casefold(level), -1) for level in covariate.levels])
-            codes = codes[covariate.values, None]
-            return np.where(codes < 0, np.nan, codes == np.arange(1, len(self.levels)))
-        score = np.interp(covariate.values, self.knots, self.scores)
+            return self._indicators(covariate, self.levels)[covariate.values]
+        values = covariate.as_number().values
+        score = np.interp(values, self.knots, self.scores)
         rank = 2 * special.ndtr(score) - 1
         low, high = self.knots[0], self.knots[-1]
-        value = np.clip(covariate.values, 2 * low - high, 2 * high - low)
+        value = np.clip(values, 2 * low - high, 2 * high - low)
         return np.column_stack([value, rank, rank**2, rank**3, score][: self.n_terms])
+
+    def _indicators(self, covariate: Covariate, levels: tuple[str, ...]) -> np.ndarray:
+        """A row for each of the covariate's levels. A new number is shared among its neighbours."""
+        known = {casefold(level): code for code, level in enumerate(levels)}
+        codes = np.array([known.get(casefold(level), -1) for level in covariate.levels])
+        unseen, identity = codes < 0, np.eye(len(levels))
+        rows = np.where(unseen[:, None], np.nan, identity[codes])
+        if unseen.any() and covariate.amounts and self.amounts.size:
+            order, new = np.argsort(self.amounts), np.array(covariate.amounts)[unseen]
+            shares = [np.interp(new, self.amounts[order], each[order]) for each in identity]
+            rows[unseen] = np.transpose(shares)
+        return rows[:, 1:]
 
 
 def independent_terms(terms: np.ndarray) -> np.ndarray:

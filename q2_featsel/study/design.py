@@ -9,7 +9,8 @@ from q2_featsel import limits
 from q2_featsel.errors import InputError
 from q2_featsel.study.columns import Column
 from q2_featsel.study.confounding import check_covariates
-from q2_featsel.study.covariates import Covariate, members, model_terms
+from q2_featsel.study.covariates import Covariate, members, model_terms, read_covariates
+from q2_featsel.study.drift import drift_covariates
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.strata import sample_strata, unit_strata
 from q2_featsel.study.visits import read_time
@@ -37,6 +38,8 @@ class Design:
     names: dict[str, str] = field(default_factory=dict)
     # For each group, its name in the metadata.
     group_labels: np.ndarray | None = None
+    # Time, where it is among the `covariates` terms. It is no source: new samples need not have it.
+    drift: Sequence[Covariate] = ()
 
     @classmethod
     def build(
@@ -47,18 +50,21 @@ class Design:
         sources: Sequence[Covariate] = (),
         names: dict[str, str] | None = None,
         group_labels: np.ndarray | None = None,
+        drift: Sequence[Covariate] = (),
     ) -> "Design":
         n_samples = len(outcome.values)
         if groups is not None:
             present, groups = np.unique(groups, return_inverse=True)
             group_labels = present if group_labels is None else group_labels[present]
         units = np.arange(n_samples) if groups is None else groups
-        terms = model_terms(sources, n_samples)
+        terms, names = model_terms([*sources, *drift], n_samples), names or {}
         strata, of_units = np.zeros(n_samples, np.int64), np.zeros(units.max() + 1, np.int64)
-        if terms.size:
-            strata = sample_strata(sources, outcome, units, (names or {}).get("cohorts"))
+        if sources and model_terms(sources, n_samples).size:
+            strata = sample_strata(sources, outcome, units, names.get("cohorts"))
             of_units = unit_strata(sources, outcome, units)
-        return cls(groups, time, units, terms, strata, of_units, sources, names or {}, group_labels)
+        return cls(
+            groups, time, units, terms, strata, of_units, sources, names, group_labels, drift
+        )
 
     def subset(self, rows: np.ndarray, outcome: Outcome) -> "Design":
         """The design of these rows; `outcome` is already cut to them."""
@@ -69,6 +75,7 @@ class Design:
             [source.subset(rows) for source in self.sources],
             self.names,
             self.group_labels,
+            [each.subset(rows) for each in self.drift],
         )
 
     @property
@@ -95,20 +102,23 @@ def read_design(
             "column of subjects as `groups`, or adjust for time as a covariate."
         )
     covariates = [each for each in covariates if not cohorts or each.name != cohorts.name]
-    sources = [Covariate.read(column, outcome, len(covariates)) for column in covariates]
+    codes, labels = groups.categories() if groups else (None, ())
+    units = np.arange(len(outcome.values)) if codes is None else codes
+    sources = read_covariates(covariates, units)
     sources += [_read_cohorts(cohorts)] if cohorts else []
     sources.sort(key=lambda source: source.name)
     check_covariates(sources, outcome)
 
     roles = {"groups": groups, "time": time, "cohorts": cohorts}
-    codes, labels = groups.categories() if groups else (None, ())
+    times = read_time(time) if time else None
     design = Design.build(
         outcome,
         codes,
-        read_time(time) if time else None,
+        times,
         sources,
         {role: column.name for role, column in roles.items() if column},
         np.array(labels, dtype=object) if groups else None,
+        () if times is None else drift_covariates(times, units, outcome),
     )
     return design, _check_groups(design, outcome) if groups else []
 

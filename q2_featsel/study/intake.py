@@ -11,6 +11,7 @@ from scipy import sparse
 from q2_featsel.errors import InputError, check_choice, quote_some
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column, casefold
+from q2_featsel.study.copies import check_no_copies
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import read_design
 from q2_featsel.study.losses import Roll
@@ -146,6 +147,7 @@ def take_in(
     notes += dict.fromkeys(each.note for each in everything if each.note)
 
     n_features, table = table.shape[1], take(table, roll.rows, feature_order)
+    check_no_copies(table, design.units, all_samples[roll.rows])
     lacks_order = will_shuffle and time is None
     if lacks_order and design.groups is not None and varies_within(result.values, design.groups):
         design = replace(design, time=order_by_drift(table, design.groups))

@@ -137,6 +137,13 @@ class Adjustments:
     depth: DepthRecord = DepthRecord()
     cohorts: str | None = None
     level: LevelRecord | None = None
+    # Whether tests and effects were adjusted for `time`. None without it, and in older results.
+    time_adjusted: bool | None = None
+
+    def columns(self) -> list[str]:
+        """All that the effects were adjusted for."""
+        drift = [self.time] if self.time and self.time_adjusted else []
+        return list(dict.fromkeys([*self.covariates, *drift]))
 
 
 @dataclass(frozen=True, kw_only=True)

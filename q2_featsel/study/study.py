@@ -116,6 +116,7 @@ class Study:
             depth=depth or DepthRecord(),
             cohorts=cohorts.name if cohorts else None,
             level=self.level,
+            time_adjusted=bool(design.drift) if "time" in design.names else None,
         )
         return StudyRecord(
             outcome=self.outcome.describe(),

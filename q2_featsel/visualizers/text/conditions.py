@@ -41,7 +41,7 @@ def unknown_conditions(remedy: str) -> Paragraph:
 def adjusted_for(record: StudyRecord) -> str:
     """What the selection allowed for that plain relative abundances do not, or ""."""
     depth = ["sequencing depth"] * record.adjusted.depth.corrected
-    return listed([*map(quoted, record.adjusted.covariates), *depth], 6)
+    return listed([*map(quoted, record.adjusted.columns()), *depth], 6)
 
 
 def group_weighting(record: StudyRecord, within: bool) -> str:
@@ -73,6 +73,10 @@ def _adjustments(adjusted: Adjustments) -> dict[str, str]:
             f"Samples that share {quoted(adjusted.groups)} were kept together "
             f"({count(adjusted.n_groups, 'group')}){order}."
         )
+        if adjusted.time_adjusted:
+            groups += " Drift over that time was adjusted for in tests and effects."
+        elif adjusted.time_adjusted is not None:
+            groups += " Drift over that time cannot be told from the outcome, so it stays in."
     names = listed(map(quoted, adjusted.covariates))
     cohorts = {"Cohorts": f"By {quoted(adjusted.cohorts)}."} if adjusted.cohorts else {}
     return {

@@ -127,6 +127,8 @@ def _design(run: SelectionRun) -> list[str]:
             f"All resampling respected the {adjusted.n_groups:,} groups of samples that share "
             f"{quoted(adjusted.groups)}{order}."
         )
+    if adjusted.time and adjusted.time_adjusted:
+        sentences.append(f"Regressions included {quoted(adjusted.time)}, to allow for drift.")
     if names := listed(map(quoted, adjusted.covariates)):
         sentences.append(f"The selection was adjusted for {names}.")
     if "n_resting_on_one_cohort" in run.resolved:

@@ -1,0 +1,57 @@
+"""Adjusting for what changes with time in all groups alike, where the design allows that."""
+
+import numpy as np
+
+from q2_featsel.study.covariates import Covariate, curve_terms, varies_within
+from q2_featsel.study.outcome import Outcome
+
+# The usual outcome at a time is the commonest among at least so many samples around it.
+_NEIGHBOURS = 5
+# As for any class, one group alone could not be told from its own course.
+_LEAST_DEPARTING_GROUPS = 2
+
+
+def drift_covariates(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> list[Covariate]:
+    """Time as a covariate; or nothing, where the outcome follows from it, as in before and after.
+
+    Where the groups' schedules agree better on the time since their first sample than on the
+    date, that is a second covariate.
+    """
+    starts = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(starts, groups, time)
+    elapsed = time - starts[groups]
+    if not elapsed.any():
+        return []
+    clocks = {"time": time}
+    if not varies_within(outcome.values, groups):
+        size = len(starts)
+    else:
+        size = len(time)
+        if len(np.unique(elapsed)) < len(np.unique(time)):
+            clocks["time since the first sample"] = elapsed
+    if not all(_outcomes_differ_at_one_time(each, groups, outcome) for each in clocks.values()):
+        return []
+    return [_as_covariate(name, values, size, len(clocks)) for name, values in clocks.items()]
+
+
+def _outcomes_differ_at_one_time(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> bool:
+    """Whether some groups depart from the outcome that is usual at that time."""
+    # A lone sample may be the "after" of a subject whose "before" is missing.
+    rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    rows = rows[np.argsort(time[rows], kind="stable")]
+    time, levels = time[rows], outcome.nameless_levels(3)[rows]
+    first, end = np.searchsorted(time, time), np.searchsorted(time, time, side="right")
+    margin = np.maximum(0, _NEIGHBOURS + 1 - (end - first)) // 2
+    first, end = np.maximum(first - margin, 0), np.minimum(end + margin, len(time))
+    running = np.zeros((len(time) + 1, levels.max() + 1), np.int64)
+    running[1:] = np.cumsum(levels[:, None] == np.arange(levels.max() + 1), axis=0)
+    departs = levels != (running[end] - running[first]).argmax(axis=1)
+    return len(np.unique(groups[rows[departs]])) >= _LEAST_DEPARTING_GROUPS
+
+
+def _as_covariate(name: str, time: np.ndarray, size: int, n_clocks: int) -> Covariate:
+    """A term for each visit where there are few, and otherwise a curve."""
+    visits, codes = np.unique(time, return_inverse=True)
+    if len(visits) ** 2 <= size:
+        return Covariate(name, codes, True, tuple(map(str, visits)))
+    return Covariate(name, time, False, flexibility=curve_terms(size, len(visits), n_clocks))
