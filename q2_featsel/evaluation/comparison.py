@@ -9,7 +9,7 @@ from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 
 _REMEDY = "Run `evaluate` with the selection's inputs and settings, or leave the scores out."
-# The outcome's record covers the first two, and threads change nothing.
+# `outcome` and `classes` are compared through the outcome's record, and `n_jobs` changes no result.
 _NOT_COMPARED = ("outcome", "classes", "n_jobs")
 
 

@@ -137,7 +137,7 @@ class Experiment:
         return np.unique(folds, return_inverse=True)[1]
 
     def _inner_splits(self, repeat: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """They serve to choose a combination, and to calibrate a classifier that cannot itself."""
+        """Needed to choose a combination, or to calibrate a classifier without probabilities."""
         calibrates = self.study.outcome.classes and self.classifiers != [WEIGHTED_RIDGE]
         if self.plan.grid_only or not (self.has_choice or calibrates):
             return []
@@ -152,7 +152,7 @@ class Experiment:
         if self.external:
             tasks.append(FoldTask(EXTERNAL))
         if not plan.grid_only:
-            # Each has a permutation of its own, so one for each block says enough.
+            # Each permuted fold has its own permutation, so one for each block gives a steady mean.
             tasks += [FoldTask(SHUFFLED, 0, b) for b in range(blocks_of(self.folds(0)).max() + 1)]
             if (cohorts := self.study.design.cohorts) and cohorts.name == self.holdout:
                 tasks += [FoldTask(ONE_COHORT, *fold) for fold in folds]
@@ -251,7 +251,7 @@ class Experiment:
         return [fold.score(task, fold.select())]
 
     def _one_combination(self, rng: np.random.Generator) -> Plan:
-        """Without signal all have the same expected score, and a coarser test does as well."""
+        """With permuted labels all combinations score alike on average, so draw a cheap plan."""
         plan = self.plan
         grid: tuple[Sequence[Any], ...] = plan.selectors, plan.sizes, plan.classifiers
         selector, size, classifier = (each[int(rng.integers(len(each)))] for each in grid)

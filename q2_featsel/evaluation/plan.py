@@ -94,35 +94,14 @@ class Plan(PreparationSettings):
         self.sizes = sorted(set(map(int, self.sizes)))
 
     def models(self, for_number: bool) -> list[str]:
-        """The classifiers as they run.
-
-        Parameters
-        ----------
-        for_number : bool
-            A number gets support vector regression for the SVM, and ridge regression for the
-            paper's other three.
-
-        Returns
-        -------
-        list of str
-        """
+        """The classifiers as they run. A number gets SVR for the SVM, and ridge for the others."""
         if not for_number:
             return list(self.classifiers)
         regressors = {WEIGHTED_RIDGE: WEIGHTED_RIDGE, "svm": "svr"}
         return list(dict.fromkeys(regressors.get(name, "ridge") for name in self.classifiers))
 
     def selector(self, name: str, size: int = OWN_SIZE) -> ConfiguredSelector:
-        """One of `selectors`, as each fold runs it.
-
-        Parameters
-        ----------
-        name : str
-        size : int, default=0
-
-        Returns
-        -------
-        ConfiguredSelector
-        """
+        """One of `selectors`, as each fold runs it."""
         shared = [*(each.name for each in fields(PreparationSettings)), "fdr", "n_permutations"]
         selector = ConfiguredSelector.named(name, {key: getattr(self, key) for key in shared})
         sized = {} if size == OWN_SIZE else {"n_features": size}

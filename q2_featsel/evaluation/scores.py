@@ -12,7 +12,7 @@ from q2_featsel.study.record import StudyRecord
 
 # In the `selector` column, beside the selectors' own names.
 ALL_FEATURES, COVARIATES = "all-features", "covariates"
-# In the `model` column, beside those two.
+# In the `model` column, which also has the two above.
 SIGNATURE, WITH_COVARIATES = "signature", "signature-and-covariates"
 
 NESTED, SHUFFLED, EXTERNAL, SELECT_FIRST = "nested", "shuffled", "external", "select-first"

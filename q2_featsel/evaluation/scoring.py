@@ -66,7 +66,8 @@ class Pooled:
         pairs = zip(records, evidence, strict=True)
         parts = [contributions(record, values, adjusted, rows) for record, values in pairs]
         is_auc = records[0].reference is None
-        # A test table trains nothing, and each permuted fold has labels of its own.
+        # No inflation for a test table, which is never trained on, or for permuted folds, whose
+        # labels are independent.
         shares_training = records[0].task.protocol == NESTED and len(records) > 1
         return cls(
             metrics.Contributions.joined(parts),

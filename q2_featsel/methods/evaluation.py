@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from q2_featsel.study.study import Study
 
 _TEST = ("test_table", "test_metadata", "test_groups")
-# In a serial run each part reads the table again, and is what an interrupted run can reuse.
+# An interrupted run reuses finished parts, but each part reads the table again, so keep them few.
 _MOST_SERIAL_PARTS = 20
 
 
@@ -98,7 +98,7 @@ def score_folds(request: Request) -> Part:
 def _collate_scores(parts: Part) -> Scores:
     from q2_featsel.evaluation.summary import summarise
 
-    # The framework names a list's view by that of its members.
+    # `parts` is a list: QIIME 2 wants it annotated with the type of its members.
     ordered: list[Part] = sorted(parts, key=lambda each: each.number)  # type: ignore[call-overload]
     places = [(each.number, each.n_parts) for each in ordered]
     if places != [(i + 1, len(ordered)) for i in range(len(ordered))] or ordered[0].run is None:

@@ -87,7 +87,7 @@ def as_series(column: qiime2.MetadataColumn) -> pd.Series:
     from q2_featsel.study.columns import as_number
 
     values = column.to_series()
-    # One "NA" makes the framework call numbers categorical. Without one, the user declared it.
+    # QIIME 2 calls numbers categorical if one cell is "NA". Otherwise the user declared it.
     if column.type == "categorical" and not any(
         isnan(as_number(v)) for v in values.dropna().unique()
     ):

@@ -25,7 +25,7 @@ def lost_interrupts_repeated() -> Iterator[None]:
 
     def hook(lost: Any) -> None:
         if lost.exc_type is KeyboardInterrupt:
-            # At once, it would land in this hook, and be dropped again.
+            # Wait a moment: a signal sent now would arrive inside this hook, and be lost too.
             again = (main.ident, signal.SIGINT)
             threading.Timer(_SECONDS_UNTIL_REPEAT, signal.pthread_kill, again).start()
         else:
@@ -87,14 +87,14 @@ def stop_workers(flow: Any) -> None:
 
 
 def _mark_broken(executor: Any) -> None:
-    """It is marked first, and may then raise where a result arrives while its tasks are failed."""
+    """Parsl may raise here if a result arrives meanwhile, but has set the mark by then."""
     executor.set_bad_state_and_fail_all(InterruptedError("Stopped by Ctrl-C."))
 
 
 def _stop_poller(flow: Any, remote: Sequence[Any]) -> None:
     flow.job_status_poller.close(_SECONDS_FOR_POLLER)  # Or it could start further workers.
     if flow.job_status_poller._thread.is_alive():
-        # It was just asking that process, and hangs. So would closing it, or its socket, again.
+        # The poller hangs on Parsl's dead process. Closing it or its sockets would hang too.
         sockets = [each.command_client for each in remote if hasattr(each, "command_client")]
         for stuck in (flow.job_status_poller, *sockets):
             stuck.close = lambda: None

@@ -32,19 +32,9 @@ def fit_signature(
 ) -> SignatureModel:
     """Fit the model that `train` ships and that each fold scores.
 
-    Parameters
-    ----------
-    data : TrainingData
-        With a size, the model adds to `features` until it has that many.
-    features : ndarray of int, optional
-        Columns of the study's table that a selector gave. Unset, any may be used.
-    level : Level, optional
-        What chose the study's rows.
-
-    Returns
-    -------
-    SignatureModel
-        Where nothing can be learnt, it predicts from the covariates or the base rate.
+    `features` are the columns that a selector gave; unset, any may be used. If `data` has a size,
+    the model adds features until it has that many. Where nothing can be learnt, it predicts from
+    the covariates or the base rate.
     """
     prepared, settings, terms = data.prepared, data.settings, data.terms
     study, encoder, covariates = prepared.matched, data.encoder, data.covariates
@@ -52,7 +42,7 @@ def fit_signature(
     weights, held_out, whole = data.weights, data.held_out, data.sets[-1]
     *inner, final = _fit_ridges(data, features)
 
-    # Each held-out prediction is a row; over the repeats, a sample weighs what it did before.
+    # A sample is held out once in each repeat, so its weight is divided among its predictions.
     rows = np.concatenate([np.flatnonzero(mask) for mask in held_out] or [np.arange(n_samples)])
     parts = [fit.scores[:, mask] for fit, mask in zip(inner, held_out, strict=True)]
     by_penalty = np.concatenate(parts, axis=1) if parts else 0 * final.scores
@@ -77,7 +67,7 @@ def fit_signature(
     feature_weights, (ramps, dense) = final.weights[step] * both.slopes, terms.dense(final.columns)
     sums = dense @ feature_weights
     expected = whole.projector @ sums
-    # The set's basis is centred by weight, and the encoder's terms are not.
+    # The slopes were fitted to centred covariates. Shift the intercept to suit uncentred ones.
     expected[0] += (whole.basis[0, 1:] - covariates[0]) @ expected[1:]
     beyond = whole.residuals(sums)
     record, raw = prepared.given.describe(prepared.depth.record), settings.takes_raw_values

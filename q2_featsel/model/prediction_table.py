@@ -27,7 +27,7 @@ def prediction_table(model: SignatureModel, samples: NewSamples) -> pd.DataFrame
         table = table[~found.unlike[EMPTY_SAMPLE]].reindex(samples.rows)
 
     cautions = np.full(len(samples.ids), NO_CAUTION, dtype=object)
-    # The first reason is the gravest, and so is written last.
+    # A sample shows one caution. Writing in reverse lets the first, gravest reason win.
     for reason, unlike in reversed(found.unlike.items()):
         cautions[samples.rows[unlike]] = reason
     for reason, rows in samples.left_out.items():

@@ -17,9 +17,11 @@ from q2_featsel.study.tables import divide_samples, sample_totals, take, with_va
 N_COMMON = 100
 # With less of the abundance outside the model, cutting a table down to it changes little.
 LEAST_OUTSIDE = 0.02
-# A table must have this share of what its samples should show; a few samples need less of it.
+# A table must have this share of the features that training leads one to expect in its samples.
+# The share is halved for a table of FEW_SAMPLES, where chance plays a larger part.
 LEAST_FOUND, FEW_SAMPLES = 0.5, 4
-# A table with no feature of its own may have been cut down, and must have more, by abundance.
+# A table that has only training features may have been cut down, so it must have this share, with
+# features weighted by their abundance.
 LEAST_FOUND_IN_A_SUBSET = 0.75
 # Where fewer detections than this are expected, their absence proves nothing.
 LEAST_EXPECTED = 10
@@ -123,26 +125,14 @@ def too_few(
     by_level = np.transpose(prevalence)
     expected = (1 - (1 - by_level) ** n_samples) * weights
     least *= n_samples / (n_samples + FEW_SAMPLES)
-    telling = n_samples * by_level.sum(axis=1) >= LEAST_EXPECTED
-    return bool((telling & (expected @ found < least * expected.sum(axis=1))).all())
+    enough_expected = n_samples * by_level.sum(axis=1) >= LEAST_EXPECTED
+    return bool((enough_expected & (expected @ found < least * expected.sum(axis=1))).all())
 
 
 def check_comparable(train: Study, table: sparse.csc_array, feature_ids: np.ndarray) -> None:
-    """Refuse a test table with other ids than the training study's, or one that was cut down.
-
-    Parameters
-    ----------
-    train : Study
-        Of counts or proportions.
-    table : sparse matrix of samples by features
-    feature_ids : ndarray
-
-    Raises
-    ------
-    InputError
-    """
+    """Refuse a test table with other ids than the training study's, or one that was cut down."""
     reference = Reference.fit(train, np.empty(0, np.int64))
-    # Rows of zeros do not make a table whole.
+    # A feature that is listed, but zero in every sample, counts as lacking.
     feature_ids = feature_ids[np.diff(table.indptr) > 0]
     known = is_among(feature_ids, train.feature_ids[np.diff(train.table.indptr) > 0])
     evidence = reference.lacking(feature_ids, table.shape[0])

@@ -18,7 +18,8 @@ class WeightedRidge:
         matrix = self.residuals[rows] * roots
         left = np.einsum("ij,ij->j", matrix, matrix)
         explained = of.projector @ terms
-        # A term that the covariates explain must not be scaled up again.
+        # Standardise by the whole variance: by the residual one, a term that the covariates nearly
+        # explain would be blown up.
         slopes = (of.basis[rows, 1:] * roots) @ explained[1:]
         whole = left + np.einsum("ij,ij->j", slopes, slopes)
         varies = left > 1e-14 * (whole + explained[0] ** 2)

@@ -92,20 +92,13 @@ class Training:
 
 @dataclass(frozen=True)
 class ModelOutput:
-    """What one model says of each sample.
+    """What one model says of each sample."""
 
-    Attributes
-    ----------
-    evidence : ndarray
-        The log odds of the second class, or of each of several against the rest; or the number.
-    probabilities : ndarray or None
-        Samples by classes.
-    prediction : ndarray
-        The likeliest class's code, or the number.
-    """
-
+    # The log odds of the second class, or of each of several against the rest; or the number.
     evidence: np.ndarray
+    # Samples by classes.
     probabilities: np.ndarray | None
+    # The likeliest class's code, or the number.
     prediction: np.ndarray
 
     @classmethod
@@ -118,29 +111,19 @@ class ModelOutput:
 
 @dataclass(frozen=True)
 class Predictions:
-    """A model's results for some samples.
+    """A signature's results for some samples."""
 
-    Attributes
-    ----------
-    both : ModelOutput
-        From the features and the covariates: the model's answer.
-    covariates : ModelOutput
-        From the covariates alone, or the base rate.
-    features : ndarray
-        The features' evidence beyond what the covariates lead one to expect. Chance is zero.
-    above_threshold : ndarray of bool, or None
-        For two classes, who is above the threshold for 90% specificity.
-    coverage : ndarray
-        The share of the model's importance that lies in the features which the sample has.
-    unlike : dict
-        For each way of being unlike the training samples, which samples are.
-    """
-
+    # From the features and the covariates: the model's answer.
     both: ModelOutput
+    # From the covariates alone, or the base rate.
     covariates: ModelOutput
+    # The features' evidence beyond what the covariates lead one to expect. Chance is zero.
     features: np.ndarray
+    # For two classes, who is above the threshold for 90% specificity.
     above_threshold: np.ndarray | None
+    # The share of the model's importance that lies in the features which the sample has.
     coverage: np.ndarray
+    # For each way of being unlike the training samples, which samples are.
     unlike: dict[str, np.ndarray]
 
 
@@ -215,20 +198,10 @@ class SignatureModel:
     def predict(
         self, table: sparse.csc_array, feature_ids: np.ndarray, covariates: Sequence[Covariate] = ()
     ) -> Predictions:
-        """Predict each sample on its own. `NewSamples` checks the table; nothing is refused here.
+        """Predict each sample on its own, from a whole table with its features in any order.
 
-        Parameters
-        ----------
-        table : sparse matrix of samples by features
-            With all its features, in any order. Those that it lacks count as zero.
-        feature_ids : ndarray
-        covariates : sequence of Covariate
-            At least those of `encoder`, by name.
-
-        Returns
-        -------
-        Predictions
-            An empty sample gets what the covariates alone say.
+        Features that the table lacks count as zero, and an empty sample gets what the covariates
+        alone say. Nothing is refused here: `NewSamples` checks the table.
         """
         n_samples, n_classes = table.shape[0], len(self.outcome.classes)
         table, feature_ids = self.level.transform(table, feature_ids)

@@ -18,19 +18,7 @@ from q2_featsel.study.study import Study
 
 
 def train_signature(study: Study, settings: SignatureSettings, seed: int) -> SignatureModel:
-    """Prepare a study, run the selector if there is one, and fit the model.
-
-    Parameters
-    ----------
-    study : Study
-        From `take_in`.
-    settings : SignatureSettings
-    seed : int
-
-    Returns
-    -------
-    SignatureModel
-    """
+    """Prepare a study, run the selector if there is one, and fit the model."""
     study, level = choose_rows(study, settings)
     features, size, notes = None, settings.n_features, []
     # Matrix products on several threads would round differently from machine to machine.

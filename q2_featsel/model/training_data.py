@@ -25,17 +25,7 @@ from q2_featsel.study.tables import constant_features, take
 
 
 class TrainingData:
-    """The terms, the covariates' coding, and the inner folds.
-
-    Parameters
-    ----------
-    prepared : Prepared
-        The training samples, matched in depth.
-    settings : PreparationSettings
-    seed : int
-    n_features : int, optional
-        The size of the panel.
-    """
+    """The terms, the covariates' coding, and the inner folds, for a panel of `n_features`."""
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ class TrainingSet:
         weighted = basis.T * weights
         projector = np.linalg.pinv(weighted @ basis, 1e-10, hermitian=True) @ weighted
         residuals = targets - basis @ (projector @ targets)
-        # Where nothing is left to explain, rounding errors must not be learnt.
+        # If the covariates explain a target fully, its residuals are rounding errors: zero them.
         residuals *= weights @ residuals**2 > 1e-12 * (weights @ targets**2)
         return cls(weights, basis, projector, residuals)
 
@@ -61,7 +61,8 @@ def outcome_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
 def sample_weights(design: Design, outcome: Outcome) -> np.ndarray:
     """What each sample is worth, as a share of an independent one.
 
-    A subject's visits repeat each other as far as they share their outcome, so pairs count fully.
+    Samples of one subject count for less, the more they share an outcome. Where the outcome differs
+    within subjects, as in matched pairs, each sample counts fully.
     """
     units, ones = design.units, np.ones(len(design.units))
     sizes, targets = np.bincount(units), outcome_targets(outcome, ones)
@@ -79,7 +80,7 @@ def inner_folds(design: Design, outcome: Outcome, seed: int) -> list[np.ndarray]
         return []
     draws = []
     if design.cohorts and not varies_within(design.cohorts.values, design.units):
-        # By first appearance, so that names do not matter.
+        # Number the cohorts by first appearance, so that renaming them changes no fold.
         _, first, codes = np.unique(design.cohorts.values, return_index=True, return_inverse=True)
         if len(first) >= 3:
             draws = [first.argsort().argsort()[codes] % (2 * INNER_FOLDS)]

@@ -29,7 +29,7 @@ from q2_featsel.types.fold_scores import FoldScores
 from q2_featsel.types.scores import SelectionScores
 
 _SAME_KIND = TypeMatch([Frequency, RelativeFrequency])
-# The plain names first.
+# The help lists npfs and lasso first, and variants such as npfs-jmi last.
 _SELECTORS = sorted(PRESETS, key=lambda name: (name not in ("npfs", "lasso"), "-" in name))
 CLASSIFIER = Str % Choices(list(CLASSIFIERS))
 SIZE = Int % Range(1, MAX_SIZE, inclusive_end=True)

@@ -13,7 +13,7 @@ import qiime2
 from q2_types import feature_data
 from qiime2.plugin import SemanticType, ValidationError, model
 
-# Types are equal by name, so this one stands for theirs without importing scikit-learn.
+# QIIME 2 compares types by name, so this equals q2-sample-classifier's without importing that.
 Importance = SemanticType("Importance", variant_of=feature_data.FeatureData.field["type"])
 
 

@@ -54,7 +54,7 @@ def first_entries(
             history.append(segment.slim())
 
     pairs, points = np.array(list(entered), np.int64), np.array(list(entered.values()))
-    # Rounding lets the seed, and not the last bits of a sum, decide between equals.
+    # Round first, so that ties are broken by the seed and not by floating-point error.
     order = np.lexsort((tie_keys(pairs, paths.tie_seed), -np.round(np.log(points), 5)))[:count]
     return Entries(pairs[order] % n_features, pairs[order] // n_features, points[order])
 

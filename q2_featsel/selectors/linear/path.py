@@ -38,10 +38,10 @@ class Segment:
     moved: np.ndarray  # For each path. The others keep their solution in every row.
     lambdas: np.ndarray  # Rows by paths.
     betas: np.ndarray  # Rows by the working set's pairs; standardised.
-    excesses: np.ndarray  # The same.
+    excesses: np.ndarray  # Shaped like `betas`.
     predictions: np.ndarray  # Rows by paths by samples, of the paths that moved.
     losses: np.ndarray  # Rows by paths.
-    converged: np.ndarray  # The same.
+    converged: np.ndarray  # Rows by paths.
     residuals: np.ndarray  # Paths by samples: weighted, at the last lambda.
 
     def slim(self) -> "Segment":
@@ -130,10 +130,10 @@ class Paths:
             checkpoint()
             if path != which[done // rows]:
                 path = which[done // rows]
-                # A path that has failed once would fail on, slowly.
+                # A path that has failed to converge once gets no allowance: it would fail again.
                 allowance = MAX_PASSES * rows * widths[path] * height * self.each_converged[path]
                 work_left = WORK_PER_CALL + allowance
-            # Once a path is given up, the next call ends with it.
+            # With no work left, give the current path one last step and stop after it.
             steps, last = (MAX_STEPS, len(which)) if work_left > 0 else (1, done // rows + 1)
             done = descent.descend(
                 self.weighted.matrix.packed, objective, working.starts, self.targets,

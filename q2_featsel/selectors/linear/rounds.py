@@ -129,7 +129,7 @@ class Search:
     def _from_above(self, pool: np.ndarray, size: int) -> Iterator[Paths]:
         """Solutions of about this size, reached by thinning out the unpenalised model.
 
-        A concave penalty has many, and the path from the empty model often passes the best by.
+        A concave penalty has many optima, and a path from the empty model often misses the best.
         """
         screen = self.screen
         ranking = screen.ranking(pool, screen.unpenalised(pool))

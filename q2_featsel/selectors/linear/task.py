@@ -16,9 +16,9 @@ from q2_featsel.selectors.record import GlobalTest
 from q2_featsel.stats.resampling import assign_folds, group_weights
 from q2_featsel.study.tables import as_columns
 
-# From this share of the outcome's variance within groups on, groups are compared with themselves.
+# If at least this share of the outcome's variance lies within groups, their means are removed.
 LEAST_SHARE_WITHIN = 0.5
-# A trace of each group's mean stays, or a column that is constant in groups would be all rounding.
+# Not 1: a column that is constant within groups would be left with only its rounding errors.
 MOST_CENTRING = 0.99
 
 

@@ -65,12 +65,12 @@ def _measures_table(scores: Scores) -> Table:
     )
 
 
-def _by_samples(scores: Scores, rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec, dict[str, str]]:
+def _by_samples(scores: Scores, rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec, str | None]:
     """The rows, their colour, and a figure's menu of classes if it needs one."""
     rows = rows.assign(samples=rows["protocol"].map(PROTOCOL_LABELS))
     kinds = rows["samples"].unique()
     legend = {} if len(kinds) > 1 else {"legend": None}
-    menu = {"pick": "positive"} if len(scores.record.outcome.classes) > 2 else {}
+    menu = "positive" if len(scores.record.outcome.classes) > 2 else None
     rows = rows.drop(columns="protocol").rename(columns={"class": "positive"})
     return rows, colours("samples", kinds, [ORANGE, BLUE], **legend), menu
 
@@ -98,7 +98,7 @@ def _calibration_figure(scores: Scores) -> Figure:
         "Well calibrated bins lie on the diagonal; the lines are 95% intervals.",
         hover={"predicted": "Predicted", "observed_share": "Observed", "n": "Samples or groups"},
         formats=dict.fromkeys(("predicted", "observed_share"), ".2f"),
-        pick=menu.get("pick"),
+        pick=menu,
     )
 
 
@@ -118,7 +118,7 @@ def _precision_figure(scores: Scores) -> Figure:
         f"For {_positive(scores)}, from all held-out probabilities. The dashed line is its share "
         "of the samples, which is the precision of guessing.",
         hover={"recall": "Recall", "precision": "Precision"},
-        pick=menu.get("pick"),
+        pick=menu,
     )
 
 

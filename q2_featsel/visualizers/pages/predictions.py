@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from q2_featsel.evaluation.scores import ADDED_VALUE, COVARIATES, EXTERNAL, SIGNATURE, Scores
+from q2_featsel.evaluation.scores import EXTERNAL, SIGNATURE, Scores
 from q2_featsel.model.prediction_table import NO_CAUTION, PROBABILITY, column_names
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.types.predictions import Predicted
@@ -18,7 +18,13 @@ from q2_featsel.visualizers.parts import Facts, Figure, Notes, Paragraph, Part, 
 from q2_featsel.visualizers.signature import feature_table
 from q2_featsel.visualizers.text.answer import opening_section
 from q2_featsel.visualizers.text.model import model_facts
-from q2_featsel.visualizers.text.performance import chance, metric_name, number, with_interval
+from q2_featsel.visualizers.text.performance import (
+    added_value_sentence,
+    chance,
+    metric_name,
+    number,
+    with_interval,
+)
 from q2_featsel.visualizers.text.predictions import cautions, predictions_sentence
 from q2_featsel.wording import count, quoted
 
@@ -66,13 +72,7 @@ def _score_sentence(scores: Scores) -> str:
         f"Against {quoted(run.outcome.name)} in {count(run.samples.used, 'sample')}, the "
         f"{metric_name(scores)} is {with_interval(estimate)}, where chance is {chance(scores):g}."
     )
-    alone, added = scores.estimate(COVARIATES, EXTERNAL), scores.measure(ADDED_VALUE, EXTERNAL)
-    if alone is None or added is None:
-        return text
-    return (
-        f"{text} The covariates alone score {number(alone['score'])}, and the features add "
-        f"{with_interval(added)}."
-    )
+    return f"{text} {added_value_sentence(scores, EXTERNAL)}".rstrip()
 
 
 def _performance_parts(scores: Scores) -> list[Part]:

@@ -95,9 +95,9 @@ def estimate_sentence(scores: Scores) -> str:
     )
 
 
-def added_value_sentence(scores: Scores) -> str:
-    added, alone = scores.measure(ADDED_VALUE), scores.estimate(COVARIATES)
-    if added is None or alone is None or not scores.selected_anything:
+def added_value_sentence(scores: Scores, protocol: str = NESTED) -> str:
+    added, alone = scores.measure(ADDED_VALUE, protocol), scores.estimate(COVARIATES, protocol)
+    if added is None or alone is None or (protocol == NESTED and not scores.selected_anything):
         return ""
     return (
         f"The covariates alone score {number(alone['score'])}, and the features add "
