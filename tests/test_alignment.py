@@ -148,6 +148,20 @@ def test_lists_and_sparse_frames_are_tables():
     assert take_in(sparse, LABELS).describe() == take_in(TABLE, LABELS).describe()
 
 
+def test_a_biom_table_is_taken_as_its_frame_is():
+    biom = pytest.importorskip("biom")
+    table, labels = (
+        biom.Table(DATA.table.T.toarray(), DATA.feature_ids, DATA.sample_ids),
+        LABELS[::-1],
+    )
+    found, expected = (MutualInfoSelector(n_features=5).fit(x, labels) for x in (table, TABLE))
+    assert list(found.get_feature_names_out()) == list(expected.get_feature_names_out())
+    np.testing.assert_array_equal(found.transform(table).toarray(), expected.transform(TABLE))
+    model = q2_featsel.SignatureClassifier().fit(table, labels)
+    turned = table.sort_order(DATA.feature_ids[::-1], "observation")
+    assert model.predict_proba(turned) == pytest.approx(model.predict_proba(TABLE))
+
+
 THREE = simulate(90, 60, n_markers=6, effect=0.6, n_classes=3, seed=2)
 
 

@@ -269,7 +269,7 @@ def test_unusable_cohorts(cohorts, message):
         ("low", "high", "intermediate"),
         ("Healthy_control", "Crohn"),
         ("HealthyControl", "AD"),
-        ("non-smoker", "current"),
+        ("non-diabetic", "diabetic"),
         ("HC", "AD"),
         ("untreated", "antibiotic"),
         ("healthy", "abnormal", "non-healthy"),
@@ -277,15 +277,18 @@ def test_unusable_cohorts(cohorts, message):
         ("no", "control diet"),
         ("before", "after"),
         ("Pre", "Post"),
-        ("HIV-", "HIV+"),
+        ("wild type", "knockout"),
+        ("normotensive", "pre-eclampsia"),
+        ("donor", "Non-Hodgkin lymphoma"),
+        ("good glycaemia", "poor control"),
         ("never", "current", "former"),
         ("unexposed", "exposed"),
-        ("CON", "CD"),
-        ("control1", "case"),
     ],
 )
 def test_a_label_that_means_control_is_the_reference(labels):
-    assert study_of(list(labels[::-1]) * 4).outcome.classes[0] == labels[0]
+    record = study_of(list(labels[::-1]) * 4).describe()
+    assert record.outcome.classes[0] == labels[0]
+    assert f"reference class of “outcome” is “{labels[0]}”" in record.notices()[0]
 
 
 def test_a_few_values_that_carry_the_variance_are_named_and_ranks_resist_them():

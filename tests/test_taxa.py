@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from q2_featsel.study.taxonomy import name_features, named_taxa, short_name
+from q2_featsel.study.taxonomy import name_features, named_taxa, rank_of, short_name
 
 GREENGENES = "k__Bacteria; p__Bacteroidetes; c__Bacteroidia; o__Bacteroidales; "
 SILVA = "d__Bacteria; p__Firmicutes; c__Clostridia; o__Oscillospirales; f__Oscillospiraceae; "
@@ -60,3 +60,20 @@ def test_features_keep_their_ids_and_stay_apart():
 @given(st.dictionaries(st.text("ab;_g ", min_size=1, max_size=16), st.text("ab;_g1 ", max_size=6)))
 def test_labels_are_unique(taxonomy):
     assert name_features(taxonomy, pd.Series(taxonomy, dtype=object))["label"].is_unique
+
+
+@pytest.mark.parametrize(
+    ("feature_id", "rank"),
+    [
+        ("k__Bacteria|p__Firmicutes", "phylum"),
+        ("k__Bacteria;p__Firmicutes;__", "class"),
+        ("D_0__Bacteria;D_1__Firmicutes;", "phylum"),
+        ("root|cellular organisms|Bacteria|Firmicutes|Bacilli", "class"),
+        ("Bacteria.Firmicutes", "phylum"),
+        ("g__Blautia|s__obeum", "species"),
+        ("PWY-5100|g__Blautia.s__obeum", None),
+        ("Metabolism;Lipids", None),
+    ],
+)
+def test_the_rank_at_which_a_lineage_ends(feature_id, rank):
+    assert rank_of(feature_id) == rank

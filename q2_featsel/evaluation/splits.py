@@ -94,8 +94,8 @@ def read_holdout(study: Study, holdout: Any) -> tuple[Study, Covariate]:
             f"Column {column.name!r} has fewer than two values among the usable samples, so none "
             "can be held out. Choose the column of studies or cohorts, or drop `holdout`."
         )
-    study = study.leave_out(aligned.absent[study.rows], NOT_IN_METADATA)
-    study = study.leave_out(column.missing[study.rows], f"No value for '{column.name}'")
+    absent, blank = aligned.absent[study.rows], column.missing[study.rows]
+    study = study.leave_out({NOT_IN_METADATA: absent, f"No value for '{column.name}'": blank})
     return study, Covariate.of_categories(column.subset(study.rows))
 
 

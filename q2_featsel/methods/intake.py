@@ -74,9 +74,7 @@ def read_study(
     given = {role: column for role, column in roles.items() if column is not None}
     chosen = _covariate_columns(covariates, covariate_columns, [c.name for c in given.values()])
     return take_in(
-        table.matrix_data.T,
-        sample_ids=pd.Index(table.ids("sample"), dtype=object),
-        feature_ids=pd.Index(table.ids("observation"), dtype=object),
+        table,
         covariates={column.name: as_series(column) for column in chosen},
         **{role: as_series(column) for role, column in given.items()},
         **reading,

@@ -48,7 +48,7 @@ def abundance_differences(
             outcome=outcome,
             classes=classes,
             missing_samples=missing_samples,
-            will_shuffle=False,
+            infer_time=False,
         )
         study = choose_rows(study, PreparationSettings(level=level))[0]
     else:
@@ -232,7 +232,7 @@ def _study_of_run(
         classes=classes,
         missing_samples=missing_samples,
         real_valued=settings.takes_raw_values,
-        will_shuffle=False,
+        infer_time=False,
     )
     # Format 1, which has no fingerprint, always used every row.
     return choose_rows(study, settings)[0] if run.fingerprint else study

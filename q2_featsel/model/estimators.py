@@ -18,6 +18,7 @@ from q2_featsel.model.signature import ModelOutput, SignatureModel
 from q2_featsel.model.training import train_signature
 from q2_featsel.selectors.estimator import StudyEstimator, as_vector
 from q2_featsel.study.columns import casefold, spell
+from q2_featsel.study.intake import own_ids
 from q2_featsel.study.study import Study
 
 Self = TypeVar("Self", bound="_SignatureEstimator")
@@ -134,7 +135,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
 
     def _read(self, X: Any, covariates: Any) -> NewSamples:
         feature_ids = None
-        if not isinstance(X, pd.DataFrame):
+        if own_ids(X)[1] is None:
             X = self._validated(X, reset=False)
             feature_ids = getattr(self, "feature_names_in_", None)
         return NewSamples.read(self.model_, X, covariates, feature_ids=feature_ids)

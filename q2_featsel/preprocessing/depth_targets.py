@@ -1,11 +1,12 @@
 """Whether depth goes with the outcome, and the depth that each sample is brought down to."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from q2_featsel.errors import InputError
 from q2_featsel.study.covariates import cross, members
 from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.significance import rank_test
 from q2_featsel.study.study import Study
 
 # No sample is subsampled below this share of the median depth.
@@ -31,21 +32,9 @@ def depth_p_value(depths: np.ndarray, study: Study) -> float:
 
 
 def association(values: np.ndarray, outcome: Outcome, strata: np.ndarray) -> float:
-    """The p-value of a rank test within strata: Kruskal-Wallis, or Spearman for a number."""
-    if outcome.classes:
-        targets = (outcome.values[:, None] == np.arange(1, len(outcome.classes))).astype(float)
-    else:
-        targets = stats.rankdata(outcome.values)[:, None]
-    score = np.zeros(targets.shape[1])
-    covariance = np.zeros((len(score), len(score)))
-    for rows in members(strata):
-        if len(rows) > 1:
-            ranks = stats.rankdata(values[rows]) / (len(rows) + 1) - 0.5
-            centred = targets[rows] - targets[rows].mean(axis=0)
-            score += ranks @ centred
-            covariance += centred.T @ centred * (ranks @ ranks) / (len(rows) - 1)
-    weights, _, freedom, _ = np.linalg.lstsq(covariance, score, rcond=1e-10)
-    return float(special.chdtrc(freedom, score @ weights)) if freedom else 1.0
+    return float(
+        rank_test(values[:, None], outcome.values, bool(outcome.classes), strata).p_values[0]
+    )
 
 
 def shares_to_keep(depths: np.ndarray, study: Study) -> np.ndarray:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.errors import InputError, check_choice, quote_some
-from q2_featsel.preprocessing.nesting import Ids, Tree, probes, rank_of
+from q2_featsel.preprocessing.nesting import Ids, Tree, some_ids
 from q2_featsel.preprocessing.pseudocount import without_pseudocount
 from q2_featsel.preprocessing.settings import LEVELS
 from q2_featsel.study.record import LEVEL_HINT, LevelRecord
 from q2_featsel.study.tables import take
-from q2_featsel.study.taxonomy import RANKS
+from q2_featsel.study.taxonomy import RANKS, rank_of
 from q2_featsel.wording import listed
 
 TOTALS, STRATA = "totals", "strata"
@@ -162,7 +162,7 @@ class Level:
             summary = (
                 f"The table's rows contain each other, so only its {rows} were used "
                 f"({len(columns):,} of {len(feature_ids):,} rows)"
-                f"{f', without {unplaced}' * bool(unplaced)}. {LEVEL_HINT}"
+                f"{f', without {unplaced}' if unplaced else ''}. {LEVEL_HINT}"
             )
         else:
             summary = f"The reads that HUMAnN could not place were set aside: {unplaced}."
@@ -174,7 +174,7 @@ def _are_text(ids: Ids) -> bool:
 
 
 def _has_humann_strata(ids: Ids) -> bool:
-    return any(_HUMANN_STRATUM.fullmatch(name) and not rank_of(name) for name in probes(ids))
+    return any(_HUMANN_STRATUM.fullmatch(name) and not rank_of(name) for name in some_ids(ids))
 
 
 def _function(name: str) -> str:
@@ -214,7 +214,7 @@ def _only_level(ids: Ids) -> str | None:
     """The level of a table that is not nested, if all its rows are at one."""
     if not _are_text(ids):
         return None
-    some = probes(ids)
+    some = some_ids(ids)
     if ranks := {rank_of(name) for name in some} - {None}:
         return ranks.pop() if len(ranks) == 1 else None
     barred = all("|" in name or name in UNPLACED for name in some)

@@ -1,25 +1,17 @@
 """Recognising rows that contain other rows, from their ids and their values."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.study.taxonomy import RANKS, undotted
+from q2_featsel.study.taxonomy import undotted
 
 SEPARATORS = "|;"
 Ids = Sequence[str] | np.ndarray
 
-_PROBES = 2000
-_RANK_OF_LETTER = dict(zip("dpcofgst", RANKS, strict=True)) | {"k": RANKS[0], "sk": RANKS[0]}
-_PREFIX = re.compile(r"([a-z]{1,2})__")
-_ROOT = re.compile(r"((root|cellular[ _]organisms)\s*[|;]\s*)*", re.IGNORECASE)
-_DOMAIN = re.compile(
-    r"(D_0__|[dk]__|sk__)|(bacteria|archaea|eukary(ot)?a|fungi|vir(uses|oids))\s*([|;]|$)",
-    re.IGNORECASE,
-)
+_IDS_TRIED = 2000
 # Rounding, rarefying and HUMAnN's gap filling let parts exceed their whole a little.
 _NEARLY_ALL = 0.95
 _MOST = 0.8
@@ -27,21 +19,9 @@ _MOST = 0.8
 _NOT_CHANCE = 0.01
 
 
-def probes(ids: Ids) -> Ids:
+def some_ids(ids: Ids) -> Ids:
     """Enough of the ids to tell their style, however many there are."""
-    return ids[:: 1 + len(ids) // _PROBES]
-
-
-def rank_of(feature_id: str) -> str | None:
-    """The rank at which a lineage ends: by its last prefix, else by its length."""
-    feature_id = undotted(feature_id)
-    lineage = feature_id[_ROOT.match(feature_id).end() :]  # type: ignore[union-attr]
-    if not (_DOMAIN.match(lineage) or _PREFIX.match(lineage)):
-        return None
-    levels = re.split(r"\s*[|;]\s*", _bare(lineage))
-    if prefix := _PREFIX.match(levels[-1]):
-        return _RANK_OF_LETTER.get(prefix[1])
-    return RANKS[len(levels) - 1] if _DOMAIN.match(lineage) and len(levels) <= len(RANKS) else None
+    return ids[:: 1 + len(ids) // _IDS_TRIED]
 
 
 @dataclass(frozen=True)
@@ -56,7 +36,7 @@ class Tree:
     @classmethod
     def read(cls, ids: Ids) -> "Tree | None":
         """None if no id extends another, which a few ids are enough to show."""
-        above = {name for each in probes(ids) for name in _ancestors(each, SEPARATORS)}
+        above = {name for each in some_ids(ids) for name in _ancestors(each, SEPARATORS)}
         if not above or above.isdisjoint(map(_bare, ids)):
             return None
         places = {_bare(name): place for place, name in enumerate(ids)}

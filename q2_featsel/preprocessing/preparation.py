@@ -54,15 +54,16 @@ def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Lev
         study = replace(study.keep_features(columns), level=level.describe(ids, columns))
     if not settings.takes_raw_values:
         totals = study.totals
-        study = study.leave_out(totals == 0, EMPTY_SAMPLE)
-        if settings.corrects_depth:
-            study = study.leave_out(_failed(study, totals[totals > 0]), FAILED_SAMPLE)
+        unusable = {EMPTY_SAMPLE: totals == 0}
+        if settings.corrects_depth and totals.any():
+            unusable[FAILED_SAMPLE] = _failed(study, totals)
+        study = study.leave_out(unusable)
     return study, level
 
 
 def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
     """A handful of reads makes nearly every feature absent, and the rest dominant."""
-    few = totals < min(_HANDFUL, _SHARE_OF_MEDIAN * np.median(totals))
+    few = totals < min(_HANDFUL, _SHARE_OF_MEDIAN * np.median(totals[totals > 0]))
     counted = few.any() and study.table.data.max() > 1 and holds_whole_numbers(study.table)
     return few & counted
 

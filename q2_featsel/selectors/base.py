@@ -23,6 +23,7 @@ from q2_featsel.selectors.estimator import StudyEstimator
 from q2_featsel.selectors.record import Curves, Details, FeatureCounts, SelectionRun
 from q2_featsel.selectors.spec import SelectorSpec
 from q2_featsel.study.design import Design
+from q2_featsel.study.intake import is_biom
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import LazyTable, as_columns, constant_features
@@ -283,6 +284,21 @@ class Selector(SelectorMixin, StudyEstimator):
             features=features,
             curves=selection.curves,
         )
+
+    def transform(self, X: Any) -> Any:
+        """Keep the selected features.
+
+        Parameters
+        ----------
+        X : DataFrame, biom.Table, sparse matrix or array-like
+
+        Returns
+        -------
+        array or sparse matrix of samples by selected features
+        """
+        if is_biom(X):
+            return self._validated(X, reset=False)[:, self.get_support(indices=True)]
+        return super().transform(X)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "selected_")

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state, validation
 from q2_featsel.errors import InputError
 from q2_featsel.parameters import document_parameters
 from q2_featsel.selectors.spec import SelectorSettings
-from q2_featsel.study.intake import take_in
+from q2_featsel.study.intake import is_biom, own_ids, take_in
 from q2_featsel.study.study import Study
 
 Self = TypeVar("Self", bound="StudyEstimator")
@@ -43,7 +43,7 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
 
         Parameters
         ----------
-        X : DataFrame, sparse matrix or array-like of shape (n_samples, n_features)
+        X : DataFrame, biom.Table, sparse matrix or array-like of shape (n_samples, n_features)
             Counts or proportions; any real values with ``abundance="raw"``.
         y : array-like of shape (n_samples,)
             The outcome: class labels or numbers.
@@ -62,7 +62,7 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
         """
         if y is None:
             raise InputError("This estimator requires y to be passed, but the target y is None.")
-        sample_ids, feature_ids = X.axes if isinstance(X, pd.DataFrame) else (None, None)
+        sample_ids, feature_ids = own_ids(X)
         study = take_in(
             self._validated(X),
             as_vector(y),
@@ -94,6 +94,11 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
 
     def _validated(self, X: Any, reset: bool = True) -> Any:
         """scikit-learn's checks of shape and type. The study checks the values."""
+        if is_biom(X):
+            # scikit-learn reads the features' names only from a DataFrame.
+            names = pd.DataFrame(np.zeros((1, X.shape[0])), columns=own_ids(X)[1])
+            self._validated(names, reset)
+            return X.matrix_data.T
         options = {"reset": reset, "accept_sparse": True}
         if hasattr(validation, "validate_data"):  # scikit-learn 1.6 and later
             return validation.validate_data(self, X, ensure_all_finite=False, **options)

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import linalg
 
 from q2_featsel import limits
 from q2_featsel.errors import InputError
@@ -12,6 +12,7 @@ from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
 from q2_featsel.selectors.comparator import Comparator, dense_columns
 from q2_featsel.selectors.specs.lefse import SPEC, LefseSettings
 from q2_featsel.study.covariates import members
+from q2_featsel.study.significance import rank_test
 
 # The published program's fixed settings.
 SAMPLE_TOTAL = 1e6
@@ -84,7 +85,7 @@ class LefseSelector(LefseSettings, Comparator):
 
         def test(start: int) -> tuple[np.ndarray, np.ndarray]:
             values = dense_columns(problem, slice(start, start + width))
-            p_values = kruskal_wallis(values, codes)
+            p_values = rank_test(values, codes, categorical=True).p_values
             passed = p_values < self.alpha
             passed[passed] = _one_class_stands_out(values[:, passed], codes)
             return p_values, passed
@@ -115,15 +116,6 @@ class LefseSelector(LefseSettings, Comparator):
         return np.log10(1 + np.mean(drawn, axis=0).max(axis=0))
 
 
-def kruskal_wallis(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Each column's p-value. Dividing by the ranks' own variance corrects for ties."""
-    ranks = stats.rankdata(values, axis=0) - (len(codes) + 1) / 2
-    by_class = members(codes)
-    between = sum(ranks[rows].sum(axis=0) ** 2 / len(rows) for rows in by_class)
-    statistic = (len(codes) - 1) * between / np.maximum((ranks**2).sum(axis=0), 1e-300)
-    return special.chdtrc(len(by_class) - 1, statistic)
-
-
 def _one_class_stands_out(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Whether some class differs from each of the others, by Wilcoxon's test."""
     by_class = members(codes)
@@ -134,8 +126,8 @@ def _one_class_stands_out(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
         if min(len(first), len(second)) < FEWEST_TO_TEST:
             differs[i, j] = differs[j, i] = np.ptp(values[rows], axis=0) > 0
         elif values.size:
-            differs[i, j] = kruskal_wallis(values[rows], codes[rows]) < PAIRWISE_ALPHA
-            differs[j, i] = differs[i, j]
+            p_values = rank_test(values[rows], codes[rows], categorical=True).p_values
+            differs[i, j] = differs[j, i] = p_values < PAIRWISE_ALPHA
     return np.asarray(differs.all(axis=1).any(axis=0))
 
 

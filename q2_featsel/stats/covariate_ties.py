@@ -1,12 +1,13 @@
 """How each covariate is tied to the outcome."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from q2_featsel.stats.records import CovariateTie
 from q2_featsel.study.covariates import Covariate, members, varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome, quantile_levels
+from q2_featsel.study.significance import rank_test
 
 _QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
 
@@ -36,29 +37,29 @@ def covariate_ties(outcome: Outcome, design: Design) -> list[CovariateTie]:
 
 
 def _tie(covariate: Covariate, outcome: Covariate, independent: bool) -> CovariateTie:
-    """Pearson's, Kruskal and Wallis's and Spearman's tests all add up canonical correlations."""
-    first, second = _basis(covariate), _basis(outcome)
-    shared, sizes = ((first.T @ second) ** 2).sum(), (first.shape[1], second.shape[1])
-    n_categorical = covariate.categorical + outcome.categorical
-    chi_squared = shared * (len(first) - (n_categorical < 2))
-    p_value = float(special.chdtrc(sizes[0] * sizes[1], chi_squared)) if all(sizes) else 1.0
+    """By Pearson's test for two categories, and otherwise by the ranks of the number."""
+    rows, columns, cells = _table(covariate, outcome)
+    n_samples, n_categorical = len(outcome.values), covariate.categorical + outcome.categorical
+    if n_categorical == 2:
+        counts = np.array(cells)[:, np.any(cells, axis=0)]
+        chi_squared, p_value, *_ = stats.chi2_contingency(counts, correction=False)
+        most = n_samples * max(min(counts.shape) - 1, 1)
+    else:
+        number, other = (outcome, covariate) if covariate.categorical else (covariate, outcome)
+        (chi_squared,), (p_value,) = rank_test(
+            number.values[:, None], other.values, other.categorical
+        )
+        most = n_samples - 1
     return CovariateTie(
         covariate.name,
         covariate.categorical,
-        float(np.sqrt(shared / max(min(sizes), 1))),
+        float(np.sqrt(chi_squared / most)),
         ("Spearman's |ρ|", "η of ranks", "Cramér's V")[n_categorical],
-        p_value if independent else None,
-        *_table(covariate, outcome),
+        float(p_value) if independent else None,
+        rows,
+        columns,
+        cells,
     )
-
-
-def _basis(column: Covariate) -> np.ndarray:
-    """Orthonormal columns that span the centred indicators, or ranks."""
-    levels = np.unique(column.values)[1:]
-    terms = column.values[:, None] == levels
-    if len(levels) and not column.categorical:
-        terms = stats.rankdata(column.values)[:, None]
-    return np.linalg.qr(terms - terms.mean(axis=0))[0]
 
 
 def _table(

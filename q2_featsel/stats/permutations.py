@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from q2_featsel.study.covariates import cross, fitted_values, members, varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.significance import f_test
 
 # Above this agreement with the real outcome, trading sequences changes too little.
 _SAME_SEQUENCE = 0.6
@@ -135,14 +135,7 @@ def _covariates_explain_changes(design: Design, outcome: Outcome) -> bool:
     changes = _changes(_indicators(outcome)[:, 1:], design)
     terms = _changes(design.covariates / design.covariates.std(axis=0), design)
     terms = terms[:, np.abs(terms).max(axis=0) > 1e-8]
-    if not terms.size:
-        return False
-    slopes, _, rank, _ = np.linalg.lstsq(terms, changes, rcond=1e-8)
-    explained, spare = ((terms @ slopes) ** 2).sum(), len(changes) - design.n_units - rank
-    if spare < 1:
-        return True
-    freedom = np.array([rank, spare]) * changes.shape[1] / 2
-    return bool(special.betainc(*freedom, min(1, explained / (changes**2).sum())) > 0.95)
+    return f_test(terms, changes, len(changes) - design.n_units) < 0.05
 
 
 def _sequences_agree(design: Design, outcome: Outcome) -> bool:

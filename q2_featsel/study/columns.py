@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ _COMMA_NUMBER = re.compile(r"[+-]?([\d. ]*,[\d,.]+(e[+-]?\d+)?|\d{1,3}([ .'’]\
 # More distinct values than this are a measurement, not a set of codes.
 MOST_CODES = 6
 # Codes for "missing" in old databases: 99, -999 and so on.
-_SENTINELS = [sign * (10**digits - 1) for digits in range(1, 8) for sign in (1, -1)]
+_NINES = [sign * (10**digits - 1) for digits in range(1, 8) for sign in (1, -1)]
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([t ]\d\d?:\d\d.*)?|\d{4}-(0[1-9]|1[0-2])")
 _WITH_UNIT = re.compile(r"([+-]?\d*\.?\d+) ?((?:[%°]|[^\W\d_]).*)")
 _AMBIGUOUS_DATE = re.compile(r"\d{1,2}[-/. ]\w+[-/. ]\d{2,4}.*|[a-z]{3,9}\.? \d{1,2},? \d{4}.*")
@@ -55,8 +55,18 @@ def has_padded_twins(texts: Collection[str]) -> bool:
     return len({int(text) for text in whole}) < len(whole)
 
 
-def is_sentinel(values: np.ndarray) -> np.ndarray:
-    return np.isin(values, _SENTINELS)
+def codes_for_missing(
+    values: np.ndarray, least_others: int, real: Sequence[int] = ()
+) -> np.ndarray:
+    """Which values are codes such as -999: further from the others than their range.
+
+    That takes so many distinct other values to judge by. Those in `real` are never codes.
+    """
+    nines = np.isin(values, _NINES) & ~np.isin(values, real)
+    others = np.unique(values[~nines & np.isfinite(values)])
+    if len(others) < least_others:
+        return np.zeros(len(values), bool)
+    return nines & (np.maximum(others[0] - values, values - others[-1]) > np.ptp(others))
 
 
 @dataclass(frozen=True)
@@ -113,13 +123,8 @@ class Column:
         return np.append(codes, -1)[self.codes], tuple(self.spellings[first])
 
     def without_sentinels(self) -> "Column":
-        """A code such as -999 counts as missing where it lies far outside all the other values."""
-        suspect = is_sentinel(self.amounts)
-        others = self.amounts[~suspect & np.isfinite(self.amounts)]
-        if len(others) <= MOST_CODES:
-            return self
-        gaps = np.maximum(others.min() - self.amounts, self.amounts - others.max())
-        far = np.append(suspect & (gaps > np.ptp(others)), False)
+        """Codes such as -999 become blanks. Among a few values, one may be a category."""
+        far = np.append(codes_for_missing(self.amounts, least_others=MOST_CODES + 1), False)
         codes = np.where(far[self.codes], -1, self.codes)
         return replace(self, codes=codes).subset(np.arange(len(codes)))
 

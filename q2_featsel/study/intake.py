@@ -14,7 +14,7 @@ from q2_featsel.study.columns import Column, casefold
 from q2_featsel.study.copies import check_no_copies
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import read_design
-from q2_featsel.study.losses import Roll
+from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.ordering import order_by_drift
 from q2_featsel.study.outcome import Outcome, check_outcome, read_outcome, requested_names
 from q2_featsel.study.record import Loss
@@ -42,7 +42,7 @@ def take_in(
     keep_empty: bool = False,
     min_class_size: int = 3,
     whole_numbers_are_classes: bool = False,
-    will_shuffle: bool = True,
+    infer_time: bool = True,
 ) -> Study:
     """Check a table and the columns that go with it, and match them by sample id.
 
@@ -51,12 +51,12 @@ def take_in(
 
     Parameters
     ----------
-    table : DataFrame, sparse matrix or array-like
+    table : DataFrame, biom.Table, sparse matrix or array-like
         Samples by features: counts or proportions.
     labels : array-like
         The outcome: classes or numbers.
     sample_ids, feature_ids : sequence of str, optional
-        By default a DataFrame's index and columns.
+        By default the table's own.
     outcome : {"auto", "classes", "number", "ranks"}, default="auto"
         How to read the labels.
     classes : list of str, optional
@@ -77,8 +77,9 @@ def take_in(
         Refuse a class with fewer samples.
     whole_numbers_are_classes : bool, default=False
         Read an outcome of whole numbers as scikit-learn does.
-    will_shuffle : bool, default=True
-        False spares finding an order within groups, which only permutations need.
+    infer_time : bool, default=True
+        Without `time`, order each group's samples by how its community changes. Only permutations
+        need that.
 
     Returns
     -------
@@ -109,7 +110,9 @@ def take_in(
     given = {"outcome": labels, "groups": groups, "time": time, "cohorts": cohorts}
     given = {role: column for role, column in given.items() if column is not None}
     aligned = {role: index.align(column, role) for role, column in given.items()}
-    terms = {name: index.align(column, name) for name, column in named_columns(covariates)}
+    aligned_covariates = {
+        name: index.align(column, name) for name, column in named_columns(covariates)
+    }
     labels = aligned["outcome"].values
     named = requested_names(classes, [] if classes is None else pd.unique(pd.Series(labels)))
     columns = {
@@ -117,39 +120,45 @@ def take_in(
         for role, each in aligned.items()
     }
     covariate_columns = [
-        Column.read(each.values, name).without_sentinels() for name, each in terms.items()
+        Column.read(each.values, name).without_sentinels()
+        for name, each in aligned_covariates.items()
     ]
 
-    roll, everything = Roll(all_samples, sample_order), [*aligned.values(), *terms.values()]
-    roll.drop(np.any([each.absent for each in everything], axis=0), NOT_IN_METADATA)
+    usable, all_columns = (
+        SampleFilter(all_samples, sample_order),
+        [*aligned.values(), *aligned_covariates.values()],
+    )
+    usable.drop(np.any([each.absent for each in all_columns], axis=0), NOT_IN_METADATA)
     label_column = columns.pop("outcome")
-    roll.drop(label_column.missing, f"No value for '{label_column.name}'")
+    usable.drop(label_column.missing, f"No value for '{label_column.name}'")
     if not keep_empty:
         # Negative values could cancel out in a total.
-        roll.drop(sample_totals(abs(table) if real_valued else table) == 0, EMPTY_SAMPLE)
+        usable.drop(sample_totals(abs(table) if real_valued else table) == 0, EMPTY_SAMPLE)
     # Classes are read before other columns' blanks can remove one.
-    of_all, chosen = read_outcome(
-        label_column, roll.rows, outcome, named, whole_numbers_are_classes
+    unfiltered, chosen = read_outcome(
+        label_column, usable.rows, outcome, named, whole_numbers_are_classes
     )
     for column in [*columns.values(), *covariate_columns]:
-        roll.drop(column.missing, f"No value for '{column.name}'")
-    roll.drop(~chosen, "Not in the chosen classes")
+        usable.drop(column.missing, f"No value for '{column.name}'")
+    usable.drop(~chosen, "Not in the chosen classes")
 
-    result = of_all.subset(roll.rows)
-    losses = _losses_by_class(roll, of_all, label_column)
-    result = check_outcome(result, label_column.subset(roll.rows), min_class_size, losses, outcome)
-    design, notes = read_design(
-        result,
-        [column.subset(roll.rows) for column in covariate_columns],
-        **{role: column.subset(roll.rows) for role, column in columns.items()},
+    checked = unfiltered.subset(usable.rows)
+    losses = _losses_by_class(usable, unfiltered, label_column)
+    checked = check_outcome(
+        checked, label_column.subset(usable.rows), min_class_size, losses, outcome
     )
-    losses += _losses_by_cohort(roll, columns.get("cohorts"), covariate_columns)
-    notes += dict.fromkeys(each.note for each in everything if each.note)
+    design, notes = read_design(
+        checked,
+        [column.subset(usable.rows) for column in covariate_columns],
+        **{role: column.subset(usable.rows) for role, column in columns.items()},
+    )
+    losses += _losses_by_cohort(usable, columns.get("cohorts"), covariate_columns)
+    notes += dict.fromkeys(each.note for each in all_columns if each.note)
 
-    n_features, table = table.shape[1], take(table, roll.rows, feature_order)
-    check_no_copies(table, design.units, all_samples[roll.rows])
-    lacks_order = will_shuffle and time is None
-    if lacks_order and design.groups is not None and varies_within(result.values, design.groups):
+    n_features, table = table.shape[1], take(table, usable.rows, feature_order)
+    check_no_copies(table, design.units, all_samples[usable.rows])
+    lacks_order = infer_time and time is None
+    if lacks_order and design.groups is not None and varies_within(checked.values, design.groups):
         design = replace(design, time=order_by_drift(table, design.groups))
         notes.append(
             "The outcome changes within groups and no `time` was given, so each group's samples "
@@ -157,15 +166,15 @@ def take_in(
         )
     return Study(
         table=table,
-        outcome=result,
+        outcome=checked,
         design=design,
-        rows=roll.rows,
+        rows=usable.rows,
         columns=feature_order,
-        sample_ids=all_samples[roll.rows],
+        sample_ids=all_samples[usable.rows],
         feature_ids=all_features[feature_order],
         input_rows=replace(index, feature_ids=None),
         n_input_columns=n_features,
-        left_out=roll.left_out,
+        left_out=usable.left_out,
         losses=losses,
         notes=notes,
     )
@@ -175,11 +184,13 @@ def read_table(
     table: Any, sample_ids: Any = None, feature_ids: Any = None, real_valued: bool = False
 ) -> tuple[sparse.csc_array, pd.Index | None, pd.Index | None]:
     """A table's checked values in the order given, and its sample and feature ids if it has any."""
-    if isinstance(table, pd.DataFrame):
-        sample_ids = table.index if sample_ids is None else sample_ids
-        feature_ids = table.columns if feature_ids is None else feature_ids
-        if hasattr(table, "sparse") and table.shape[1]:
-            table = table.sparse.to_coo()
+    own_samples, own_features = own_ids(table)
+    sample_ids = own_samples if sample_ids is None else sample_ids
+    feature_ids = own_features if feature_ids is None else feature_ids
+    if is_biom(table):
+        table = table.matrix_data.T
+    elif isinstance(table, pd.DataFrame) and hasattr(table, "sparse") and table.shape[1]:
+        table = table.sparse.to_coo()
     if not sparse.issparse(table):
         try:
             table = np.asarray(table, dtype=float)
@@ -208,6 +219,19 @@ def read_table(
     table = as_columns(table)
     _check_values(table, *both, real_valued=real_valued)
     return table, both[0], both[1]
+
+
+def own_ids(table: Any) -> tuple[Any, Any]:
+    """The sample and feature ids that a table carries, or None for both."""
+    if is_biom(table):
+        samples, features = table.ids("sample"), table.ids("observation")
+        return pd.Index(samples, dtype=object), pd.Index(features, dtype=object)
+    return (table.index, table.columns) if isinstance(table, pd.DataFrame) else (None, None)
+
+
+def is_biom(table: Any) -> bool:
+    """Without importing `biom`, which the Python classes do not need."""
+    return hasattr(type(table), "matrix_data")
 
 
 def named_columns(covariates: Any) -> list[tuple[str, Any]]:
@@ -243,23 +267,27 @@ def ids_and_order(ids: pd.Index | None, size: int) -> tuple[np.ndarray, np.ndarr
     return np.array(texts, dtype=object), np.array(order, dtype=np.int64)
 
 
-def _losses_by_class(roll: Roll, outcome: Outcome, labels: Column) -> list[Loss]:
+def _losses_by_class(usable: SampleFilter, outcome: Outcome, labels: Column) -> list[Loss]:
     if not outcome.classes:
         return []
     # Empty samples left before the classes were read.
     known = {casefold(name): code for code, name in enumerate(outcome.classes)}
     by_label = np.array([*(known.get(casefold(text), -1) for text in labels.spellings), -1])
     codes = np.where(outcome.values < 0, by_label[labels.codes], outcome.values)
-    return roll.losses(outcome.name, codes, outcome.classes)
+    return usable.losses(outcome.name, codes, outcome.classes)
 
 
-def _losses_by_cohort(roll: Roll, cohorts: Column | None, covariates: list[Column]) -> list[Loss]:
+def _losses_by_cohort(
+    usable: SampleFilter, cohorts: Column | None, covariates: list[Column]
+) -> list[Loss]:
     """A covariate may hold the cohorts too, so it counts where a whole category is gone."""
-    losses = roll.losses(cohorts.name, *cohorts.categories()) if cohorts else []
-    for column in covariates if roll.dropped else ():
+    losses = usable.losses(cohorts.name, *cohorts.categories()) if cohorts else []
+    for column in covariates if usable.dropped else ():
         is_cohorts = cohorts is not None and column.name == cohorts.name
         if len(column.spellings) <= _MOST_LEVELS_COUNTED and not is_cohorts:
-            losses += [loss for loss in roll.losses(column.name, *column.categories()) if loss.gone]
+            losses += [
+                loss for loss in usable.losses(column.name, *column.categories()) if loss.gone
+            ]
     return losses
 
 

@@ -8,7 +8,7 @@ from q2_featsel.errors import InputError
 from q2_featsel.study.record import Loss
 
 
-class Roll:
+class SampleFilter:
     """The rows of the input that are still in, and why each of the others is out."""
 
     def __init__(self, ids: np.ndarray, order: np.ndarray) -> None:
@@ -33,13 +33,13 @@ class Roll:
     def losses(self, column: str, codes: np.ndarray, names: Sequence[str]) -> list[Loss]:
         """`codes` index `names` for each row of the input, and are -1 where it has no value."""
         losses = [
-            count_losses(reason, column, codes, names, rows, self.rows)
+            _count_losses(reason, column, codes, names, rows, self.rows)
             for reason, rows in self.dropped.items()
         ]
         return [loss for loss in losses if loss.counts]
 
 
-def count_losses(
+def _count_losses(
     reason: str,
     column: str,
     codes: np.ndarray,

@@ -1,7 +1,7 @@
 """The outcome: classes with their reference first, or a number."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,22 +14,20 @@ from q2_featsel.study.columns import (
     Column,
     as_number,
     casefold,
+    codes_for_missing,
     has_padded_twins,
-    is_sentinel,
     spell,
 )
 from q2_featsel.study.record import Loss, OutcomeRecord
 
 KINDS = ("auto", "classes", "number", "ranks")
-# Labels that mean "control", the surest first.
-_CONTROLS = [
-    r"controls?|ctrl|healthy|healthy control|normal|no|negative|false|0|-",
-    r"(?!(non?|not|positive) )(.* )?(controls?|ctrl?|ctl|healthy|normal)\d*( .*)?",
-    r"hc|nc|con|placebo|sham|mock|saline|vehicle|naive|wt|wild ?type|reference|none|never|neg"
-    r"|un(treated|affected|infected|exposed|colonized|colonised)",
-    r"non ?[^e].*|(non?|not|without) .+|.+ (free|negative)",
-    r"ngt|lean|low|benign|asymptomatic|baseline|(before|pre)( .*)?|pre(treatment|op)",
-]
+# Whole labels that mean "control", the surest first, without case, spaces or punctuation.
+_CONTROLS = (
+    *("control", "controls", "ctrl", "healthy", "healthycontrol", "healthycontrols", "hc"),
+    *("normal", "no", "negative", "false", "0", "-", "placebo", "sham", "vehicle", "untreated"),
+    *("unexposed", "wildtype", "wt", "none", "never", "nonibd", "ngt", "lean", "low"),
+    *("baseline", "before", "pre", "pretreatment"),
+)
 # A few values must not carry more than this share of a numeric outcome's variance.
 _NEARLY_ALL = 0.9
 _FAR_OUT = 10  # in standard deviations of the other values
@@ -160,20 +158,24 @@ def class_codes(column: Column, named: Sequence[str]) -> tuple[np.ndarray, tuple
             f"{column.name!r}. Choose among: {quote_some(sorted(names.values()), 20)}."
         )
     order = list(dict.fromkeys(map(key, named))) or sorted(
-        names, key=lambda k: (_distance_from_control(names[k], k), float(k) if numeric else 0, k)
+        names, key=lambda k: (_place_among_controls(k, names), float(k) if numeric else 0, k)
     )
     position = {class_key: code for code, class_key in enumerate(order)}
     codes = np.array([position.get(key(text), -1) for text in column.spellings], dtype=np.int64)
     return codes[column.codes], tuple(names[class_key] for class_key in order)
 
 
-def _distance_from_control(label: str, key: str) -> int:
-    """Healthy_control, HealthyControl and nonIBD are read word by word."""
-    label = re.sub(r"(?<=\w)-$", " negative", label)
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold()))
-    texts = [key, *[words] * len(_CONTROLS)]
-    matches = [bool(re.fullmatch(*pair)) for pair in zip(_CONTROLS, texts, strict=False)]
-    return [*matches, True].index(True)
+def _place_among_controls(label: str, labels: Iterable[str]) -> int:
+    """After the listed ones comes a label that negates another, as non-smoker does smoker."""
+    word = _plain(label)
+    if word in _CONTROLS:
+        return _CONTROLS.index(word)
+    negates = any(word == f"non{_plain(other)}" for other in labels)
+    return len(_CONTROLS) + (not negates)
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"(?<=\w)[ _.-]+(?=[^\W\d])", "", casefold(label))
 
 
 def check_outcome(
@@ -204,18 +206,15 @@ def check_outcome(
 def _check_codes(outcome: Outcome, ranked: bool) -> None:
     """Codes for "missing", however many there are. A 9 may be real, and so may a ranked 99."""
     values = outcome.values
-    suspect = is_sentinel(values) & ((values < 0) | (values > (99 if ranked else 9)))
-    others = values[~suspect]
-    if len(np.unique(others)) < 3:
-        return
-    far = suspect & (np.maximum(others.min() - values, values - others.max()) > np.ptp(others))
-    if far.any():
+    coded = codes_for_missing(values, least_others=3, real=(9, 99) if ranked else (9,))
+    if coded.any():
+        others, remedy = values[~coded], "Leave those cells blank."
+        if (values[coded] == 99).all():
+            remedy += " If they are real, set `outcome` to 'ranks'."
         raise InputError(
-            f"{far.sum():,} value(s) of {outcome.name!r} look like a code for missing: "
-            f"{quote_some(map(spell, np.unique(values[far])))}, where the others lie between "
-            f"{others.min():g} and {others.max():g}. Leave those cells blank."
-            + " If they are real, set `outcome` to 'ranks'."
-            * bool((values[far] == 99).all())
+            f"{coded.sum():,} value(s) of {outcome.name!r} look like a code for missing: "
+            f"{quote_some(map(spell, np.unique(values[coded])))}, where the others lie between "
+            f"{others.min():g} and {others.max():g}. {remedy}"
         )
 
 
@@ -227,7 +226,7 @@ def _check_outliers(outcome: Outcome, insisted: bool) -> None:
     rest, extreme = values[order[few:]], values[order[:few]]
     extreme = extreme[np.abs(extreme - rest.mean()) > _FAR_OUT * rest.std()]
     share = 1 - values[order[len(extreme) :]].var() * (1 - len(extreme) / n_samples) / values.var()
-    if share > _NEARLY_ALL and (not insisted or is_sentinel(extreme).any()):
+    if share > _NEARLY_ALL and (not insisted or codes_for_missing(values, least_others=1).any()):
         as_they_are = "" if insisted else " 'number' takes them as they are."
         raise InputError(
             f"{len(extreme):,} value(s) of {outcome.name!r} carry {share:.0%} of its variance: "
@@ -275,10 +274,11 @@ def check_class_sizes(
             )
     if small:
         listed = ", ".join(f"{name!r} ({size})" for name, size in list(small.items())[:10])
+        if_amounts = " If these are amounts, set `outcome` to 'number'." if may_be_amounts else ""
         raise InputError(
             f"Too few samples in class {listed} of column {outcome.name!r}: each class needs at "
             f"least {least}. Correct the label if it is mistyped, or name the classes to keep in "
-            "`classes`." + " If these are amounts, set `outcome` to 'number'." * may_be_amounts
+            f"`classes`.{if_amounts}"
         )
 
 

@@ -20,6 +20,14 @@ class OutcomeRecord:
     classes: list[str]
     class_sizes: list[int]
 
+    def reference_notice(self) -> list[str]:
+        if not self.classes:
+            return []
+        return [
+            f"The reference class of {quoted(self.name)} is {quoted(self.classes[0])}: positive "
+            "means higher outside it. To choose another, name it first in `classes`."
+        ]
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -49,13 +57,16 @@ class SampleRecord:
         sentences = []
         for reason, ids in self.left_out.items():
             shares = [_shares(loss) for loss in self.losses if loss.reason == reason]
-            detail = f" ({'; '.join(shares)})" * bool(shares)
+            detail = f" ({'; '.join(shares)})" if shares else ""
             sentences.append(f"{reason}: {count(len(ids), 'sample')}{detail}.")
         return sentences
 
 
 def _shares(loss: Loss) -> str:
-    shares = [f"{'all ' * (name in loss.gone)}{n:,} of {name}" for name, n in loss.counts.items()]
+    shares = [
+        f"all {n:,} of {name}" if name in loss.gone else f"{n:,} of {name}"
+        for name, n in loss.counts.items()
+    ]
     return f"by {quoted(loss.column)}, {listed(shares, 12)}"
 
 
@@ -159,6 +170,7 @@ class StudyRecord:
         """What a user must know about the run, even one who opens no page."""
         level, depth = self.adjusted.level, self.adjusted.depth
         return [
+            *self.outcome.reference_notice(),
             *(f"Left out. {sentence}" for sentence in self.samples.left_out_sentences()),
             *([level.summary] if level else []),
             *([depth.summary] if depth.corrected or depth.suspect else []),

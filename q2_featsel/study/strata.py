@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from q2_featsel.study.covariates import (
     Covariate,
@@ -17,10 +16,11 @@ from q2_featsel.study.covariates import (
     varies_within,
 )
 from q2_featsel.study.outcome import Outcome, quantile_levels
+from q2_featsel.study.significance import f_test
 
 STRATUM_SIZE, MOST_QUANTILES = 10, 5
-# A covariate that predicts the outcome less surely than this cannot lend a feature more evidence.
-PREDICTS = 0.01
+# A covariate is a confounder if it predicts the outcome with a p-value this small.
+_CONFOUNDER_LEVEL = 0.01
 
 
 def sample_strata(
@@ -43,12 +43,12 @@ def sample_strata(
 
     def p_value(strata: np.ndarray) -> float:
         fitted, observed = (_centred_within(each, strata) for each in (flexible[:, None], targets))
-        return _f_test(fitted, observed, len(units) - strata.max() - 1)
+        return f_test(fitted, observed, len(units) - strata.max() - 1)
 
     for most in range(1, MOST_QUANTILES + 1):
         n_parts = partial(_n_quantiles, most)
         strata = max((stratify(categories, score, n_parts) for score in scores), key=p_value)
-        if p_value(strata) > PREDICTS:
+        if p_value(strata) > _CONFOUNDER_LEVEL:
             break
     return strata
 
@@ -90,14 +90,14 @@ def _confounders(
         p_values = {}
         for name, covariate in others.items():
             terms = covariate.terms()
-            terms = _rounded(terms - basis @ (basis.T @ terms), terms)
+            terms = _without_rounding_errors(terms - basis @ (basis.T @ terms), terms)
             # Repeated samples add no evidence on what stays the same within a unit.
             repeats_count = changes and varies_within(covariate.values, units)
             freedom = (len(units) if repeats_count else units.max() + 1) - basis.shape[1]
             trend = terms if covariate.categorical else terms[:, :1]
-            p_values[name] = min(_f_test(each, left, freedom) for each in (terms, trend))
+            p_values[name] = min(f_test(each, left, freedom) for each in (terms, trend))
         best = min(p_values, key=p_values.__getitem__)
-        if p_values[best] > PREDICTS:
+        if p_values[best] > _CONFOUNDER_LEVEL:
             break
         kept.append(others.pop(best))
     return kept
@@ -105,25 +105,14 @@ def _confounders(
 
 def _centred_within(columns: np.ndarray, strata: np.ndarray) -> np.ndarray:
     means = np.array([np.bincount(strata, each) for each in columns.T]) / np.bincount(strata)
-    return _rounded(columns - means.T[strata], columns)
+    return _without_rounding_errors(columns - means.T[strata], columns)
 
 
-def _rounded(residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _without_rounding_errors(residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Residuals, on their columns' scale, without those that are rounding alone."""
     sizes = np.abs(residuals).max(axis=0)
     real = sizes > 1e-8 * np.abs(columns).max(axis=0)
     return residuals[:, real] / np.ptp(columns[:, real], axis=0)
-
-
-def _f_test(terms: np.ndarray, targets: np.ndarray, freedom: int) -> float:
-    """The p-value of a regression of residuals on residuals, which have this many degrees left."""
-    if not (terms.size and targets.any()):
-        return 1.0
-    slopes, _, rank, _ = np.linalg.lstsq(terms, targets, rcond=1e-8)
-    if freedom <= rank:  # Nothing can be told, so the covariate is taken at its word.
-        return 0.0
-    left = min(1, ((targets - terms @ slopes) ** 2).sum() / (targets**2).sum())
-    return float(special.betainc(*np.array([freedom - rank, rank]) * targets.shape[1] / 2, left))
 
 
 def propensity(terms: np.ndarray, outcome: Outcome) -> np.ndarray:

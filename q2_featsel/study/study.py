@@ -1,6 +1,7 @@
 """A checked study: a table, its outcome and its design, row for row."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.design import Design
-from q2_featsel.study.losses import count_losses
+from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.ordering import order_by_drift
 from q2_featsel.study.outcome import Outcome, check_class_sizes
 from q2_featsel.study.record import (
@@ -64,20 +65,23 @@ class Study:
             sample_ids=self.sample_ids[rows],
         )
 
-    def leave_out(self, unusable: np.ndarray, reason: str) -> "Study":
-        """Without these samples, which are listed and counted under the reason."""
-        if not unusable.any():
+    def leave_out(self, unusable: Mapping[str, np.ndarray]) -> "Study":
+        """Without the samples of these masks, each listed under the first reason that it has."""
+        if not any(mask.any() for mask in unusable.values()):
             return self
+        usable = SampleFilter(self.sample_ids, np.arange(len(self.rows)))
+        for reason, mask in unusable.items():
+            usable.drop(mask, reason)
         outcome, cohorts = self.outcome, self.design.cohorts
-        columns = [(outcome.name, outcome.values, outcome.classes)] if outcome.classes else []
-        columns += [(cohorts.name, cohorts.values, cohorts.levels)] if cohorts else []
-        losses = [count_losses(reason, *column, unusable, ~unusable) for column in columns]
-        check_class_sizes(outcome.subset(~unusable), 2, losses)
-        ids = [*self.left_out.get(reason, ()), *map(str, self.sample_ids[unusable])]
+        losses = []
+        if outcome.classes:
+            losses += usable.losses(outcome.name, outcome.values, outcome.classes)
+        if cohorts:
+            losses += usable.losses(cohorts.name, cohorts.values, cohorts.levels)
+        check_class_sizes(outcome.subset(usable.rows), 2, losses)
+        added = {why: [*self.left_out.get(why, ()), *ids] for why, ids in usable.left_out.items()}
         return replace(
-            self.subset(~unusable),
-            left_out=self.left_out | {reason: ids},
-            losses=self.losses + losses,
+            self.subset(usable.rows), left_out=self.left_out | added, losses=self.losses + losses
         )
 
     def keep_features(self, columns: np.ndarray) -> "Study":

@@ -9,13 +9,14 @@ import pandas as pd
 
 RANKS = ("domain", "phylum", "class", "order", "family", "genus", "species", "strain")
 _RANK_OF_LETTER = dict(zip("dpcofgst", RANKS, strict=True)) | {"k": "domain", "sk": "domain"}
-_DOMAINS = {"bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses"}
+_DOMAINS = {"bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses", "viroids"}
 _LONGEST_ID_IN_LABEL = 12
 
 _PREFIX = re.compile(r"(?:D_(\d+)|([a-z]{1,2}))__")
 # An id that starts with a rank, or has several levels.
 _LINEAGE = re.compile(r"(D_\d+|sk|[dkpcofgst])__|[A-Za-z ]+(\(\d+\))?;")
 _BARE_DOMAIN = re.compile(rf"({'|'.join(sorted(_DOMAINS))})[|.]", re.IGNORECASE)
+_ROOT = re.compile(r"^((root|cellular[ _]organisms)\s*([|;]\s*|$))+", re.IGNORECASE)
 _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
 # Placeholders that say nothing beyond the rank above them.
 _UNNAMED = re.compile(
@@ -47,26 +48,39 @@ def undotted(name: str) -> str:
     return re.sub(r"\.+(?=[a-z]__)", "|", name) if name.startswith(("d__", "k__")) else name
 
 
+def _levels(lineage: str) -> list[tuple[str | None, str]]:
+    """Each level's rank, by its prefix or else by its place below a domain; and its text."""
+    lineage = _ROOT.sub("", undotted(lineage)).rstrip("; ")
+    # MetaPhlAn joins with bars; elsewhere a bar may be part of a name.
+    barred = _BARE_DOMAIN.match(lineage) or (_PREFIX.match(lineage) and ";" not in lineage)
+    texts = map(str.strip, re.split(r"[;|]" if barred else r";|\|(?=[a-z]__)", lineage))
+    levels: list[tuple[str | None, str]] = []
+    for place, text in enumerate(texts):
+        if prefix := _PREFIX.match(text):
+            rank = _RANK_OF_LETTER.get(prefix[2]) if prefix[2] else RANKS[min(int(prefix[1]), 7)]
+            levels.append((rank, text[prefix.end() :]))
+            continue
+        below_domain = levels[0][0] == RANKS[0] if levels else _tidy(text).casefold() in _DOMAINS
+        levels.append((RANKS[place] if below_domain and place < len(RANKS) else None, text))
+    return levels
+
+
+def rank_of(feature_id: str) -> str | None:
+    """The rank at which a lineage ends. A function that ends in a taxon has none."""
+    levels = _levels(feature_id)
+    return levels[-1][0] if levels[0][0] or _PREFIX.match(feature_id) else None
+
+
 def named_taxa(lineage: str) -> list[Taxon]:
     """The levels of a lineage that have a real name, broadest first."""
-    # MetaPhlAn joins with bars; elsewhere a bar may be part of a name.
-    separator = r"[;|]" if _BARE_DOMAIN.match(lineage) else r";|\|(?=[a-z]__)"
-    levels = [level.strip() for level in re.split(separator, undotted(lineage))]
-    if levels[0].casefold() in ("root", "cellular organisms"):
-        levels = levels[1:]
-    is_taxonomy = bool(levels) and _tidy(levels[0]).casefold() in _DOMAINS
-
     taxa: list[Taxon] = []
-    for position, level in enumerate(levels):
-        rank = RANKS[position] if is_taxonomy and position < len(RANKS) else None
-        if prefix := _PREFIX.match(level):
-            rank = _RANK_OF_LETTER.get(prefix[2]) if prefix[2] else RANKS[min(int(prefix[1]), 7)]
-        name = _tidy(level[prefix.end() :] if prefix else level)
+    for place, (rank, text) in enumerate(_levels(lineage), 1):
+        name = _tidy(text)
         if _UNNAMED.fullmatch(name):
             continue
         if rank == "species" and taxa and taxa[-1].rank == "genus" and name[0].islower():
             name = f"{taxa[-1].name} {name}"  # Greengenes gives the epithet alone
-        taxa.append(Taxon(rank or f"level {position + 1}", name))
+        taxa.append(Taxon(rank or f"level {place}", name))
     return taxa
 
 
