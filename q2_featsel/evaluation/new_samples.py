@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_featsel.errors import InputError
 from q2_featsel.evaluation.choice import ChosenFold
 from q2_featsel.evaluation.held_out import held_out_tables
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
@@ -26,6 +25,7 @@ from q2_featsel.model.signature import SignatureModel
 from q2_featsel.stats.metrics import scored_classes
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column
+from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.outcome import QUANTILE_RANKS
 from q2_featsel.study.record import SampleRecord
 
@@ -37,30 +37,22 @@ def score_new_samples(
     index = SampleIndex(len(predicted), predicted.index, missing_samples="ignore")
     classes = model.outcome.classes
     truth, observed = read_true_outcome(model, index, outcome)
-    units = np.arange(len(predicted))
-    lacking = {"No prediction": predicted["prediction"].isna().to_numpy()}
-    lacking[f"No value for '{truth.name}'"] = truth.missing
+    remedy = "Give the outcome of these samples, or leave `metadata` out."
+    usable = SampleFilter(predicted.index.to_numpy(), remedy=remedy)
+    usable.drop(predicted["prediction"].isna().to_numpy(), "No prediction")
+    usable.drop_blanks(truth)
     if classes:
-        lacking["Not one of the model's classes"] = observed < 0
+        usable.drop(observed < 0, "Not one of the model's classes")
+    units = np.arange(len(predicted))
     if groups is not None:
         groups = Column.read(index.align(groups, "groups").values, "groups")
-        units, lacking[f"No value for '{groups.name}'"] = groups.categories()[0], groups.missing
-    used, left_out = np.ones(len(predicted), bool), {}
-    for reason, lacks in lacking.items():
-        if (lacks & used).any():
-            left_out[reason] = predicted.index[lacks & used].tolist()
-            used &= ~lacks
-    if not used.any():
-        raise InputError(
-            f"No sample has both a prediction and a value for {truth.name!r}. Give the outcome of "
-            "these samples, or leave `metadata` out."
-        )
+        usable.drop_blanks(groups)
+        units = groups.categories()[0]
 
-    predicted, observed, units = predicted[used], observed[used], units[used]
-    n_units, sizes = (
-        len(np.unique(units)),
-        np.bincount(observed, None, len(classes)) if classes else (),
-    )
+    rows = usable.rows
+    predicted, observed, units = predicted.iloc[rows], observed[rows], units[rows]
+    n_units = len(np.unique(units))
+    sizes = np.bincount(observed, minlength=len(classes)) if classes else ()
     adjusted = replace(
         model.training.adjusted,
         groups=None if groups is None else groups.name,
@@ -69,7 +61,7 @@ def score_new_samples(
     )
     run = EvaluationRun(
         outcome=replace(model.outcome, name=truth.name, class_sizes=list(map(int, sizes))),
-        samples=SampleRecord(len(predicted), left_out),
+        samples=SampleRecord(len(predicted), usable.left_out),
         adjusted=adjusted,
         notes=[],
         metric="auc" if classes else "r2",

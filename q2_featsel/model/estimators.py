@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from q2_featsel.errors import InputError
 from q2_featsel.model.model_file import model_from_json, model_to_json
-from q2_featsel.model.new_samples import NewSamples, lacks_covariates, read_true_outcome
+from q2_featsel.model.new_samples import NewSamples, read_true_outcome
 from q2_featsel.model.settings import SignatureSettings
 from q2_featsel.model.signature import ModelOutput, SignatureModel
 from q2_featsel.model.training import train_signature
@@ -125,10 +125,11 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
             )
         samples = self._read(X, covariates)
         truth, observed = read_true_outcome(model, samples.index, as_vector(y))
-        labelled = ~truth.missing[samples.rows]
+        labelled = ~truth.missing[samples.usable.rows]
         if not labelled.any():
             raise InputError("No sample can be scored: `y` is blank. Give the true outcome.")
-        rows, predicted = samples.rows[labelled], samples.predict(model).both.prediction[labelled]
+        rows = samples.usable.rows[labelled]
+        predicted = samples.predict(model).both.prediction[labelled]
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         metric = accuracy_score if model.outcome.classes else r2_score
         return float(metric(observed[rows], model.in_own_units(predicted), sample_weight=weights))
@@ -143,8 +144,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
     def _output(self, X: Any, covariates: Any) -> ModelOutput:
         check_is_fitted(self, "model_")
         samples = self._read(X, covariates)
-        if samples.left_out:
-            raise lacks_covariates(samples.left_out, samples.ids)
+        samples.check_none_left_out()
         return samples.predict(self.model_).both
 
 

@@ -14,7 +14,12 @@ from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column, casefold
 from q2_featsel.study.covariates import Coding, Covariate
 from q2_featsel.study.intake import NOT_IN_METADATA, named_columns, read_table
+from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.tables import take
+
+_FILL_IN = (
+    "The model needs every covariate of a sample. Fill in the values, or leave those samples out."
+)
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,9 @@ class NewSamples:
     table: sparse.csc_array
     feature_ids: np.ndarray
     covariates: list[Covariate]
-    # Where each stood in the input.
-    rows: np.ndarray
-    # These two cover all the samples that were given.
+    # These two cover all the samples that were given. Those that lack a covariate are dropped.
     index: SampleIndex
-    ids: np.ndarray
-    # For each reason, where the samples that lack a covariate stood.
-    left_out: dict[str, list[int]]
+    usable: SampleFilter
 
     @classmethod
     def read(
@@ -50,33 +51,24 @@ class NewSamples:
         _check_table(model, table, feature_ids)
 
         names = np.arange(index.size) if sample_ids is None else np.asarray(sample_ids)
-        usable, columns = np.ones(index.size, bool), []
-        left_out: dict[str, list[int]] = {}
-        for coding, given in zip(model.encoder.codings, _named(model, covariates), strict=True):
+        usable, codings = SampleFilter(names, remedy=_FILL_IN), model.encoder.codings
+        columns = []
+        for coding, given in zip(codings, _named(model, covariates), strict=True):
             aligned = index.align(given, coding.name)
+            usable.drop(aligned.absent, NOT_IN_METADATA)
             columns.append(Column.read(aligned.values, coding.name).without_sentinels())
-            blank = f"No value for '{coding.name}'"
-            for reason, lacks in [(NOT_IN_METADATA, aligned.absent), (blank, columns[-1].missing)]:
-                if (lacks & usable).any():
-                    left_out.setdefault(reason, []).extend(np.flatnonzero(lacks & usable).tolist())
-                    usable &= ~lacks
-        if not usable.any():
-            raise lacks_covariates(left_out, names)
-        rows = np.flatnonzero(usable)
-        pairs = zip(model.encoder.codings, columns, strict=True)
-        sources = [_coded(coding, column.subset(rows)) for coding, column in pairs]
-        return cls(take(table, rows), feature_ids, sources, rows, index, names, left_out)
+        usable.drop_blanks(*columns)
+        pairs = zip(codings, columns, strict=True)
+        sources = [_coded(coding, column.subset(usable.rows)) for coding, column in pairs]
+        return cls(take(table, usable.rows), feature_ids, sources, index, usable)
+
+    def check_none_left_out(self) -> None:
+        if left_out := self.usable.left_out:
+            causes = " ".join(f"{reason}: {quote_some(ids)}." for reason, ids in left_out.items())
+            raise InputError(f"{causes} {_FILL_IN}")
 
     def predict(self, model: SignatureModel) -> Predictions:
         return model.predict(self.table, self.feature_ids, self.covariates)
-
-
-def lacks_covariates(left_out: dict[str, list[int]], ids: np.ndarray) -> InputError:
-    causes = " ".join(f"{reason}: {quote_some(ids[rows])}." for reason, rows in left_out.items())
-    return InputError(
-        f"The model needs every covariate of each sample. {causes} Fill in the values, or leave "
-        "those samples out."
-    )
 
 
 def read_true_outcome(

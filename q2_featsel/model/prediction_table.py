@@ -22,18 +22,19 @@ def prediction_table(model: SignatureModel, samples: NewSamples) -> pd.DataFrame
         columns["above_threshold"] = np.where(found.above_threshold, "yes", "no").astype(object)
     if model.encoder.kept:
         columns |= _columns(model, found.covariates, COVARIATES_ALONE)
-    table = pd.DataFrame(columns, samples.rows)
+    usable = samples.usable
+    table = pd.DataFrame(columns, usable.rows)
     if EMPTY_SAMPLE in found.unlike:
-        table = table[~found.unlike[EMPTY_SAMPLE]].reindex(samples.rows)
+        table = table[~found.unlike[EMPTY_SAMPLE]].reindex(usable.rows)
 
-    cautions = np.full(len(samples.ids), NO_CAUTION, dtype=object)
+    cautions = np.full(len(usable.ids), NO_CAUTION, dtype=object)
     # A sample shows one caution. Writing in reverse lets the first, gravest reason win.
     for reason, unlike in reversed(found.unlike.items()):
-        cautions[samples.rows[unlike]] = reason
-    for reason, rows in samples.left_out.items():
+        cautions[usable.rows[unlike]] = reason
+    for reason, rows in usable.dropped.items():
         cautions[rows] = reason
     table = table.assign(coverage=found.coverage).reindex(np.arange(len(cautions)))
-    return table.assign(caution=cautions).set_axis(samples.ids)
+    return table.assign(caution=cautions).set_axis(usable.ids)
 
 
 def column_names(model: SignatureModel, prefix: str) -> list[str]:

@@ -130,7 +130,7 @@ def take_in(
     )
     usable.drop(np.any([each.absent for each in all_columns], axis=0), NOT_IN_METADATA)
     label_column = columns.pop("outcome")
-    usable.drop(label_column.missing, f"No value for '{label_column.name}'")
+    usable.drop_blanks(label_column)
     if not keep_empty:
         # Negative values could cancel out in a total.
         usable.drop(sample_totals(abs(table) if real_valued else table) == 0, EMPTY_SAMPLE)
@@ -138,8 +138,7 @@ def take_in(
     unfiltered, chosen = read_outcome(
         label_column, usable.rows, outcome, named, whole_numbers_are_classes
     )
-    for column in [*columns.values(), *covariate_columns]:
-        usable.drop(column.missing, f"No value for '{column.name}'")
+    usable.drop_blanks(*columns.values(), *covariate_columns)
     usable.drop(~chosen, "Not in the chosen classes")
 
     checked = unfiltered.subset(usable.rows)

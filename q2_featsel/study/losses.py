@@ -5,14 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from q2_featsel.errors import InputError
+from q2_featsel.study.columns import Column
 from q2_featsel.study.record import Loss
 
 
 class SampleFilter:
     """The rows of the input that are still in, and why each of the others is out."""
 
-    def __init__(self, ids: np.ndarray, order: np.ndarray) -> None:
-        self.ids, self.rows = ids, order
+    def __init__(
+        self,
+        ids: np.ndarray,
+        order: np.ndarray | None = None,
+        remedy: str = "Check the table and the columns chosen.",
+    ) -> None:
+        """`remedy` ends the error that is raised when no sample is left."""
+        self.ids, self.remedy = ids, remedy
+        self.rows = np.arange(len(ids)) if order is None else order
         self.dropped: dict[str, np.ndarray] = {}
 
     def drop(self, unusable: np.ndarray, reason: str) -> None:
@@ -22,9 +30,11 @@ class SampleFilter:
             self.dropped[reason], self.rows = self.rows[unusable], self.rows[~unusable]
         if not len(self.rows):
             counts = "; ".join(f"{why}: {len(rows):,}" for why, rows in self.dropped.items())
-            raise InputError(
-                f"No sample is left to analyse ({counts}). Check the table and the columns chosen."
-            )
+            raise InputError(f"No sample is left to analyse ({counts}). {self.remedy}")
+
+    def drop_blanks(self, *columns: Column) -> None:
+        for column in columns:
+            self.drop(column.missing, f"No value for '{column.name}'")
 
     @property
     def left_out(self) -> dict[str, list[str]]:

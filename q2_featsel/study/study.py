@@ -69,7 +69,7 @@ class Study:
         """Without the samples of these masks, each listed under the first reason that it has."""
         if not any(mask.any() for mask in unusable.values()):
             return self
-        usable = SampleFilter(self.sample_ids, np.arange(len(self.rows)))
+        usable = SampleFilter(self.sample_ids)
         for reason, mask in unusable.items():
             usable.drop(mask, reason)
         outcome, cohorts = self.outcome, self.design.cohorts
