@@ -142,7 +142,8 @@ def test_copies_of_a_subject_do_not_narrow_the_intervals(view, tmp_path):
         return rows["high"] - rows["low"]
 
     true, expected = written(once), written(copied, groups=groups)
-    assert (written(copied) / true).median() == pytest.approx(0.5, abs=0.1)
+    with pytest.raises(ValueError, match="repeat the values of another"):
+        written(copied)
     np.testing.assert_allclose(expected, true, rtol=0.1)
 
     # The details bring the groups with them.

@@ -68,7 +68,10 @@ def test_the_report_agrees_with_the_table(view):
 def test_a_wide_heatmap_pools_samples_within_classes(tmp_path):
     once = study()
     ids = [f"s{i:03}" for i in range(450)]
-    inputs = Inputs(*(pd.concat([part] * 5).set_axis(ids) for part in (once.counts, once.labels)))
+    counts, labels = (pd.concat([part] * 5).set_axis(ids) for part in (once.counts, once.labels))
+    # Exact copies would be refused.
+    counts.iloc[:, -1] += np.arange(450) // 90
+    inputs = Inputs(counts, labels)
     importance, details = inputs.select(mutual_info, n_features=4)
     report(tmp_path, inputs.table, importance, details, inputs.metadata)
     cells = pd.read_csv(tmp_path / "data" / "heatmap.tsv", sep="\t")
