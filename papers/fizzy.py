@@ -10,6 +10,7 @@ import pandas as pd
 
 from papers import published
 from papers.run import Run, described, select
+from q2_featsel.methods.views import find_markers
 from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Selector, importance_by_rank
 from q2_featsel.selectors.forest import ForestSelector
@@ -23,7 +24,6 @@ from q2_featsel.study.taxonomy import lineages, name_features, named_taxa
 from q2_featsel.visualizers.pages.performance import run_time_figure
 from q2_featsel.visualizers.pages.report import write_differences
 from q2_featsel.visualizers.parts import Links, Paragraph, Part, Table
-from q2_featsel.visualizers.signature import Markers
 from q2_featsel.wording import count
 
 DIET, METAHIT, CAPORASO = "agp-diet", "metahit-kegg", "caporaso-oral"
@@ -178,7 +178,7 @@ def _differences_table(study: Study, ranking: list[str], taxonomy: pd.Series | N
 
 def _differences_page(run: Run, study: Study, ranker: Selector, ranking: list[str]) -> Links:
     importance = pd.DataFrame({"importance": importance_by_rank(len(ranking))}, ranking)
-    markers = Markers.find(study, importance, run.taxonomy(DIET))
+    markers = find_markers(study, importance, run.taxonomy(DIET), N_SHOWN)
     folder, address = run.page("fizzy-figure-2")
     write_differences(folder, markers, ranker.record_, N_SHOWN)
     return Links({f"Fizzy’s Fig. 2: the largest differences in JMI’s first {N_RANKED}": address})

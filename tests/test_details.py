@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import qiime2
+from scipy import stats
 from sklearn.exceptions import NotFittedError
 
 from q2_featsel import LassoSelector, LefseSelector, MutualInfoSelector, NPFSSelector
@@ -147,6 +148,15 @@ def test_a_run_that_selects_nothing_says_what_it_could_have_found(design):
     assert 1.2 < read.run.detectable.fold_change < 1.6
     assert qiime2.Metadata(read.features).id_count == 38
     assert LassoSelector().fit(table, labels).get_details().run.detectable is None
+
+
+def test_the_detectable_fold_change_is_near_that_of_a_t_test():
+    """With normal logarithms, ranks lose little. The t-test gets Bonferroni's correction."""
+    table, labels = planted(n=600)
+    reach = NPFSSelector().fit(table.iloc[:, 2:], labels).get_details().run.detectable
+    error = 0.7 * np.sqrt(4 / (0.7 * 600))
+    expected = error * (stats.norm.isf(0.025 / 37) + stats.norm.ppf(0.8))
+    assert 1 < np.log2(reach.fold_change) / expected < 1.3
 
 
 @pytest.mark.parametrize(

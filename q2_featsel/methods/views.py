@@ -18,6 +18,7 @@ from q2_featsel.types.importance import ImportanceTable
 
 if TYPE_CHECKING:
     from q2_featsel.study.study import Study
+    from q2_featsel.visualizers.signature import Markers
 
 DIFFERENCES_SHOWN = 15
 
@@ -38,7 +39,7 @@ def abundance_differences(
 ) -> None:
     from q2_featsel.preprocessing.preparation import choose_rows
     from q2_featsel.visualizers.pages.report import write_differences
-    from q2_featsel.visualizers.signature import Markers, is_study_of
+    from q2_featsel.visualizers.signature import is_study_of
 
     if details is None:
         study = read_study(
@@ -59,7 +60,7 @@ def abundance_differences(
         _check_same_values(study, details)
         recorded = details.features
     raw = details is not None and _took_raw_values(details)
-    markers = Markers.find(study, importance, taxonomy, recorded, raw)
+    markers = find_markers(study, importance, taxonomy, n_features, raw, recorded)
     write_differences(output_dir, markers, details.run if details else None, n_features)
 
 
@@ -73,8 +74,9 @@ def report(
     taxonomy: pd.Series = None,
     groups: qiime2.MetadataColumn = None,
 ) -> None:
+    from q2_featsel.stats.distributions import distributions
     from q2_featsel.visualizers.pages.report import write_report
-    from q2_featsel.visualizers.signature import Markers, is_study_of
+    from q2_featsel.visualizers.signature import is_study_of, sample_times
 
     _check_same_run(importance, details)
     study = _study_of_run(table, metadata, groups, details)
@@ -88,8 +90,10 @@ def report(
         from q2_featsel.evaluation.comparison import check_same_method
 
         check_same_method(scores, details.run)
-    markers = Markers.find(study, importance, taxonomy, details.features, _took_raw_values(details))
-    write_report(output_dir, markers, details, scores, taxonomy, DIFFERENCES_SHOWN)
+    raw = _took_raw_values(details)
+    markers = find_markers(study, importance, taxonomy, DIFFERENCES_SHOWN, raw, details.features)
+    spread = distributions(study, markers.statistics.values, sample_times(details.run, study))
+    write_report(output_dir, markers, spread, details, scores, taxonomy, DIFFERENCES_SHOWN)
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:
@@ -151,6 +155,22 @@ def annotate(
     features = with_names(read_signature(importance, n_features), taxonomy)
     found = enrichment(terms, features.index, eligible)
     write_annotation(output_dir, features, found, details.run if details else None)
+
+
+def find_markers(
+    study: "Study",
+    importance: pd.DataFrame,
+    taxonomy: pd.Series | None,
+    n_shown: int,
+    raw: bool = False,
+    recorded: pd.DataFrame | None = None,
+) -> "Markers":
+    """The selected features in a study, with the statistics that pages show of them."""
+    from q2_featsel.stats.marker_statistics import marker_statistics
+    from q2_featsel.visualizers.signature import Markers, ids_in_table
+
+    statistics = marker_statistics(study, ids_in_table(importance, study), n_shown, raw, recorded)
+    return Markers.named(study, importance, statistics, taxonomy)
 
 
 def _took_raw_values(details: Details) -> bool:

@@ -45,9 +45,9 @@ class PendingDetails:
         """The record, with the covariates' ties and, after a fruitless test, the study's reach."""
         study, record, detectable = self.prepared.given, self.record, None
         if record.tested and not record.n_selected:
-            tested = self._effects.abundances.of(self.eligible)
+            normalised, fdr = self.prepared.normalised, record.settings.get("fdr")
             detectable = detectable_effects(
-                tested, self._effects.design, record.settings.get("fdr")
+                normalised, self.eligible, fdr, self.prepared.seed, self.n_jobs
             )
         ties = covariate_ties(study.outcome, study.design)
         return replace(record, covariate_ties=ties, detectable=detectable)

@@ -32,6 +32,8 @@ class Associations:
     ----------
     log_bayes_factors, p_values, q_values : ndarray
         One for each feature.
+    largest_permuted : ndarray
+        The largest log Bayes factor of any feature, in each permutation.
     global_statistics : ndarray
         Of the table as a whole: the real outcome's first, then each permutation's.
     null_share : float
@@ -41,6 +43,7 @@ class Associations:
     log_bayes_factors: np.ndarray
     p_values: np.ndarray
     q_values: np.ndarray
+    largest_permuted: np.ndarray
     global_statistics: np.ndarray
     null_share: float
 
@@ -175,6 +178,7 @@ class TwoPartTest:
             real,
             p_values,
             np.maximum(q_values, p_values),
+            statistics[-1, 1:],
             _combined(statistics),
             null_share,
         )

@@ -1,31 +1,90 @@
 """How features are spread over groups of samples."""
 
-from collections.abc import Sequence
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from q2_featsel.study.covariates import members, varies_within
 from q2_featsel.study.outcome import quantile_levels
+from q2_featsel.study.study import Study
 
-_N_PERIODS = 5
+_N_PERIODS, _N_QUARTERS = 5, 4
+# These bound a page's size, whatever the numbers of samples, classes and markers.
+_MOST_BOXES, _MOST_POOLED_MARKERS, _MOST_POOLS, MOST_TRACED_MARKERS = 1000, 30, 200, 6
 QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
-def present_quantiles(values: sparse.csc_array, codes: np.ndarray) -> pd.DataFrame:
-    """Summarise each feature in each group, over the samples that have it.
+@dataclass(frozen=True)
+class Distributions:
+    """Summaries of the first markers, in bands: the classes, or the quarters of a number.
+
+    Attributes
+    ----------
+    bands : ndarray of int
+        Each sample's.
+    quantiles : DataFrame
+        `feature` and `group` as positions; `samples`, `present`, `prevalence`, and the `QUANTILES`
+        of the samples that have the feature.
+    pools : list of ndarray
+        Runs of samples from one band, in the order of the outcome.
+    pool_means : ndarray of pools by markers
+    subject_means : DataFrame or None
+        By subject and class, where subjects change class. It has a column for each marker.
+    period_medians : DataFrame or None
+        By band and median time, in successive periods that hold about equally many samples.
+    """
+
+    bands: np.ndarray
+    quantiles: pd.DataFrame
+    pools: list[np.ndarray]
+    pool_means: np.ndarray
+    subject_means: pd.DataFrame | None
+    period_medians: pd.DataFrame | None
+
+
+def distributions(
+    study: Study, values: sparse.csc_array, times: np.ndarray | None
+) -> Distributions:
+    """Summarise how the markers are spread over the samples.
 
     Parameters
     ----------
-    values : sparse matrix of samples by features
-    codes : ndarray of int
-        Each sample's group, from 0.
+    study : Study
+    values : sparse matrix of samples by markers
+    times : ndarray or None
 
     Returns
     -------
-    DataFrame
-        `feature` and `group` as positions; `samples`, `present`, `prevalence` and `QUANTILES`.
+    Distributions
     """
+    outcome, subjects = study.outcome, study.design.units
+    bands = outcome.levels(_N_QUARTERS)
+    quantiles = _present_quantiles(values[:, : _MOST_BOXES // (bands.max() + 1)], bands)
+
+    # Not sorted by abundance within a band: that would draw a trend into any noise.
+    samples = np.lexsort((subjects, outcome.values))
+    pool_size = math.ceil(len(samples) / _MOST_POOLS)
+    pools = [
+        pool
+        for rows in members(bands[samples])
+        for pool in np.array_split(samples[rows], math.ceil(len(rows) / pool_size))
+    ]
+    first = values[:, :_MOST_POOLED_MARKERS].toarray()
+    pool_means = np.array([first[rows].mean(axis=0) for rows in pools])
+
+    traced, means, medians = pd.DataFrame(first[:, :MOST_TRACED_MARKERS]), None, None
+    if outcome.classes and varies_within(outcome.values, subjects):
+        means = traced.groupby([subjects, bands]).mean()
+    if times is not None:
+        periods = traced.assign(time=times).groupby([bands, quantile_levels(times, _N_PERIODS)])
+        medians = periods.median().droplevel(1).set_index("time", append=True)
+    return Distributions(bands, quantiles, pools, pool_means, means, medians)
+
+
+def _present_quantiles(values: sparse.csc_array, codes: np.ndarray) -> pd.DataFrame:
     sizes, cells = np.bincount(codes), values.tocoo()
     shape = values.shape[1], len(sizes)
     feature, group = np.indices(shape).reshape(2, -1)
@@ -36,63 +95,3 @@ def present_quantiles(values: sparse.csc_array, codes: np.ndarray) -> pd.DataFra
     found["present"] = boxes.size().reindex(found.index, fill_value=0)
     found["prevalence"] = found["present"] / found["samples"]
     return found.assign(**{name: boxes.quantile(at) for name, at in QUANTILES.items()})
-
-
-def group_means(values: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
-    """Average each feature over each group of samples.
-
-    Parameters
-    ----------
-    values : ndarray of samples by features
-    groups : sequence of ndarray
-        The rows of each.
-
-    Returns
-    -------
-    ndarray of groups by features
-    """
-    return np.array([values[rows].mean(axis=0) for rows in groups])
-
-
-def subject_means(
-    values: np.ndarray, subjects: np.ndarray, codes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Average each subject's samples in each class.
-
-    Parameters
-    ----------
-    values : ndarray of samples by features
-    subjects, codes : ndarray of int
-        Each sample's subject and class.
-
-    Returns
-    -------
-    subjects, codes, means : ndarray
-        A row for each combination that has a sample.
-    """
-    means = pd.DataFrame(values).groupby([subjects, codes]).mean()
-    subjects, codes = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
-    return subjects, codes, means.to_numpy()
-
-
-def running_medians(
-    values: np.ndarray, times: np.ndarray, codes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each class's medians in successive periods, which hold about equally many samples.
-
-    Parameters
-    ----------
-    values : ndarray of samples by features
-    times : ndarray
-    codes : ndarray of int
-        Each sample's class.
-
-    Returns
-    -------
-    times, codes, medians : ndarray
-        A row for each class in each period, at its median time.
-    """
-    periods = quantile_levels(times, _N_PERIODS)
-    medians = pd.DataFrame(np.c_[times, values]).groupby([codes, periods]).median()
-    found = medians.to_numpy()
-    return found[:, 0], medians.index.get_level_values(0).to_numpy(), found[:, 1:]

@@ -1,91 +1,112 @@
-"""How large an effect a study could have found."""
+"""How large an effect a study could have found, from effects implanted in its own features."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import sparse
 
-from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effects import Z_95, Abundances, estimate_effects
+from q2_featsel.preprocessing.normalisation import Normalised
+from q2_featsel.runtime import random_stream
+from q2_featsel.stats.association import GLOBAL_LEVEL, TwoPartTest
+from q2_featsel.stats.effect_design import outcome_terms
 from q2_featsel.stats.records import Detectable
+from q2_featsel.study.covariates import varies_within
+from q2_featsel.study.study import Study
+from q2_featsel.study.tables import as_columns
 
 POWER = 0.8
-_Z_POWER = special.ndtri(POWER)
-# A lone marker must pass the global test, whose level this is, on its own.
-_LEVEL = 0.05
-_N_TYPICAL = 25
-# Within subjects, changes in abundance and in presence that were implanted in HMP2 had to be this
-# much larger than the errors promised.
-_WITHIN_SUBJECTS = 1.35, 1.6
-# The correlation of normal scores with two equal classes that they separate completely.
-_SEPARATED = np.sqrt(2 / np.pi)
+_N_FEATURES = 25
+_N_PERMUTATIONS = 199
+_LOG2_FOLD_CHANGES = np.r_[0, np.geomspace(1 / 8, 16, 11)]
+_PREVALENCE_DIFFERENCES = np.r_[0, np.geomspace(1 / 16, 1, 7)]
 
 
 def detectable_effects(
-    abundances: Abundances, design: EffectDesign, fdr: float | None
+    normalised: Normalised, tested: np.ndarray, fdr: float | None, seed: int, n_jobs: int = 1
 ) -> Detectable:
-    """The effects that one marker needs, to be found by a test of each feature.
+    """The effects that a lone marker needs, to be found by the two-part test.
 
-    Standard errors are those of the table's own features, so they allow for the design.
+    The features that are present in nearest half of the samples get effects of rising size, once
+    upward and once downward. They count as found when their Bayes factor would pass the global
+    test. So the answer allows for the design, and for the features' spread, as the test does.
 
     Parameters
     ----------
-    abundances : Abundances
-        The features that were tested.
-    design : EffectDesign
+    normalised : Normalised
+    tested : ndarray
+        Positions in the study's table.
     fdr : float or None
+    seed, n_jobs : int
 
     Returns
     -------
     Detectable
     """
-    table, tested = abundances.table, abundances.columns
+    study, rng = normalised.study, random_stream(seed, "power")
+    table, design, outcome = study.table, study.design, study.outcome
     prevalences = np.diff(table.indptr)[tested] / table.shape[0]
-    typical = np.argsort(np.abs(prevalences - 0.5), kind="stable")[:_N_TYPICAL]
-    prevalences = prevalences[typical, None]
-    # Like the test, this gives units no intercepts of their own.
-    as_tested = replace(design, within=False)
-    fold_change, odds_ratio = estimate_effects(abundances.of(tested[typical]), as_tested)
-
-    level = min(fdr or _LEVEL, _LEVEL) / len(tested)
-    prevalence, n_units = float(np.median(prevalences)), int(design.units[-1]) + 1
-    n_present = prevalence * len(design.rows)
-    n_present = n_present if design.within else min(n_present, n_units)
-    most = _SEPARATED if np.isin(design.terms[:, -1], (0, 1)).all() else 1.0
-    # Features differ in spread, and the wide ones lose more power than the narrow ones gain.
-    for_abundance, for_presence = _WITHIN_SUBJECTS if design.within else (1.0, 1.0)
-    abundance_error = _error_quantile(for_abundance * fold_change.margin, 0.75)
-    at_one_half = for_presence * odds_ratio.margin * np.sqrt(prevalences * (1 - prevalences)) / 2
-    presence_error = _error_quantile(at_one_half, 0.5)
-    return Detectable(
-        POWER,
-        len(tested),
-        n_units,
-        prevalence,
-        abundance_error and _fold_change(abundance_error, level, n_present, most),
-        presence_error and _prevalence_difference(presence_error, level),
+    typical = np.argsort(np.abs(prevalences - 0.5), kind="stable")[:_N_FEATURES]
+    values = table[:, tested[typical]].toarray() / normalised.size_factors[:, None]
+    found = Detectable(
+        POWER, len(tested), design.n_units, float(np.median(prevalences[typical])), None, None
     )
+    values = values[:, values.any(axis=0)]
+    if not values.size or values.min() < 0:  # Negative values have neither ratios nor absences.
+        return found
+
+    bound = _evidence_needed(normalised, tested, fdr, seed, n_jobs)
+    # The first class after the reference against the rest, or a number in standard deviations.
+    exposure = outcome_terms(outcome)[:, :1] - (0.5 if outcome.classes else 0)
+    exposure = np.repeat(np.c_[exposure, -exposure], values.shape[1], axis=1)
+    values = np.tile(values, 2)
+    if table.data.min() < table.data.max():  # Otherwise the table records presence alone.
+        scaled = (values * 2 ** (size * exposure) for size in _LOG2_FOLD_CHANGES)
+        size = _size_needed(study, scaled, _LOG2_FOLD_CHANGES, bound)
+        found = replace(found, fold_change=None if size is None else 2**size)
+    if not values.all():
+        # A sample that gains the feature gets the value of one that has it.
+        gained = np.column_stack([rng.choice(each[each > 0], len(each)) for each in values.T])
+        filled, places = np.where(values > 0, values, gained), _presence_places(study, values, rng)
+        cut = (filled * (places < 0.5 + size * exposure) for size in _PREVALENCE_DIFFERENCES)
+        size = _size_needed(study, cut, _PREVALENCE_DIFFERENCES, bound)
+        found = replace(found, prevalence_difference=size)
+    return found
 
 
-def _fold_change(error: float, level: float, n_present: float, most: float) -> float | None:
-    """A rank test's correlation cannot pass `most`, however large the effect.
-
-    The threshold has two degrees of freedom, since the test looks at presence first.
-    """
-    needed = np.sqrt(special.chdtri(2, level) / n_present)
-    if needed >= most:
-        return None
-    standardised = most * np.arctanh(needed / most) + _Z_POWER / np.sqrt(n_present)
-    return float(2 ** (standardised * np.sqrt(n_present) * error))
-
-
-def _prevalence_difference(error: float, level: float) -> float | None:
-    """Solves d = error * (threshold + z * sqrt(1 - d^2)): far from one half, less is chance."""
-    least, spread = error * np.sqrt(special.chdtri(1, level)), (_Z_POWER * error) ** 2
-    if least >= 1:
-        return None
-    return float((least + np.sqrt(spread * (1 + spread - least**2))) / (1 + spread))
+def _evidence_needed(
+    normalised: Normalised, tested: np.ndarray, fdr: float | None, seed: int, n_jobs: int
+) -> float:
+    """The log Bayes factor with which one feature passes the global test, and the `fdr`."""
+    study = normalised.study
+    test = TwoPartTest(
+        study.table, study.design, study.outcome, normalised.size_factors, n_jobs, tested
+    )
+    null = test.permute(_N_PERMUTATIONS, seed)
+    # The global statistic is -log10 of the smallest of several p-values. That of the largest
+    # Bayes factor is one of them, and so must be smaller than the global test's level.
+    level = 10 ** -np.quantile(null.global_statistics[1:], 1 - GLOBAL_LEVEL)
+    return float(np.quantile(null.largest_permuted, 1 - min(level, fdr or level)))
 
 
-def _error_quantile(margins: np.ndarray, share: float) -> float | None:
-    return float(np.quantile(margins[margins > 0], share) / Z_95) if (margins > 0).any() else None
+def _presence_places(study: Study, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Uniform numbers that are lowest where a feature is present, to cut at any prevalence."""
+    present = values > 0
+    draws, share = rng.random(present.shape), present.mean(axis=0)
+    if not varies_within(study.outcome.values, study.design.units):
+        draws = draws[study.design.units]  # A subject gains or loses the feature as a whole.
+    return np.where(present, draws * share, share + draws * (1 - share))
+
+
+def _size_needed(
+    study: Study, versions: Iterable[np.ndarray], sizes: np.ndarray, bound: float
+) -> float | None:
+    """The effect at which `POWER` of the features reach the bound. Each size has a version."""
+    table = as_columns(sparse.hstack([as_columns(values) for values in versions]))
+    test = TwoPartTest(table, study.design, study.outcome)
+    evidence = test.log_bayes_factors().reshape(len(sizes), -1)
+    # The root of a log Bayes factor, like a z statistic, rises about in line with the effect.
+    roots = np.sqrt(np.maximum.accumulate(evidence.clip(0), axis=0))
+    needed = [np.interp(np.sqrt(max(bound, 0)), trial, sizes, right=np.inf) for trial in roots.T]
+    size = float(np.quantile(needed, POWER, method="higher"))
+    return size if np.isfinite(size) else None

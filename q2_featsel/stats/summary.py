@@ -65,29 +65,24 @@ class StudyEffects:
     ----------
     normalised : Normalised
     n_jobs : int
-
-    Attributes
-    ----------
-    abundances : Abundances
-    design : EffectDesign
     """
 
     def __init__(self, normalised: Normalised, n_jobs: int = 1) -> None:
         study = normalised.study
         self._study, self._labels = study, contrast_labels(study.outcome.classes)
-        self.abundances = Abundances(study.table, normalised.size_factors, np.arange(0), n_jobs)
+        self._abundances = Abundances(study.table, normalised.size_factors, np.arange(0), n_jobs)
         self.design = self._design(study.design.covariates)
 
     def adjusted(self, columns: np.ndarray) -> Columns:
         """The effect size with its direction, and then the fold change and the odds ratio."""
-        abundances = self.abundances.of(columns)
+        abundances = self._abundances.of(columns)
         overall = effect_sizes(abundances, self.design).columns(self._study.outcome.classes)
         return overall | self._named(estimate_effects(abundances, self.design))
 
     def unadjusted(self, columns: np.ndarray) -> Columns:
         """The fold change and the odds ratio without covariates and cohorts, but with groups."""
         design = self._design(self._study.design.covariates[:, :0])
-        return self._named(estimate_effects(self.abundances.of(columns), design), "unadjusted_")
+        return self._named(estimate_effects(self._abundances.of(columns), design), "unadjusted_")
 
     def by_cohort(self, columns: np.ndarray, given: Study) -> tuple[pd.DataFrame, Columns]:
         """The fold change and odds ratio within each cohort, given the covariates, and pooled.
@@ -111,7 +106,7 @@ class StudyEffects:
         frames, effects = [], []
         for rows in members(cohorts.values):
             design = self._design(given.design.covariates, rows)
-            effects.append(estimate_effects(self.abundances.of(columns), design))
+            effects.append(estimate_effects(self._abundances.of(columns), design))
             inside = membership[rows]
             frame = {
                 "id": given.feature_ids[columns],

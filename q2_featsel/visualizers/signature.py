@@ -1,22 +1,15 @@
 """The selected features of an importance from any plugin, and their abundances in a study."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from q2_featsel.errors import InputError, quote_some
-from q2_featsel.preprocessing.preparation import prepare
-from q2_featsel.preprocessing.settings import PreparationSettings
-from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.intervals import rank_correlations
-from q2_featsel.stats.summary import StudyEffects, describe
+from q2_featsel.stats.marker_statistics import MarkerStatistics
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import relative_abundance
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.parts import Table
 from q2_featsel.wording import count
@@ -59,9 +52,9 @@ def feature_table(
     A feature is called what the figures call it. On the page, its id and lineage then come last,
     where they take no room from the numbers.
     """
-    telling = name_columns(features)
-    data = features[["id", "rank", *telling]].rename(columns=FEATURE_HEADINGS).join(numbers)
-    quiet = ["Lineage", "Feature ID"] if "label" in telling else ["Lineage"]
+    names = name_columns(features)
+    data = features[["id", "rank", *names]].rename(columns=FEATURE_HEADINGS).join(numbers)
+    quiet = ["Lineage", "Feature ID"] if "label" in names else ["Lineage"]
     return Table(name, title, data, caption, quiet=quiet, **options)
 
 
@@ -81,6 +74,13 @@ def taxonomy_cautions(features: pd.DataFrame, taxonomy: pd.Series | None) -> lis
     ]
 
 
+def ids_in_table(importance: pd.DataFrame, study: Study) -> pd.Index:
+    """The selected features that the study's table holds, best first."""
+    selected, in_table = read_signature(importance).index, pd.Index(study.feature_ids)
+    _check_table(importance.index, selected, in_table)
+    return selected[selected.isin(in_table)]
+
+
 @dataclass(frozen=True)
 class Markers:
     """The selected features that a study's table holds, best first."""
@@ -88,53 +88,31 @@ class Markers:
     study: Study
     # By id: rank, importance and names; then the columns of the details.
     features: pd.DataFrame
-    # Samples by markers: relative abundances, unless the run took raw values.
-    values: sparse.csc_array
-    relative: bool
+    statistics: MarkerStatistics
     cautions: list[str]
 
     @classmethod
-    def find(
+    def named(
         cls,
         study: Study,
         importance: pd.DataFrame,
+        statistics: MarkerStatistics,
         taxonomy: pd.Series | None,
-        recorded: pd.DataFrame | None = None,
-        raw: bool = False,
     ) -> "Markers":
-        """`recorded` are the details of a run on this study, which spare estimating effects."""
-        signature, in_table = read_signature(importance), pd.Index(study.feature_ids)
-        _check_table(importance.index, signature.index, in_table)
-        present = signature.index.isin(in_table)
-        features = with_names(signature[present], taxonomy)
-        columns = in_table.get_indexer(features.index)
-        if recorded is not None:
-            found = dict(recorded.loc[features.index].drop(columns="rank").items())
-        else:
-            settings = PreparationSettings(
-                abundance="raw" if raw else "auto", depth_correction="none"
-            )
-            found = StudyEffects(prepare(study, settings, 0).normalised).adjusted(columns)
-        found |= {name: values[columns] for name, values in describe(study, raw).items()}
-        features = features.join(pd.DataFrame(found, features.index))
+        signature = read_signature(importance)
+        present = signature.index.isin(statistics.columns.index)
+        features = with_names(signature[present], taxonomy).join(statistics.columns)
         cautions = taxonomy_cautions(features, taxonomy)
         if not present.all():
             cautions.append(
                 f"The table lacks {count((~present).sum(), 'selected feature')}, not shown here: "
                 f"{quote_some(signature.index[~present])}."
             )
-        described = study.table if raw else relative_abundance(study.table)
-        return cls(study, features, described[:, columns], not raw, cautions)
+        return cls(study, features, statistics, cautions)
 
-    @cached_property
-    def correlations(self) -> np.ndarray:
-        return rank_correlations(self.values, self.study.outcome.values)
-
-    @cached_property
-    def within_groups(self) -> bool:
-        """Whether the effects compare each group's samples with each other."""
-        design = self.study.design
-        return EffectDesign.build(self.study.outcome, design.covariates[:, :0], design.units).within
+    @property
+    def relative(self) -> bool:
+        return self.statistics.relative
 
     @property
     def measure(self) -> str:
@@ -145,7 +123,13 @@ class Markers:
         return ".3p" if self.relative else ".3r"
 
     def dense(self, positions: np.ndarray | slice) -> np.ndarray:
-        return self.values[:, positions].toarray()
+        return self.statistics.values[:, positions].toarray()
+
+
+def sample_times(run: StudyRecord, study: Study) -> np.ndarray | None:
+    if run.samples.times is None:
+        return None
+    return pd.Series(run.samples.times, run.samples.ids)[study.sample_ids].to_numpy()
 
 
 def is_study_of(run: StudyRecord, study: Study) -> bool:

@@ -1,11 +1,9 @@
 """Fizzy's figure of differences in mean relative abundance, and the table under it."""
 
-from itertools import combinations
-
-import numpy as np
 import pandas as pd
 
-from q2_featsel.stats.intervals import N_RESAMPLES, correlation_intervals, difference_intervals
+from q2_featsel.stats.intervals import N_RESAMPLES
+from q2_featsel.stats.marker_statistics import MOST_CLASSES_PAIRED, largest_first
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
@@ -20,8 +18,6 @@ from q2_featsel.visualizers.parts import Figure, Hover, Section, Spec, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, feature_table
 from q2_featsel.wording import count, quoted
 
-# With more classes than this, each is compared with the reference only.
-MOST_CLASSES_PAIRED = 20
 _FEW_PAIRS = 10  # with more, the rows are kept short
 _NAMES = ["label", *FEATURE_HOVER]
 
@@ -34,45 +30,22 @@ def differences_section(markers: Markers, n_shown: int, adjusted: str) -> Sectio
     if markers.study.outcome.classes:
         figure = _difference_figure(markers, n_shown, adjusted)
         return Section(title, [figure, _class_table(markers)])
-    correlations = markers.correlations
-    figure = _correlation_figure(markers, correlations, n_shown, adjusted)
-    return Section(title, [figure, _number_table(markers, correlations)])
+    figure = _correlation_figure(markers, n_shown, adjusted)
+    return Section(title, [figure, _number_table(markers)])
 
 
-def _largest(effects: np.ndarray, most: int | None = None) -> np.ndarray:
-    return np.argsort(-np.abs(effects), kind="stable")[:most]
+def _largest_rows(markers: Markers) -> pd.DataFrame:
+    largest = markers.statistics.largest.reset_index(drop=True)
+    names = markers.features[_NAMES].iloc[largest.pop("marker")]
+    return names.reset_index(drop=True).join(largest)
 
 
-def _class_means(markers: Markers) -> np.ndarray:
-    columns = [f"mean:{label}" for label in markers.study.outcome.classes or ()]
-    return markers.features[columns].to_numpy().T
-
-
-def _difference_rows(markers: Markers, n_shown: int) -> pd.DataFrame:
-    design, codes = markers.study.design, markers.study.outcome.values
-    classes, means = markers.study.outcome.classes or (), _class_means(markers)
-    pairs = list(combinations(range(len(classes)), 2))
-    if len(classes) > MOST_CLASSES_PAIRED:
-        pairs = pairs[: len(classes) - 1]
-    tops = [_largest(means[other] - means[base], n_shown) for base, other in pairs]
-    ends = difference_intervals(design, markers.values, codes, dict(zip(pairs, tops, strict=True)))
-
-    rows = []
-    for (base, other), top, (low, high) in zip(pairs, tops, ends, strict=True):
-        rows.append(
-            markers.features.iloc[top][_NAMES].assign(
-                comparison=f"{classes[other]} versus {classes[base]}",
-                reference=classes[base],
-                other=classes[other],
-                reference_mean=means[base, top],
-                other_mean=means[other, top],
-                difference=means[other, top] - means[base, top],
-                low=low,
-                high=high,
-            )
-        )
-    found = pd.concat(rows)
-    return found if len(pairs) <= _FEW_PAIRS else rounded(found.drop(columns=["name", "lineage"]))
+def _difference_rows(markers: Markers) -> pd.DataFrame:
+    rows = _largest_rows(markers)
+    rows.insert(len(_NAMES), "comparison", rows["other"] + " versus " + rows["reference"])
+    if rows["comparison"].nunique() <= _FEW_PAIRS:
+        return rows
+    return rounded(rows.drop(columns=["name", "lineage"]))
 
 
 def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
@@ -101,7 +74,7 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
         "differences",
         f"Differences in mean {markers.measure}",
         _diverging_bars(axis, sides, colours("side", classes, legend=None)),
-        _difference_rows(markers, n_shown),
+        _difference_rows(markers),
         f"{caption} {_about_intervals(markers, adjusted)}",
         hover={**FEATURE_HOVER, **numbers},
         formats=dict.fromkeys(numbers, markers.format),
@@ -109,15 +82,9 @@ def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
     )
 
 
-def _correlation_figure(
-    markers: Markers, correlations: np.ndarray, n_shown: int, adjusted: str
-) -> Figure:
-    design, outcome = markers.study.design, markers.study.outcome
-    top = _largest(correlations, n_shown)
-    low, high = correlation_intervals(design, markers.dense(top), outcome.values)
-    rows = markers.features.iloc[top][_NAMES].assign(
-        outcome=outcome.name, correlation=correlations[top], low=low, high=high
-    )
+def _correlation_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
+    outcome, rows = markers.study.outcome, _largest_rows(markers)
+    rows.insert(len(_NAMES), "outcome", outcome.name)
     sides = [
         {"calculate": "datum.correlation > 0 ? 'rises' : 'falls'", "as": "side"},
         {"calculate": "'← Falls with ' + datum.outcome", "as": "left"},
@@ -159,12 +126,13 @@ def _units(markers: Markers) -> str:
 
 
 def _about_intervals(markers: Markers, adjusted: str) -> str:
-    return (
+    text = (
         f"Lines are 95% bootstrap intervals, from resampling {_units(markers)}. They are "
         "descriptive: they are not corrected for the selection."
-        + f" Unlike the selection, they are not adjusted for {adjusted}."
-        * bool(adjusted)
     )
+    if adjusted:
+        text += f" Unlike the selection, they are not adjusted for {adjusted}."
+    return text
 
 
 def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
@@ -207,7 +175,7 @@ def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
 
 
 def _class_table(markers: Markers) -> Table:
-    classes, means = markers.study.outcome.classes or (), _class_means(markers)
+    classes = markers.study.outcome.classes or ()
     numbers = pd.DataFrame(
         {
             f"{heading} in {label}": markers.features[f"{column}:{label}"]
@@ -217,29 +185,31 @@ def _class_table(markers: Markers) -> Table:
     )
     caption = f"Mean and standard deviation (SD) of {markers.measure} in each class"
     if len(classes) == 2:
-        numbers["Difference"] = means[1] - means[0]
+        numbers["Difference"] = markers.statistics.trends
         caption += f"; the difference is {classes[1]} minus {classes[0]}."
     else:
         caption += ", by the largest difference between two classes."
-    return _table(markers, numbers, np.ptp(means, axis=0), caption)
+    return _table(markers, numbers, caption)
 
 
-def _number_table(markers: Markers, correlations: np.ndarray) -> Table:
+def _number_table(markers: Markers) -> Table:
     numbers = markers.features[["mean", "sd"]].set_axis(["Mean", "SD"], axis=1)
     caption = (
         f"Mean and standard deviation (SD) of {markers.measure}, and its rank correlation with "
         f"{quoted(markers.study.outcome.name)}."
     )
-    return _table(markers, numbers.assign(Correlation=correlations), correlations, caption)
+    return _table(markers, numbers.assign(Correlation=markers.statistics.trends), caption)
 
 
-def _table(markers: Markers, numbers: pd.DataFrame, effects: np.ndarray, caption: str) -> Table:
+def _table(markers: Markers, numbers: pd.DataFrame, caption: str) -> Table:
+    if markers.relative:
+        caption += " The downloads hold proportions, not percentages."
     return feature_table(
         "features",
         f"Abundance of the {count(len(numbers), 'selected feature').removeprefix('1 ')}",
-        markers.features.iloc[_largest(effects)],
+        markers.features.iloc[largest_first(markers.statistics.trends)],
         rounded(numbers, 6),
-        caption + " The downloads hold proportions, not percentages." * markers.relative,
+        caption,
         formats=dict.fromkeys(numbers.columns, markers.format) | {"Correlation": ".2f"},
         n_rows=len(numbers),
     )

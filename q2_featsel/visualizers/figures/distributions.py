@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from q2_featsel.stats.distributions import QUANTILES, group_means, present_quantiles
+from q2_featsel.stats.distributions import QUANTILES, Distributions
+from q2_featsel.stats.marker_statistics import largest_first
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
@@ -20,9 +21,6 @@ from q2_featsel.visualizers.parts import Figure, Section, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, rank_ranges
 from q2_featsel.wording import first_of, quoted
 
-# These bound the page's size, whatever the numbers of samples, classes and markers.
-MOST_BOXES = 1000
-HEATMAP_ROWS, HEATMAP_COLUMNS = 30, 200
 SCATTER_PANELS, SCATTER_POINTS = 6, 500
 
 _BOXES_AT_ONCE = 48
@@ -30,13 +28,13 @@ _PANEL_ROOM = 316  # pixels, with the axis and the gap
 _RISING = ["#a6bddb", "#5a9bcb", "#1f66a5", "#0b2f5b"]
 
 
-def distributions_section(markers: Markers) -> Section:
-    parts = [] if markers.features.empty else [_boxes(markers)]
+def distributions_section(markers: Markers, spread: Distributions) -> Section:
+    parts = [] if markers.features.empty else [_boxes(markers, spread)]
     return Section("Distribution and prevalence", parts)
 
 
-def heatmap_section(markers: Markers) -> Section:
-    return Section("Heatmap", [] if markers.features.empty else [_heatmap(markers)])
+def heatmap_section(markers: Markers, spread: Distributions) -> Section:
+    return Section("Heatmap", [] if markers.features.empty else [_heatmap(markers, spread)])
 
 
 def scatter_section(markers: Markers) -> Section:
@@ -44,18 +42,17 @@ def scatter_section(markers: Markers) -> Section:
     return Section("Sample by sample", [_scatter(markers)] if wanted else [])
 
 
-def bands(outcome: Outcome) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each sample's class, or its quarter of a number; their names; their colours."""
-    codes = outcome.levels(len(_RISING))
+def band_legend(outcome: Outcome, codes: np.ndarray) -> tuple[list[str], list[str]]:
+    """The names and the colours of the classes, or of the quarters of a number."""
     if outcome.classes:
-        return codes, list(outcome.classes), PALETTE
+        return list(outcome.classes), PALETTE
     quarters = [outcome.values[codes == code] for code in range(codes.max() + 1)]
     for digits in range(3, 18):
         ends = [[f"{end:.{digits}g}" for end in (band.min(), band.max())] for band in quarters]
         names = [" to ".join(dict.fromkeys(pair)) for pair in ends]
         if len(set(names)) == len(names) and not any("e+" in name for name in names):
             break
-    return codes, names, _RISING
+    return names, _RISING
 
 
 def abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
@@ -69,19 +66,19 @@ def abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
     return {"type": "log", "domain": powers[[0, -1]]}, labels
 
 
-def _box_rows(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
-    features = markers.features.iloc[: MOST_BOXES // len(names)]
+def _box_rows(markers: Markers, spread: Distributions, names: list[str]) -> pd.DataFrame:
+    features = markers.features.iloc[: len(spread.quantiles) // len(names)]
     at_once = int(np.clip(_BOXES_AT_ONCE // len(names), 1, 15))
     named = features[["id", "label"]].assign(ranks=rank_ranges(features["rank"], at_once))
-    boxes = rounded(present_quantiles(markers.values[:, : len(features)], codes))
+    boxes = rounded(spread.quantiles)
     rows = named.iloc[boxes.pop("feature")].reset_index(drop=True)
     return rows.assign(group=np.array(names, object)[boxes.pop("group")]).join(boxes)
 
 
-def _boxes(markers: Markers) -> Figure:
+def _boxes(markers: Markers, spread: Distributions) -> Figure:
     outcome = markers.study.outcome
-    codes, names, palette = bands(outcome)
-    data = _box_rows(markers, codes, names)
+    names, palette = band_legend(outcome, spread.bands)
+    data = _box_rows(markers, spread, names)
     title = None if outcome.classes else outcome.name
     colour = colours("group", names, palette, title=title)
     offset = category("group", scale={"domain": names, "paddingInner": 0.2, "paddingOuter": 0.6})
@@ -136,8 +133,8 @@ def _boxes(markers: Markers) -> Figure:
     )
 
 
-def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.DataFrame:
-    study, features = markers.study, markers.features.iloc[:HEATMAP_ROWS]
+def _heatmap_cells(markers: Markers, spread: Distributions, names: list[str]) -> pd.DataFrame:
+    study, features = markers.study, markers.features.iloc[: spread.pool_means.shape[1]]
     toward = (
         features["higher_in"].map({name: code for code, name in enumerate(names)})
         if study.outcome.classes
@@ -145,34 +142,27 @@ def _heatmap_cells(markers: Markers, codes: np.ndarray, names: list[str]) -> pd.
     )
     order = np.argsort(toward.to_numpy(float), kind="stable")
 
-    # Not sorted by abundance within a class: that would draw a trend into any noise.
-    samples = np.lexsort((study.design.units, study.outcome.values))
-    per_column = -(-len(samples) // HEATMAP_COLUMNS)
-    pools = [
-        pool
-        for code in range(len(names))
-        for members in [samples[codes[samples] == code]]
-        for pool in np.array_split(members, -(-len(members) // per_column))
-    ]
-    firsts, sizes = [pool[0] for pool in pools], np.array(list(map(len, pools)))
-    columns = pd.DataFrame({"group": np.array(names, object)[codes[firsts]]})
-    columns["samples"] = study.sample_ids[firsts] + [
-        f" and {n} more" * bool(n) for n in (sizes - 1).tolist()
+    firsts = [pool[0] for pool in spread.pools]
+    sizes = np.array([len(pool) for pool in spread.pools])
+    columns = pd.DataFrame({"group": np.array(names, object)[spread.bands[firsts]]})
+    columns["samples"] = [
+        f"{first} and {size - 1} more" if size > 1 else first
+        for first, size in zip(study.sample_ids[firsts], sizes, strict=True)
     ]
     columns["start"], columns["end"] = np.cumsum(sizes) - sizes, np.cumsum(sizes)
     cells = columns.merge(features[["label"]].iloc[order], how="cross")
     cells["label"] = pd.Categorical(cells["label"], features["label"].iloc[order])
-    cells["abundance"] = group_means(markers.dense(order), pools).ravel()
+    cells["abundance"] = spread.pool_means[:, order].ravel()
     # Empty cells are not drawn, but the first row also carries the strip of classes.
     return rounded(cells[(cells["abundance"] != 0) | (cells["label"] == cells["label"][0])])
 
 
-def _heatmap(markers: Markers) -> Figure:
+def _heatmap(markers: Markers, spread: Distributions) -> Figure:
     outcome = markers.study.outcome
-    codes, names, palette = bands(outcome)
-    data = _heatmap_cells(markers, codes, names)
+    names, palette = band_legend(outcome, spread.bands)
+    data = _heatmap_cells(markers, spread, names)
     rows, per_column = data["label"].cat.categories, (data["end"] - data["start"]).max()
-    x = quantity("start", axis=None, scale={"domain": [0, len(codes)], "nice": False})
+    x = quantity("start", axis=None, scale={"domain": [0, len(spread.bands)], "nice": False})
     scale, labels = abundance_scale(markers, data["abundance"])
     legend = {"orient": "bottom", "titleOrient": "top", "gradientLength": 260, "offset": 12}
     shade = quantity(
@@ -227,7 +217,7 @@ def feature_panels(chart: Spec, transforms: Sequence[Spec] = (), shared_axis: bo
 
 def _scatter(markers: Markers) -> Figure:
     outcome = markers.study.outcome
-    top = np.argsort(-np.abs(markers.correlations), kind="stable")[:SCATTER_PANELS]
+    top = largest_first(markers.statistics.trends)[:SCATTER_PANELS]
     n_samples = len(outcome.values)
     spaced = np.linspace(0, n_samples - 1, min(n_samples, SCATTER_POINTS)).round().astype(int)
     rows = np.argsort(outcome.values, kind="stable")[spaced]
@@ -245,14 +235,17 @@ def _scatter(markers: Markers) -> Figure:
         y |= {"scale": {"type": "sqrt"}, "axis": {"format": "~p", "tickCount": 4, "minExtent": 42}}
     x = quantity("outcome", outcome.name, scale={"zero": False}, axis={"tickCount": 4})
     dots = layer({"type": "point", "size": 18, "opacity": 0.55}, x=x, y=y)
+    caption = "Each dot is a sample."
+    if len(rows) < n_samples:
+        caption += f" {len(rows)} of {n_samples:,} are drawn, evenly spaced."
+    if markers.relative:
+        caption += " Abundance is on a square-root scale."
     return Figure(
         "scatter",
         f"The strongest trends with {quoted(outcome.name)}",
         feature_panels(dots),
         pd.concat(panels),
-        "Each dot is a sample."
-        + f" {len(rows)} of {n_samples:,} are drawn, evenly spaced." * (len(rows) < n_samples)
-        + " Abundance is on a square-root scale." * markers.relative,
+        caption,
         hover={"id": FEATURE_HOVER["id"], "sample": "Sample", "outcome": outcome.name}
         | {"abundance": markers.measure.capitalize()},
         formats={"abundance": markers.format},

@@ -4,32 +4,37 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.stats.distributions import running_medians, subject_means
+from q2_featsel.stats.distributions import MOST_TRACED_MARKERS, Distributions
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import GREY, category, colours, layer, quantity
-from q2_featsel.visualizers.figures.distributions import abundance_scale, bands, feature_panels
+from q2_featsel.visualizers.figures.distributions import (
+    abundance_scale,
+    band_legend,
+    feature_panels,
+)
 from q2_featsel.visualizers.parts import Figure, Section, Spec
-from q2_featsel.visualizers.signature import Markers
+from q2_featsel.visualizers.signature import Markers, sample_times
 from q2_featsel.wording import first_of, quoted
 
 # With many samples, half as many features are drawn.
-PANELS, FEW_SAMPLES, MOST_SAMPLES = 6, 500, 1600
+FEW_SAMPLES, MOST_SAMPLES = 500, 1600
 _THIN: Spec = {"type": "line", "strokeWidth": 0.8, "opacity": 0.45}
 
 
-def subjects_section(markers: Markers, run: SelectionRun) -> Section:
-    study, parts = markers.study, []
-    if study.design.groups is not None and not markers.features.empty:
-        if run.samples.times is not None:
-            parts.append(_trajectories(markers, run))
-        if study.outcome.classes and varies_within(study.outcome.values, study.design.units):
-            parts.append(_pairs(markers))
+def subjects_section(markers: Markers, spread: Distributions, run: SelectionRun) -> Section:
+    parts = []
+    if markers.study.design.groups is not None and not markers.features.empty:
+        if spread.period_medians is not None:
+            parts.append(_trajectories(markers, spread.bands, spread.period_medians, run))
+        if spread.subject_means is not None:
+            parts.append(_pairs(markers, spread.subject_means))
     return Section("Subject by subject", parts)
 
 
-def _best(markers: Markers) -> np.ndarray:
-    return markers.dense(slice(PANELS if len(markers.study.rows) <= FEW_SAMPLES else PANELS // 2))
+def _n_panels(markers: Markers) -> int:
+    few = len(markers.study.rows) <= FEW_SAMPLES
+    return min(len(markers.features), MOST_TRACED_MARKERS if few else MOST_TRACED_MARKERS // 2)
 
 
 def _drawn_subjects(subjects: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -42,10 +47,10 @@ def _drawn_subjects(subjects: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _long(markers: Markers, points: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-    labels = markers.features["label"].iloc[: values.shape[1]]
+    labels = markers.features["label"].iloc[: _n_panels(markers)]
     return pd.concat(
         points.assign(label=label, abundance=own)
-        for label, own in zip(labels, values.T, strict=True)
+        for label, own in zip(labels, values.T, strict=False)
     )
 
 
@@ -64,20 +69,22 @@ def _abundance_axis(markers: Markers, rows: pd.DataFrame) -> tuple[Spec, Spec]:
 
 def _caption(markers: Markers, subjects: np.ndarray, drawn: np.ndarray) -> str:
     n_drawn, n_subjects = len(np.unique(subjects[drawn])), len(np.unique(subjects))
-    total = len(markers.features)
-    return (
-        f"For {first_of(_best(markers).shape[1], total)}. Each thin line is one "
+    text = (
+        f"For {first_of(_n_panels(markers), len(markers.features))}. Each thin line is one "
         f"{quoted(markers.study.design.names['groups'])}"
-        + f"; {n_drawn:,} of the {n_subjects:,} are drawn" * (n_drawn < n_subjects)
-        + "."
     )
+    if n_drawn < n_subjects:
+        text += f"; {n_drawn:,} of the {n_subjects:,} are drawn"
+    return f"{text}."
 
 
-def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
-    study, values = markers.study, _best(markers)
+def _trajectories(
+    markers: Markers, codes: np.ndarray, medians: pd.DataFrame, run: SelectionRun
+) -> Figure:
+    study, values = markers.study, markers.dense(slice(_n_panels(markers)))
     outcome, subjects = study.outcome, study.design.units
-    times = pd.Series(run.samples.times, run.samples.ids)[study.sample_ids].to_numpy()
-    codes, names, palette = bands(outcome)
+    times = sample_times(run, study)
+    names, palette = band_legend(outcome, codes)
     groups, drawn = np.array(names, object), _drawn_subjects(subjects, codes)
     points = pd.DataFrame({"sample": study.sample_ids, "subject": subjects + 1, "time": times})
     rows = _long(markers, points.assign(group=groups[codes]).iloc[drawn], values[drawn])
@@ -97,9 +104,9 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
             ({"type": "point", "size": 16 if few else 8}, None, {"color": colour}),
         ]
     else:
-        at, code, medians = running_medians(values, times, codes)
+        code, at = (medians.index.get_level_values(level) for level in (0, 1))
         middles = pd.DataFrame({"time": at, "group": groups[code]})
-        rows = pd.concat([rows, _long(markers, middles, medians)])
+        rows = pd.concat([rows, _long(markers, middles, medians.to_numpy())])
         marks = [
             (
                 _THIN | {"opacity": 0.35 if few else 0.14},
@@ -124,13 +131,13 @@ def _trajectories(markers: Markers, run: SelectionRun) -> Figure:
     )
 
 
-def _pairs(markers: Markers) -> Figure:
+def _pairs(markers: Markers, means: pd.DataFrame) -> Figure:
     study = markers.study
     classes = list(study.outcome.classes or ())
-    subjects, codes, means = subject_means(_best(markers), study.design.units, study.outcome.values)
+    subjects, codes = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
     drawn = _drawn_subjects(subjects, codes)
     points = pd.DataFrame({"subject": subjects + 1, "group": np.array(classes, object)[codes]})
-    rows = _long(markers, points.iloc[drawn], means[drawn])
+    rows = _long(markers, points.iloc[drawn], means.to_numpy()[drawn])
     y, floor = _abundance_axis(markers, rows)
     axis = {"labelAngle": -35 if len("".join(classes)) > 28 else 0}
     x = category("group", study.outcome.name, scale={"domain": classes, "padding": 0.35}, axis=axis)
@@ -143,13 +150,15 @@ def _pairs(markers: Markers) -> Figure:
             color=colours("group", classes, legend=None),
         ),
     ]
+    caption = _caption(markers, subjects, drawn)
+    if len(subjects) < len(study.rows):
+        caption += " A dot is the mean of its samples in that class."
     return Figure(
         "pairs",
         "Each subject in each class",
         feature_panels({"layer": layers}, [floor], shared_axis=True),
         rounded(rows, 3),
-        _caption(markers, subjects, drawn)
-        + " A dot is the mean of its samples in that class." * (len(subjects) < len(study.rows)),
+        caption,
         hover={"group": study.outcome.name, "abundance": markers.measure.capitalize()},
         formats={"abundance": markers.format},
     )

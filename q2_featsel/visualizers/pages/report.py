@@ -4,6 +4,7 @@ import pandas as pd
 
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.selectors.record import Details, SelectionRun
+from q2_featsel.stats.distributions import Distributions
 from q2_featsel.stats.effect_names import EFFECT_SIZE, FOLD_CHANGE
 from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
 from q2_featsel.visualizers.figures.covariates import covariates_section
@@ -96,6 +97,7 @@ def write_differences(
 def write_report(
     output_dir: str,
     markers: Markers,
+    spread: Distributions,
     details: Details,
     scores: Scores | None,
     taxonomy: pd.Series | None,
@@ -106,7 +108,7 @@ def write_report(
     answer = [verdict(run), highlights(run.outcome, features), resting_sentence(run)]
     figures = key_figures(run)
     methods = [selection_paragraph(run, references.cite)]
-    weighting = group_weighting(run, markers.within_groups)
+    weighting = group_weighting(run, markers.statistics.within_groups)
     effects: list[Part] = [*effects_figures(features, run, n_shown, weighting)]
     volcano = volcano_figures(details, taxonomy)
     about = []
@@ -139,11 +141,11 @@ def write_report(
         scatter_section(markers),
         cohorts_section(details, features, apart),
         covariates_section(features, run, n_shown),
-        subjects_section(markers, run),
+        subjects_section(markers, spread, run),
         Section("All features", [*volcano, all_features_file(details.features, taxonomy)]),
         Section("Taxonomy", tree_figures(features, run)),
-        distributions_section(markers),
-        heatmap_section(markers),
+        distributions_section(markers, spread),
+        heatmap_section(markers, spread),
         *performance,
         Section("Against chance", chance_parts(run)[:1]),
         conditions_section(run, run.features),

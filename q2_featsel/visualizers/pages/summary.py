@@ -101,7 +101,9 @@ def _score_figure(run: SelectionRun, shown: pd.DataFrame) -> Figure:
     else:
         x = quantity("place", "Rank", scale={"nice": False})
         spec = layer({"type": "point", "size": 24}, x=x, y=score, color=colour)
-    caption = "Best first" + ", followed by the nearest misses" * (kept in present[:-1]) + "."
+    caption = (
+        "Best first, followed by the nearest misses." if kept in present[:-1] else "Best first."
+    )
     caption = f"{caption} {ConfiguredSelector.of_run(run).spec.score_note}".strip()
     return Figure(
         "scores", "Score by rank", spec, rows, caption, hover=FEATURE_HOVER | {"score": "Score"}
