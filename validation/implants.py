@@ -18,6 +18,13 @@ TABLES = (
 )
 # Samples, fold change, and shift in prevalence.
 STRENGTHS = ((50, 8, 0.5), (100, 4, 0.3), (200, 3, 0.2))
+SHIFTED_TABLES = ("t2d-qin2012", "obesity-lechatelier", "cirrhosis-qin2014", "agp-diet")
+# The most samples, the share of the common features, their fold change, and what is common.
+SHIFTS = {
+    "15% rise eightfold": (120, 0.15, 8, 0.3),
+    "30% rise fourfold": (120, 0.3, 4, 0.3),
+    "30% fall fivefold": (300, 0.3, 0.2, 0.1),
+}
 PANEL = {
     "T2D, Qin": ("t2d-qin2012", "t2d", None),
     "T2D, Karlsson": ("t2d-karlsson2013", "t2d", None),
@@ -133,17 +140,52 @@ def bloom(trial, rng):
     return Trial(counts, trial.outcome, markers=np.union1d(trial.markers, commonest))
 
 
+def shift_one_way(trial, share, fold, prevalence, rng):
+    """Multiply a share of the common features, all by `fold`, in class 1 or along a number.
+
+    No sample gains reads, so the other features lose what the markers win, and may drop out.
+    """
+    table, outcome = trial.table, trial.outcome
+    common = np.flatnonzero((table > 0).mean(axis=0) > prevalence)
+    markers = rng.permutation(common)[: round(share * len(common))]
+    exposure = stats.rankdata(outcome) / len(outcome) if outcome.dtype.kind == "f" else outcome == 1
+    factors = np.ones(table.shape)
+    factors[:, markers] = fold ** exposure[:, None].astype(float)
+    kept = np.minimum(1, table.sum(axis=1) / (table * factors).sum(axis=1))[:, None]
+    if are_counts(table):
+        raised = np.round(table * np.maximum(factors, 1)).astype(np.int64)
+        shifted = rng.binomial(raised, kept * np.minimum(factors, 1)).astype(float)
+    else:
+        shifted = table * factors * kept
+        limits = np.where(table > 0, table, np.inf).min(axis=1, keepdims=True)
+        shifted = shares(np.where(shifted < limits, 0, shifted))
+    return Trial(shifted, outcome, trial.design, np.sort(markers))
+
+
+def randomly_labelled(name, size, outcome, rng):
+    source = load(name).table
+    table = rows_of(source, np.sort(rng.permutation(source.shape[0])[:size]))
+    order = rng.permutation(len(table))
+    labels = {"two classes": order % 2, "three classes": order % 3, "a number": order / 7}
+    return Trial(table, labels[outcome])
+
+
+def shifted(condition, seed, outcome="two classes", tables=SHIFTED_TABLES):
+    """Three trials for each table."""
+    size, *shift = SHIFTS[condition]
+    for name in tables:
+        for draw in range(3):
+            rng = random_stream(seed, name, condition, outcome, draw)
+            yield shift_one_way(randomly_labelled(name, size, outcome, rng), *shift, rng)
+
+
 def implanted(share, seed, outcome="two classes", blooming=False, tables=TABLES):
     """A trial for each table and strength."""
     for name in tables:
         for size, fold, shift in STRENGTHS:
             rng = random_stream(seed, name, size, outcome)
-            source = load(name).table
-            table = rows_of(source, np.sort(rng.permutation(source.shape[0])[:size]))
-            order = rng.permutation(len(table))
-            labels = {"two classes": order % 2, "three classes": order % 3, "a number": order / 7}
-            trial = Trial(table, labels[outcome])
-            implant(trial, candidates(table, share, rng), fold, shift, rng)
+            trial = randomly_labelled(name, size, outcome, rng)
+            implant(trial, candidates(trial.table, share, rng), fold, shift, rng)
             yield bloom(trial, rng) if blooming else trial
 
 
@@ -155,6 +197,10 @@ def split(trial, seed):
         rows = rng.permutation(np.flatnonzero(trial.outcome == label))
         chosen[rows[: round(0.6 * len(rows))]] = True
     return [Trial(trial.table[rows], trial.outcome[rows]) for rows in (chosen, ~chosen)]
+
+
+def shuffled(trial, seed):
+    return Trial(trial.table, random_stream(seed, "shuffled").permutation(trial.outcome))
 
 
 def replicated(selected, first, second):

@@ -1,4 +1,4 @@
-# Rscript peers.R METHOD FILE...: for each table, write FILE.q with one q-value for each feature.
+# Rscript peers.R METHOD FILE...: for each table, write FILE.pq with each feature's p and q.
 # A file has a sample in each row: its class (0 or 1), then its features.
 arguments <- commandArgs(trailingOnly = TRUE)
 method <- arguments[1]
@@ -12,14 +12,15 @@ for (file in arguments[-1]) {
   samples <- data.frame(class = factor(rows[, 1]), row.names = colnames(features))
   kind <- if (all(features == round(features))) "count" else "proportion"
   set.seed(0)
-  q <- if (method == "LinDA") {
+  values <- if (method == "LinDA") {
     fit <- MicrobiomeStat::linda(features, samples, "~class", kind, verbose = FALSE)$output[[1]]
-    setNames(fit$padj, rownames(fit))
+    fit[rownames(features), c("pvalue", "padj")]
   } else {
-    GUniFrac::ZicoSeq(
+    fit <- GUniFrac::ZicoSeq(
       samples, features, "class",
       feature.dat.type = kind, is.post.sample = kind == "count", verbose = FALSE
-    )$p.adj.fdr
+    )
+    cbind(fit$p.raw[rownames(features)], fit$p.adj.fdr[rownames(features)])
   }
-  writeLines(format(q[rownames(features)]), paste0(file, ".q"))
+  write.table(values, paste0(file, ".pq"), row.names = FALSE, col.names = FALSE)
 }
