@@ -41,3 +41,13 @@ def small_class(rng, fold=8.0, n_classes=6):
     codes, logs = np.minimum(np.arange(72) % 6, n_classes - 1), community(72, rng, 80)
     logs[codes == 0, :N_MARKERS] += np.log(fold)
     return {"X": counts(logs, rng, 5000), "y": codes}
+
+
+def unequal_spread(rng, visits=1, share=1.0):
+    """No markers: in 10 subjects of 60, this share of the features varies twice as much."""
+    subjects = np.repeat(np.arange(60), visits)
+    logs = rng.normal(size=(60, 300))[subjects] + rng.normal(0, 0.5, (len(subjects), 300))
+    logs[subjects < 10, : round(300 * share)] *= 2
+    # Deep enough that the wider class loses no feature, which would be a real difference.
+    fit = {"X": counts(logs + rng.normal(0, 0.5, 300), rng, 1e10), "y": (subjects < 10).astype(int)}
+    return fit | {"groups": subjects} if visits > 1 else fit

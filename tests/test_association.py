@@ -19,7 +19,7 @@ from tests.designs import N_MARKERS
 def two_part(table, labels, **design):
     options = {"real_valued": True, "keep_empty": True, "whole_numbers_are_classes": True}
     study = take_in(table, labels, **options, **design)
-    return TwoPartTest(study.table, study.design, study.outcome)
+    return TwoPartTest(study.table, study.hypothesis)
 
 
 def sparse_values(n_samples, n_features, rng):
@@ -122,6 +122,22 @@ def test_the_design_alone_gives_no_markers(design):
     assert sum(len(selector.fit(**fit).selected_) > 0 for fit in fits) <= 5
 
 
+@pytest.mark.parametrize("design", [{}, {"visits": 3}, {"share": 0.3}])
+def test_a_small_class_that_varies_more_gives_no_markers(design):
+    fits = [designs.unequal_spread(np.random.default_rng(seed), **design) for seed in range(40)]
+    selector = NPFSSelector(n_permutations=199, n_bootstraps=1)
+    assert sum(len(selector.fit(**fit).selected_) > 0 for fit in fits) <= 5
+
+
+@pytest.mark.parametrize("outcome", ["two classes", "a number"])
+def test_z_statistics_keep_their_variance_under_unequal_spread(outcome):
+    rng = np.random.default_rng(0)
+    labels = np.arange(120) < 20 if outcome == "two classes" else rng.normal(size=120)
+    spread = 2 ** np.abs(labels / np.abs(labels).max())
+    z, _ = two_part(rng.lognormal(0, spread[:, None], (120, 4000)), labels).z_statistics()
+    assert 0.85 < z[:, -1, 1].var() < 1.08
+
+
 @pytest.mark.parametrize("kind", [{}, {"n_classes": 3}, {"numeric": True}])
 def test_the_false_share_is_held(kind):
     false, recall = [], []
@@ -185,6 +201,17 @@ def test_every_marker_has_evidence_of_its_own():
     columns = pd.DataFrame(selector.selection_.columns, selector.eligible_)
     assert (columns["log_bayes_factor"][columns["q_value"] <= 0.1] < 0).any()
     assert (columns["log_bayes_factor"][selector.selected_] >= 0).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"picks": 1}, {"n_bootstraps": 1}, {"bias": 0.9}])
+def test_the_bootstraps_only_order_the_list(settings):
+    data = simulate(160, 300, 30)
+    selector = NPFSSelector(**settings).fit(data.table, data.labels)
+    details = selector.details_
+    passed = (details["q_value"] <= 0.1) & (details["log_bayes_factor"] >= 0)
+    assert passed.sum() >= 10
+    assert passed.equals(details["selected"] == "yes")
+    assert details["frequency"][passed].is_monotonic_decreasing
 
 
 def test_further_visits_lose_nothing():

@@ -24,8 +24,12 @@ def test_markers_of_one_cohort_are_set_apart(n_classes):
         table, labels, cohorts = pooled(seed, n_classes=n_classes)
         selector = NPFSSelector().fit(table, labels, cohorts=cohorts)
         plain = NPFSSelector().fit(table, labels, covariates=cohorts).selected_
-        rests_on = selector.selection_.columns["rests_on"]
-        assert set(selector.eligible_[rests_on != ""]) == set(plain) - set(selector.selected_)
+        columns = selector.selection_.columns
+        rests_on = columns["rests_on"]
+        passed = selector.eligible_[
+            (columns["q_value"] <= 0.1) & (columns["log_bayes_factor"] >= 0)
+        ]
+        assert set(selector.eligible_[rests_on != ""]) == set(passed) - set(selector.selected_)
         assert set(rests_on[10:30]) - {""} == {"c0"}
         general.append(np.isin(np.arange(10), selector.selected_).mean())
         local.append(np.isin(np.arange(10, 30), selector.selected_).mean())

@@ -60,7 +60,7 @@ class Fold:
         self.notes: list[str] = []
         self._own_choices: dict[int, SignatureModel] = {}
         self._training_data: dict[int, TrainingData] = {}
-        self.prepared = Prepared(split.train, split.train, DepthMatcher(), plan, self.seed)
+        self.prepared = Prepared(split.train, split.train, DepthMatcher())
         self.usable = True
         if np.ptp(self.outcome.values) == 0:
             self._give_up("the training samples all had the same outcome")

@@ -15,6 +15,8 @@ f32 = np.float32
 LOWEST, BINS_PER_UNIT, N_BINS = -8, 256, 64 * 256
 # Statistics this close are taken as tied: they may differ by rounding alone.
 TIE = 1e-4
+# A feature's own spread in each class is shrunk toward that of all features, as by so many samples.
+PRIOR_SAMPLES = 20.0
 
 
 class Contrasts(NamedTuple):
@@ -25,6 +27,8 @@ class Contrasts(NamedTuple):
     # Contrasts by versions: the sums of squares of the units' totals, and of the samples' values.
     unit_squares: np.ndarray
     sample_squares: np.ndarray
+    # Whether the first version's correction for unequal spread serves for all.
+    one_spread: bool
 
 
 class Layout(NamedTuple):
@@ -41,6 +45,10 @@ class Layout(NamedTuple):
     weights: np.ndarray
     # For each contrast, the sum of cubes of the units' totals.
     cubes: np.ndarray
+    # Contrasts by samples: the square of a sample's value, on average over the permutations.
+    expected_squares: np.ndarray
+    # For each contrast, how many independent samples a variance rests on: few, if a class is small.
+    effective_sizes: np.ndarray
 
 
 @helper
@@ -105,6 +113,21 @@ def rank_scores(
             out[start + k] -= total / whole
 
 
+@kernel(fastmath=_FAST)
+def add_squares(
+    indptr: np.ndarray, indices: np.ndarray, ranks: np.ndarray, features: np.ndarray,
+    sums: np.ndarray,
+) -> None:  # fmt: skip
+    """Add up each sample's squared rank scores, and beside them its features' mean squares."""
+    for feature in features:
+        start, stop, total = indptr[feature], indptr[feature + 1], 0.0
+        for entry in range(start, stop):
+            total += ranks[entry] ** 2
+        for entry in range(start, stop):
+            sums[np.uint32(indices[entry]), 0] += ranks[entry] ** 2
+            sums[np.uint32(indices[entry]), 1] += total / (stop - start)
+
+
 @helper(fastmath=_FAST)
 def _unit_residuals(
     rows: np.ndarray, scores: np.ndarray, layout: Layout, slopes: np.ndarray, means: np.ndarray
@@ -167,6 +190,53 @@ def _products(rows: np.ndarray, scores: np.ndarray, values: np.ndarray, z: np.nd
 
 
 @helper(fastmath=_FAST)
+def _shrunk_squares(
+    rows: np.ndarray, scores: np.ndarray, spreads: np.ndarray, size: float, out: np.ndarray
+) -> None:
+    """Each score's square, shrunk toward what is usual for its sample."""
+    total = 0.0
+    for k in range(len(rows)):
+        total += scores[k] ** 2
+    prior = PRIOR_SAMPLES / (PRIOR_SAMPLES + size * len(rows) / len(spreads))
+    for k in range(len(rows)):
+        usual = total / len(rows) * spreads[np.uint32(rows[k])]
+        out[k] = (1 - prior) * scores[k] ** 2 + prior * usual
+
+
+@helper(fastmath=_FAST)
+def _spread_ratios(
+    rows: np.ndarray, squares: np.ndarray, values: np.ndarray, expected: np.ndarray,
+    one_spread: bool, out: np.ndarray,
+) -> None:  # fmt: skip
+    """The sandwich variance of the rank scores' product with each version, over the usual one.
+
+    It is above 1 where the samples that weigh most, such as a small class's, vary most.
+    """
+    usual, first = 1e-12, 1e-12
+    for k in range(len(rows)):
+        usual += squares[k] * expected[np.uint32(rows[k])]
+    for k in range(len(rows) if one_spread else 0):
+        first += squares[k] * values[rows[k], 0] ** 2
+    for t in range(len(out)):
+        out[t] = first
+    size = 0 if one_spread else len(rows)
+    fours = size - size % 4
+    for k in range(0, fours, 4):
+        c, d = values[rows[k]], values[rows[k + 1]]
+        e, f = values[rows[k + 2]], values[rows[k + 3]]
+        s, u, v, w = squares[k], squares[k + 1], squares[k + 2], squares[k + 3]
+        for t in range(len(out)):
+            out[t] += s * c[t] * c[t] + u * d[t] * d[t] + v * e[t] * e[t] + w * f[t] * f[t]
+    for k in range(fours, size):
+        c, s = values[rows[k]], squares[k]
+        for t in range(len(out)):
+            out[t] += s * c[t] * c[t]
+    scale = f32(1 / usual)
+    for t in range(len(out)):
+        out[t] *= scale
+
+
+@helper(fastmath=_FAST)
 def _standardise(
     z: np.ndarray, between: float, within: float, third: float, contrasts: Contrasts, which: int
 ) -> float:
@@ -188,15 +258,17 @@ def _standardise(
 @kernel(fastmath=_FAST)
 def z_statistics(
     indptr: np.ndarray, indices: np.ndarray, ranks: np.ndarray, features: np.ndarray,
-    layout: Layout, contrasts: Contrasts, z: np.ndarray, correlations: np.ndarray,
+    spreads: np.ndarray, layout: Layout, contrasts: Contrasts, z: np.ndarray,
+    correlations: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill `z[feature, contrast, part, version]`, and the null correlation of the two parts.
 
     A score's variance has a component between units and one within them, which counts for less
-    in a unit with many samples.
+    in a unit with many samples. `spreads` is each sample's usual squared rank score.
     """
     n_units, n_terms = len(layout.inverse_sizes), layout.projection.shape[1]
     slopes, means = np.empty((2, n_terms)), np.empty((2, n_units))
+    squares, ratios = np.empty(len(spreads), np.float32), np.empty(z.shape[3], np.float32)
     spare = max(1, len(layout.units) - n_units)
     unbiased = n_units / max(n_units - n_terms, n_units / 2)
     for place in range(len(features)):
@@ -216,6 +288,14 @@ def z_statistics(
                 share += weight * layout.inverse_sizes[unit]
             out, cubes = z[place, which], layout.cubes[which]
             _products(rows, scores, contrasts.values[which], out)
+            _shrunk_squares(rows, scores, spreads, layout.effective_sizes[which], squares)
+            _spread_ratios(
+                rows, squares, contrasts.values[which], layout.expected_squares[which],
+                contrasts.one_spread, ratios,
+            )  # fmt: skip
+            of_ranks = out[1]
+            for t in range(len(ratios)):
+                of_ranks[t] /= np.sqrt(ratios[t])
             between_a = max(unbiased * unit_aa - share * aa, 0.0)
             between_b = max(unbiased * unit_bb - share * bb, 0.0)
             deviations = _standardise(out[0], between_a, aa, cubes * cubes_a, contrasts, which)

@@ -20,11 +20,11 @@ def run_selector(action: str, arguments: Mapping[str, Any]) -> tuple[pd.DataFram
     spec, request = SPECS[action], Request(arguments)
     with running():
         selector = spec.load()(**request.settings_for(spec.settings)).fit_study(request.study)
-        run = selector.record_
+        details = selector.get_details()
+        run = details.run
         announce(run)
         verb, ending = ("Selected", "") if run.tested else ("Ranked", ", not tested")
         progress(f"{verb} {run.n_selected:,} of {run.features.total:,} features{ending}.")
-        details = selector.get_details()
     # The details list the selected features first, in their order.
     importance = np.zeros(len(details.features))
     importance[: run.n_selected] = selector.feature_importances_[selector.selected_]

@@ -15,7 +15,6 @@ from q2_featsel.preprocessing.depth_targets import (
 )
 from q2_featsel.preprocessing.lengths import find_lengths
 from q2_featsel.preprocessing.lowest import Lowest, richness
-from q2_featsel.preprocessing.size_factors import SizeFactors
 from q2_featsel.preprocessing.subsampling import Censor, Subsampler
 from q2_featsel.study.covariates import members
 from q2_featsel.study.record import DepthRecord
@@ -35,6 +34,8 @@ _MARGIN, _WIDE_MARGIN, _MANY_SAMPLES = 1.5, 3.0, 0.1
 # Depths that differ by less than this share do so through rounding.
 _ROUNDING = 0.02
 _ENTRIES_FOR_LIMIT = 200_000
+# Size factors that follow depth less than this would call for subsampling on their noise.
+_LEAST_RESPONSE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -120,11 +121,45 @@ def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
     p_value = depth_p_value(measured.depths, study)
     if p_value >= SIGNIFICANCE:
         return study, DepthRecord.unchanged(p_value, counted=isinstance(measured, _Counts))
-    # The search for lengths takes longer than many a selection, so it waits until it matters.
-    if isinstance(measured, _Limits) and (reads := find_lengths(study.table)):
-        measured = _Counts(study.totals / reads.units, reads)
-    matched, record = measured.match(study, p_value, seed)
+    measured = _with_lengths(measured, study)
+    if isinstance(measured, _Counts):
+        check_matchable(measured.depths, study.outcome)
+    matched, record = measured.match(study, shares_to_keep(measured.depths, study), p_value, seed)
     return replace(study, table=matched), record
+
+
+def match_effective_depth(study: Study, seed: int) -> tuple[Study, float | None]:
+    """Subsample until the classes have equally many reads in their unchanged features.
+
+    Features that rise take reads from the rest, which then drop out as if the sample were shallow.
+    The study's total reads are matched already. Also gives the share of the reads kept, if any
+    were removed.
+    """
+    unchanged = study.size_factors.values / np.where(study.totals > 0, study.totals, 1)
+    if not unchanged.all() or (p_value := depth_p_value(unchanged, study)) >= SIGNIFICANCE:
+        return study, None
+    measured = _measure(study)
+    # A detection limit was measured against the size factor from the start.
+    if measured is None or isinstance(counts := _with_lengths(measured, study), _Limits):
+        return study, None
+    shares = shares_to_keep(counts.depths * unchanged, study)
+    if shares.min() == 1:
+        return study, None
+    shares **= 1 / _response_to_depth(study, Subsampler(counts.reads, seed), shares)
+    matched, record = counts.match(study, shares, p_value, seed)
+    return replace(study, table=matched), record.reads_kept
+
+
+def _response_to_depth(study: Study, subsample: Subsampler, shares: np.ndarray) -> float:
+    """The slope of the log size factors on log depth, in a trial of subsampling.
+
+    It is under 1 in a shallow table, where features lose samples rather than abundance.
+    """
+    trial = replace(study, table=subsample(study.table, shares))
+    changes = trial.size_factors.values * subsample.reads.units / study.size_factors.values
+    # A sample that the trial empties has no size factor.
+    slope = np.polyfit(np.log(shares), np.log(np.maximum(changes, shares / 2)), 1)[0]
+    return float(np.clip(slope, _LEAST_RESPONSE, 1))
 
 
 @dataclass(frozen=True)
@@ -133,13 +168,10 @@ class _Counts:
     reads: Reads
 
     def match(
-        self, study: Study, p_value: float, seed: int
+        self, study: Study, shares: np.ndarray, p_value: float, seed: int
     ) -> tuple[sparse.csc_array, DepthRecord]:
-        check_matchable(self.depths, study.outcome)
         reads = self.reads
-        subsample, shares = calibrate_subsampling(
-            study, Subsampler(reads, seed), shares_to_keep(self.depths, study)
-        )
+        subsample, shares = calibrate_subsampling(study, Subsampler(reads, seed), shares)
         matched, kept = subsample(study.table, shares), self.depths * shares
         if reads.lengths is not None or (reads.units != 1).any():
             _restore_totals(matched, study.totals)
@@ -154,9 +186,8 @@ class _Limits:
     censor: Censor
 
     def match(
-        self, study: Study, p_value: float, seed: int
+        self, study: Study, shares: np.ndarray, p_value: float, seed: int
     ) -> tuple[sparse.csc_array, DepthRecord]:
-        shares = shares_to_keep(self.depths, study)
         matched = calibrate_censoring(study, self.censor, shares)(study.table, shares)
         _restore_totals(matched, study.totals)
         return matched, DepthRecord.censored(p_value, 1 - matched.nnz / study.table.nnz)
@@ -179,7 +210,7 @@ def _measure(study: Study) -> _Counts | _Limits | None:
     if min(medians) < _FEWEST_FEATURES and incomparable:
         return None
     # Against the total, a bloom or a poor community would pass for a change of depth.
-    scales = SizeFactors.fit(table, study.feature_ids).factors(table, study.feature_ids)
+    scales = study.size_factors.values
     limits = lowest.mean_of_smallest(_SMALLEST)
     for rows in by_level:
         poor = features[rows] < _FEWEST_FEATURES
@@ -188,6 +219,13 @@ def _measure(study: Study) -> _Counts | _Limits | None:
             limits[rows[poor]] = np.minimum(limits, usual * scales)[rows[poor]]
     vague = np.mean(features < _FEWEST_FEATURES) > _MANY_SAMPLES
     return _Limits(scales / limits, Censor(limits, _WIDE_MARGIN if vague else _MARGIN))
+
+
+def _with_lengths(measured: _Counts | _Limits, study: Study) -> _Counts | _Limits:
+    """The search for lengths takes longer than many a selection, so it waits until it matters."""
+    if isinstance(measured, _Limits) and (reads := find_lengths(study.table)):
+        return _Counts(study.totals / reads.units, reads)
+    return measured
 
 
 def _restore_totals(matched: sparse.csc_array, given: np.ndarray) -> None:

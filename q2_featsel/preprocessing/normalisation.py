@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from q2_featsel.preprocessing.size_factors import SizeFactors
+from q2_featsel.preprocessing.depth import match_effective_depth
+from q2_featsel.study.record import NormalisationRecord
 from q2_featsel.study.study import Study
 
 
@@ -14,17 +15,17 @@ class Normalised:
 
     study: Study
     size_factors: np.ndarray
-    n_references: int = 0
+    record: NormalisationRecord | None = None
 
     @classmethod
     def unscaled(cls, study: Study) -> "Normalised":
         return cls(study, np.ones(len(study.rows)))
 
 
-def normalise(study: Study, seed: int = 0) -> Normalised:
-    """Fit the size factors. A table with negative values, or of presence alone, has none."""
-    table, ids = study.table, study.feature_ids
-    if not 0 <= table.data.min() < table.data.max():
+def normalise(study: Study, seed: int = 0, corrects_depth: bool = False) -> Normalised:
+    """A table with negative values, or of presence alone, has no size factors."""
+    if not 0 <= study.table.data.min() < study.table.data.max():
         return Normalised.unscaled(study)
-    scale = SizeFactors.fit(table, ids)
-    return Normalised(study, scale.factors(table, ids), len(scale.features))
+    study, reads_kept = match_effective_depth(study, seed) if corrects_depth else (study, None)
+    factors = study.size_factors
+    return Normalised(study, factors.values, NormalisationRecord(factors.n_features, reads_kept))

@@ -29,16 +29,17 @@ class Prepared:
     # With the values as given, which are what tables and figures describe.
     given: Study
     matched: Study
-    depth: DepthMatcher
-    settings: PreparationSettings
-    seed: int
+    depth: DepthMatcher = DepthMatcher()
+    seed: int = 0
+    raw: bool = False
+    corrects_depth: bool = False
 
     @cached_property
     def normalised(self) -> Normalised:
         """For tests and effects. It uses the outcome, so no model may rest on it."""
-        if self.settings.takes_raw_values:
+        if self.raw:
             return Normalised.unscaled(self.matched)
-        return normalise(self.matched, self.seed)
+        return normalise(self.matched, self.seed, self.corrects_depth)
 
 
 def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Level]:
@@ -71,6 +72,6 @@ def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
 def prepare(study: Study, settings: PreparationSettings, seed: int) -> Prepared:
     """For a study whose rows are chosen. This uses the outcome, so each fold does it anew."""
     if not settings.corrects_depth:
-        return Prepared(study, study, DepthMatcher(), settings, seed)
+        return Prepared(study, study, DepthMatcher(), seed, settings.takes_raw_values)
     depth, matched = DepthMatcher.fit_transform(study, seed)
-    return Prepared(study, matched, depth, settings, seed)
+    return Prepared(study, matched, depth, seed, corrects_depth=True)

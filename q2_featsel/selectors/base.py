@@ -1,7 +1,7 @@
 """What every selector shares: taking a study in, preparing it, and reporting the selection."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -20,11 +20,10 @@ from q2_featsel.runtime import progress
 from q2_featsel.selectors.cohorts import apply_cohort_rule
 from q2_featsel.selectors.details import PendingDetails
 from q2_featsel.selectors.estimator import StudyEstimator
-from q2_featsel.selectors.record import Curves, Details, FeatureCounts, SelectionRun
+from q2_featsel.selectors.problem import Problem, Selection
+from q2_featsel.selectors.record import Details, FeatureCounts, SelectionRun
 from q2_featsel.selectors.spec import SelectorSpec
-from q2_featsel.study.design import Design
 from q2_featsel.study.intake import is_biom
-from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import LazyTable, as_columns, constant_features
 from q2_featsel.versions import software_versions
@@ -48,52 +47,6 @@ _ATTRIBUTES = """selected_ : ndarray of int
         The settings, the samples left out, the adjustments, notes and curves.
     run_ : dict
         The same, as in `run.json`: with `covariate_ties` and `detectable`."""
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The eligible features, transformed: the matrix is `values - offset[:, None]`."""
-
-    # The same as `values`, for a method that can take a part at a time.
-    table: LazyTable
-    offset: np.ndarray | None
-    # Matched in depth, with all its features untransformed; and which of them are eligible.
-    study: Study
-    eligible: np.ndarray
-    feature_ids: np.ndarray
-    seed: int
-    n_jobs: int
-
-    @cached_property
-    def values(self) -> sparse.csc_array:
-        return self.table.part(slice(None))
-
-    @property
-    def outcome(self) -> Outcome:
-        return self.study.outcome
-
-    @property
-    def design(self) -> Design:
-        return self.study.design
-
-
-@dataclass
-class Selection:
-    """A method's answer, in terms of the problem's columns."""
-
-    # Best first; `scores` and `importance` have one value for each pick.
-    picked: np.ndarray
-    scores: np.ndarray
-    importance: np.ndarray
-    # False for a ranking, whose length the user chose.
-    tested: bool
-    # One value for each eligible feature.
-    columns: dict[str, np.ndarray] = field(default_factory=dict)
-    curves: Curves = field(default_factory=Curves)
-    # The settings that the data decided.
-    resolved: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    converged: bool = True
 
 
 class NoEligibleFeatureError(InputError):
@@ -158,12 +111,14 @@ class Selector(SelectorMixin, StudyEstimator):
         -------
         self
         """
+        if self.takes_raw_values != prepared.raw:
+            prepared = replace(prepared, raw=self.takes_raw_values)
         study, self.depth_ = prepared.matched, prepared.depth
-        problem = self._problem(study, seed)
+        problem = self._problem(prepared, seed)
         self.n_features_in_ = study.n_input_columns
         self.eligible_ = study.columns[problem.eligible]
         progress(f"Selecting from {len(self.eligible_):,} features in {len(study.rows):,} samples")
-        selection = apply_cohort_rule(problem, self._select(problem), self.takes_raw_values)
+        selection = apply_cohort_rule(problem, self._select(problem))
 
         self.selection_ = selection
         self.selected_ = self.eligible_[selection.picked]
@@ -184,7 +139,7 @@ class Selector(SelectorMixin, StudyEstimator):
         study : Study
         """
         self.check_settings()
-        self._problem(study, 0)
+        self._problem(Prepared(study, study), 0)
 
     def signature(self, size: int) -> np.ndarray:
         """A smaller selection from the same fit.
@@ -226,7 +181,8 @@ class Selector(SelectorMixin, StudyEstimator):
         check_is_fitted(self, "selected_")
         return self._pending
 
-    def _problem(self, study: Study, seed: int) -> Problem:
+    def _problem(self, prepared: Prepared, seed: int) -> Problem:
+        study = prepared.matched
         table, kind = study.table, self._abundance_kind()
         self.abundance_ = Abundance.fit(table, kind)
         self.prevalence_ = Prevalence.fit(
@@ -244,7 +200,7 @@ class Selector(SelectorMixin, StudyEstimator):
         lazy = LazyTable(table, eligible, partial(self.abundance_.values, totals=totals))
         offset = self.abundance_.transform(table)[1] if kind == "clr" else None
         return Problem(
-            lazy, offset, study, eligible, study.feature_ids[eligible], seed, self.n_jobs
+            lazy, offset, prepared, eligible, study.feature_ids[eligible], seed, self.n_jobs
         )
 
     def _constant(

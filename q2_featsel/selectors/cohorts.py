@@ -1,17 +1,13 @@
 """Setting apart the picks that rest on one cohort, whichever selector made them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from q2_featsel.preprocessing.size_factors import SizeFactors
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.stats.cohort_rule import LEVEL, resting_cohorts
 from q2_featsel.study.tables import take
 from q2_featsel.wording import count
-
-if TYPE_CHECKING:
-    from q2_featsel.selectors.base import Problem, Selection
 
 _TWO_COHORTS = (
     "With two cohorts, each selected marker is supported by both on their own. That shows it is "
@@ -20,20 +16,21 @@ _TWO_COHORTS = (
 )
 
 
-def apply_cohort_rule(problem: "Problem", selection: "Selection", raw: bool) -> "Selection":
+def apply_cohort_rule(problem: Problem, selection: Selection) -> Selection:
     """Drop such picks from a tested selection, and name their cohorts in the column `rests_on`."""
-    study, cohorts = problem.study, problem.design.cohorts
+    cohorts = problem.design.cohorts
     n_cohorts = 0 if cohorts is None else len(np.unique(cohorts.values))
     if n_cohorts < 2 or not selection.tested:
         return selection
     rests_on = np.full(len(problem.eligible), "", dtype=object)
     if len(selection.picked):
-        table, ids = study.table, study.feature_ids
-        factors = None if raw else SizeFactors.fit(table, ids).factors(table, ids)
-        picks = take(table, columns=problem.eligible[selection.picked])
-        rests_on[selection.picked] = resting_cohorts(picks, study.design, study.outcome, factors)
+        normalised = problem.prepared.normalised
+        picks = take(normalised.study.table, columns=problem.eligible[selection.picked])
+        rests_on[selection.picked] = resting_cohorts(
+            picks, problem.design, problem.outcome, normalised.size_factors
+        )
     kept = rests_on[selection.picked] == ""
-    notes = [_TWO_COHORTS] * (n_cohorts == 2)
+    notes = [_TWO_COHORTS] if n_cohorts == 2 else []
     if not kept.all():
         notes.append(
             f"{count(int((~kept).sum()), 'feature rests', 'features rest')} on one cohort: with it "

@@ -3,7 +3,8 @@
 import numpy as np
 
 from q2_featsel.errors import InputError
-from q2_featsel.selectors.base import Problem, Selector
+from q2_featsel.selectors.base import Selector
+from q2_featsel.selectors.problem import Problem
 
 
 class Comparator(Selector):

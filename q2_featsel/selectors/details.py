@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from q2_featsel.preprocessing.preparation import Prepared
+from q2_featsel.selectors.problem import Selection
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.stats.covariate_ties import covariate_ties
 from q2_featsel.stats.power import detectable_effects
 from q2_featsel.stats.summary import StudyEffects, describe
-
-if TYPE_CHECKING:
-    from q2_featsel.selectors.base import Selection
 
 
 @dataclass
@@ -35,7 +32,7 @@ class PendingDetails:
 
     prepared: Prepared
     eligible: np.ndarray
-    selection: "Selection"
+    selection: Selection
     record: SelectionRun
     all_effects: bool
     n_jobs: int
@@ -50,7 +47,10 @@ class PendingDetails:
                 normalised, self.eligible, fdr, self.prepared.seed, self.n_jobs
             )
         ties = covariate_ties(study.outcome, study.design)
-        return replace(record, covariate_ties=ties, detectable=detectable)
+        normalisation = self.prepared.normalised.record
+        return replace(
+            record, covariate_ties=ties, detectable=detectable, normalisation=normalisation
+        )
 
     @cached_property
     def details(self) -> Details:
@@ -81,7 +81,7 @@ class PendingDetails:
         markers = np.r_[picked, np.setdiff1d(eligible[self._set_aside()], picked)]
         estimated = eligible if self.all_effects else markers
         fill(estimated, **self._effects.adjusted(estimated))
-        fill(np.arange(len(order)), **describe(study, self.prepared.settings.takes_raw_values))
+        fill(np.arange(len(order)), **describe(study, self.prepared.raw))
         if study.design.sources:
             fill(estimated, **self._effects.unadjusted(estimated))
         cohorts = None

@@ -7,8 +7,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from q2_featsel import limits
 from q2_featsel.runtime import map_threads, random_stream
-from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.comparator import Comparator, dense_columns
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.specs.forest import SPEC, ForestSettings
 from q2_featsel.stats.resampling import bootstrap_weights
 

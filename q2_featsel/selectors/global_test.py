@@ -1,16 +1,14 @@
 """The global permutation test, which a calibrated selector must pass to select anything."""
 
-from typing import Any
-
 import numpy as np
-from scipy import sparse
 
 from q2_featsel.preprocessing.settings import PreparationSettings
-from q2_featsel.preprocessing.size_factors import SizeFactors
-from q2_featsel.selectors.base import Problem
+from q2_featsel.selectors.problem import Problem
 from q2_featsel.selectors.record import GlobalTest
 from q2_featsel.stats.association import Associations, TwoPartTest
-from q2_featsel.study.tables import sample_totals, with_values
+from q2_featsel.stats.records import GLOBAL_LEVEL
+from q2_featsel.study.covariates import varies_within
+from q2_featsel.study.tables import with_values
 
 # If the real outcome beats all of these, or a quarter of them beat it, more permutations change
 # the verdict in under 1 of 10,000 studies without signal.
@@ -18,48 +16,31 @@ FIRST_PERMUTATIONS = 99
 _HOPELESS = 0.25
 
 
-def scaled_test(
-    problem: Problem, settings: PreparationSettings
-) -> tuple[TwoPartTest, dict[str, Any]]:
-    """The test of each feature, and what it resolved. By default it divides by size factors."""
-    kind = _kind(settings)
-    if kind != "auto":
-        return _unscaled_test(problem, kind), {}
-    study = problem.study
-    scale = SizeFactors.fit(study.table, study.feature_ids)
-    factors = scale.factors(study.table, study.feature_ids)
-    test = _test(problem, study.table, factors)
-    return test, {"size_factor_features": len(scale.features)}
-
-
-def _kind(settings: PreparationSettings) -> str:
-    return "raw" if settings.takes_raw_values else settings.abundance
-
-
-def _unscaled_test(problem: Problem, kind: str) -> TwoPartTest:
-    table, offset = problem.study.table, problem.offset
-    if kind == "raw":
-        return _test(problem, table, None)
-    if kind != "presence" and offset is None:  # Logarithms have the ranks of the shares.
-        return _test(problem, table, sample_totals(table))
-    values = problem.table.transform(table)
-    if offset is None:
-        return _test(problem, values, None)
-    return _test(problem, with_values(values, np.exp(values.data)), np.exp(offset))
-
-
-def _test(problem: Problem, table: sparse.csc_array, divisor: np.ndarray | None) -> TwoPartTest:
-    design, outcome = problem.design, problem.outcome
-    return TwoPartTest(table, design, outcome, divisor, problem.n_jobs, problem.eligible)
+def two_part_test(problem: Problem, settings: PreparationSettings) -> TwoPartTest:
+    """The test of each feature. By default it divides by size factors."""
+    study, offset = problem.study, problem.offset
+    if settings.takes_raw_values or settings.abundance == "auto":
+        normalised = problem.prepared.normalised
+        table, divisor = normalised.study.table, normalised.size_factors
+    elif settings.abundance == "presence":
+        table, divisor = problem.table.transform(study.table), None
+    elif offset is None:  # Logarithms have the ranks of the shares.
+        table, divisor = study.table, study.totals
+    else:
+        logs = problem.table.transform(study.table)
+        table, divisor = with_values(logs, np.exp(logs.data)), np.exp(offset)
+    return TwoPartTest(table, study.hypothesis, divisor, problem.n_jobs, problem.eligible)
 
 
 def sequential_test(
     problem: Problem, settings: PreparationSettings, n_permutations: int
 ) -> GlobalTest:
     """The global test alone, which stops after 99 permutations if those leave no doubt."""
-    test = _unscaled_test(problem, _kind(settings))
+    test = two_part_test(problem, settings)
     result = test.permute(min(n_permutations, FIRST_PERMUTATIONS), problem.seed)
     in_doubt = 1.5 / (1 + FIRST_PERMUTATIONS) < result.global_p_value < _HOPELESS
+    # So few permutations may repeat the real outcome more often than they should, by chance.
+    in_doubt |= result.lowest_p_value > GLOBAL_LEVEL
     if in_doubt and n_permutations > FIRST_PERMUTATIONS:
         result = test.permute(n_permutations, problem.seed)
     return global_test(result)
@@ -69,11 +50,22 @@ def global_test(result: Associations) -> GlobalTest:
     """The record of the two-part test's global permutation test."""
     observed, *permuted = np.round(result.global_statistics, 6).tolist()
     statistic = "combined evidence of all features"
-    return GlobalTest(statistic, observed, permuted, result.global_p_value, result.passed)
+    return GlobalTest(
+        statistic, observed, permuted, result.global_p_value, result.passed, result.lowest_p_value
+    )
 
 
-def why_nothing(test: GlobalTest, fdr: float = 1.0, lowest_q_value: float = 1.0) -> str:
+def why_nothing(
+    problem: Problem, test: GlobalTest, fdr: float = 1.0, lowest_q_value: float = 1.0
+) -> str:
     """The note on an empty selection."""
+    if not test.could_pass:
+        return (
+            "This study is too small for a permutation test. Its labels can be rearranged in so "
+            f"few ways that p cannot fall below about {test.lowest_p_value:.2g}, whatever the "
+            f"table holds, and selecting needs {GLOBAL_LEVEL:g}. The test could pass with "
+            f"{_enough_samples(problem)}; singling out features usually takes more."
+        )
     if not test.passed:
         return (
             "The global permutation test found no association between the table and the outcome "
@@ -83,3 +75,13 @@ def why_nothing(test: GlobalTest, fdr: float = 1.0, lowest_q_value: float = 1.0)
         f"The table as a whole is associated with the outcome (p = {test.p_value:.2g}), but no "
         f"single feature reaches an `fdr` of {fdr:g}: the lowest q-value is {lowest_q_value:.2g}."
     )
+
+
+def _enough_samples(problem: Problem) -> str:
+    """Studies with over 20 arrangements: 32 for six pairs, 35 for four and four, 60 for five."""
+    design, outcome = problem.design, problem.outcome
+    units = "samples" if design.groups is None else "groups"
+    if varies_within(outcome.values, design.units):
+        return "six groups in which the outcome changes"
+    enough = f"four {units} in each class" if outcome.classes else f"five {units}"
+    return f"{enough} with the same covariates" if design.unit_strata.any() else enough

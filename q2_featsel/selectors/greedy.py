@@ -8,7 +8,7 @@ from q2_featsel import limits
 from q2_featsel.kernels import information as kernels
 from q2_featsel.preprocessing.binning import bin_table, with_planes
 from q2_featsel.runtime import checkpoint, progress
-from q2_featsel.selectors.base import Problem
+from q2_featsel.selectors.problem import Problem
 from q2_featsel.selectors.specs.information import InformationSettings
 from q2_featsel.stats.resampling import group_weights
 

@@ -5,10 +5,11 @@ import pandas as pd
 
 from q2_featsel.errors import InputError
 from q2_featsel.limits import check_range
-from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
+from q2_featsel.selectors.base import importance_by_rank
 from q2_featsel.selectors.global_test import sequential_test
 from q2_featsel.selectors.linear.rounds import Round, Search
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.record import ScreeningRound
 from q2_featsel.selectors.specs.isis import CRITERION_NAMES, SPEC, ISISSettings
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from q2_featsel.runtime import deferring, thread_count
-from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
+from q2_featsel.selectors.base import importance_by_rank
 from q2_featsel.selectors.global_test import sequential_test
 from q2_featsel.selectors.linear.advance import advance, start
 from q2_featsel.selectors.linear.crossval import CrossValidation
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.path import ROUGH, STEP, TIGHT, Model, Paths, Segment, segments_of
 from q2_featsel.selectors.linear.task import LinearSelector, Task, by_size, warn_unconverged
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.record import CoefficientPaths, GlobalTest, TuningCurve
 from q2_featsel.selectors.specs.lasso import SPEC, LassoSettings
 

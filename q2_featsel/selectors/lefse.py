@@ -8,8 +8,9 @@ from scipy import linalg
 from q2_featsel import limits
 from q2_featsel.errors import InputError
 from q2_featsel.runtime import checkpoint, map_threads, random_stream
-from q2_featsel.selectors.base import Problem, Selection, importance_by_rank
+from q2_featsel.selectors.base import importance_by_rank
 from q2_featsel.selectors.comparator import Comparator, dense_columns
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.specs.lefse import SPEC, LefseSettings
 from q2_featsel.study.covariates import members
 from q2_featsel.study.significance import rank_test

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from q2_featsel.selectors.base import Problem, Selection, Selector, importance_by_rank
+from q2_featsel.selectors.base import Selector, importance_by_rank
 from q2_featsel.selectors.greedy import GreedySearch
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.specs.mutual_info import SPEC, MutualInfoSettings
 
 

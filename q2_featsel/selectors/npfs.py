@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from q2_featsel.selectors.base import Problem, Selection, Selector
+from q2_featsel.selectors.base import Selector
 from q2_featsel.selectors.greedy import GreedySearch
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.resampling import select_by_frequency
 from q2_featsel.selectors.specs.npfs import MIN_PRESENT, SPEC, TWO_PART, NPFSSettings
 from q2_featsel.selectors.two_part import select_by_association

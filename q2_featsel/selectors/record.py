@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from q2_featsel.stats.records import CovariateTie, Detectable
-from q2_featsel.study.record import StudyRecord
+from q2_featsel.stats.records import GLOBAL_LEVEL, CovariateTie, Detectable
+from q2_featsel.study.record import NormalisationRecord, StudyRecord
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class GlobalTest:
     permuted: list[float]
     p_value: float
     passed: bool
+    # The least that the permutations could give: in a small study, some repeat the real outcome.
+    lowest_p_value: float | None = None
+
+    @property
+    def could_pass(self) -> bool:
+        return self.lowest_p_value is None or self.lowest_p_value <= GLOBAL_LEVEL
 
 
 @dataclass(frozen=True)
@@ -101,9 +107,14 @@ class SelectionRun(StudyRecord):
     resolved: dict[str, Any]
     features: FeatureCounts
     curves: Curves = field(default_factory=Curves)
-    # These two come with the details; a fit alone leaves them out.
+    # These three come with the details; a fit alone leaves them out.
     covariate_ties: list[CovariateTie] = field(default_factory=list)
     detectable: Detectable | None = None
+    normalisation: NormalisationRecord | None = None
+
+    def notices(self) -> list[str]:
+        subsampling = self.normalisation.notice() if self.normalisation else ""
+        return [*super().notices(), *([subsampling] if subsampling else [])]
 
 
 @dataclass(frozen=True)

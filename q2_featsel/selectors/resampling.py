@@ -10,8 +10,8 @@ import numpy as np
 
 from q2_featsel import limits
 from q2_featsel.runtime import map_threads, progress, random_stream
-from q2_featsel.selectors.base import Problem, Selection
-from q2_featsel.selectors.global_test import global_test, scaled_test, why_nothing
+from q2_featsel.selectors.global_test import global_test, two_part_test, why_nothing
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
 from q2_featsel.selectors.record import Curves, FrequencyCurve
 from q2_featsel.selectors.specs.bootstraps import BootstrapSettings
@@ -144,7 +144,7 @@ def select_by_frequency(
         return _ranked(bootstraps, rule, picks, settings.n_features)
     if fdr == 1:
         return _published(bootstraps, rule, picks)
-    associations = scaled_test(problem, settings)[0].permute(settings.n_permutations, problem.seed)
+    associations = two_part_test(problem, settings).permute(settings.n_permutations, problem.seed)
     return _calibrated(bootstraps, rule, picks, associations, extra_picks_are_free)
 
 
@@ -217,7 +217,7 @@ def _calibrated(
         selection.curves.frequency = replace(selection.curves.frequency, threshold=None)
     if not len(selection.picked):
         lowest = np.minimum(q_values, np.where(consistent, associations.q_values, 1)).min()
-        notes.append(why_nothing(test, rule.fdr, lowest))
+        notes.append(why_nothing(bootstraps.problem, test, rule.fdr, lowest))
     selection.notes += notes
     return selection
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from q2_featsel.selectors.base import Problem, Selection
 from q2_featsel.selectors.linear.advance import start
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.path import ROUGH, Model
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.resampling import select_by_frequency
 from q2_featsel.selectors.specs.stability import ALPHA, SPEC, StabilitySettings
 

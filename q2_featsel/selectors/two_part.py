@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 
 from q2_featsel.runtime import map_threads, random_stream
-from q2_featsel.selectors.base import Problem, Selection
-from q2_featsel.selectors.global_test import global_test, scaled_test, why_nothing
+from q2_featsel.selectors.global_test import global_test, two_part_test, why_nothing
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
 from q2_featsel.selectors.record import Curves, FrequencyCurve
 from q2_featsel.selectors.specs.npfs import NPFSSettings
@@ -21,7 +21,8 @@ _CURVE_LENGTH = 200
 
 def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection:
     """Rank `n_features`, or apply the published rule (`fdr` 1), or hold the `fdr`."""
-    test, resolved = scaled_test(problem, settings)
+    test = two_part_test(problem, settings)
+    resolved: dict[str, float] = {}
     n_eligible, n_bootstraps = len(problem.eligible), settings.n_bootstraps
     curves, notes = Curves(), []
     if settings.n_features is not None:
@@ -42,18 +43,17 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
             picks = settings.picks or _enough_picks(len(wanted), n_eligible)
             curves.global_test = global_test(result)
             if not len(wanted):
-                notes.append(why_nothing(curves.global_test, settings.fdr, q_values.min()))
+                notes.append(why_nothing(problem, curves.global_test, settings.fdr, q_values.min()))
 
     picks = resolved["picks"] = min(picks, n_eligible)
     counts = _count_picks(problem, test, evidence, picks, n_bootstraps)
     tail = binomial_tail(n_bootstraps, picks / n_eligible + settings.bias)
-    significant = least = int(np.count_nonzero(tail > settings.alpha))
+    significant = int(np.count_nonzero(tail > settings.alpha))
     tested = settings.n_features is None
+    published = tested and settings.fdr == 1
+    if published:
+        wanted = wanted[counts >= max(1, significant)]
     if tested:
-        if settings.fdr < 1:
-            # Where most features are markers, none can be picked much more often than the rest.
-            least = resolved["least_count"] = min(significant, (n_bootstraps + 1) // 2)
-        wanted = wanted[counts[wanted] >= max(1, least)]
         columns["frequency_p_value"] = tail[counts]
         columns["frequency_q_value"] = stats.false_discovery_control(tail[counts])
 
@@ -62,13 +62,13 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
     curves.frequency = FrequencyCurve(
         n_bootstraps=n_bootstraps,
         picks=picks,
-        threshold=least if tested and settings.fdr == 1 and least <= n_bootstraps else None,
+        threshold=significant if published and significant <= n_bootstraps else None,
         published_threshold=significant - 1,
         observed=(-np.sort(-counts[counts > 0]))[: max(_CURVE_LENGTH, 2 * len(picked))].tolist(),
         permuted=[],
     )
     columns = {"log_bayes_factor": evidence, "frequency": frequency} | columns
-    # A ranked feature that no bootstrap picked still needs an importance above zero.
+    # A feature that no bootstrap picked still needs an importance above zero.
     importance = np.maximum(frequency[picked], 0.5 / n_bootstraps)
     return Selection(
         picked, frequency[picked], importance, tested, columns, curves, resolved, notes
@@ -82,7 +82,7 @@ _UNCALIBRATED = (
 
 
 def _enough_picks(n_markers: int, n_eligible: int) -> int:
-    """With only as many picks as markers, the weaker ones would be picked under half the time."""
+    """More than there are markers, so that the weaker ones are picked often enough to order."""
     if not n_markers:
         return first_picks(n_eligible)
     return min(2 * n_markers, (n_markers + n_eligible + 1) // 2)

@@ -10,11 +10,10 @@ from scipy import sparse, special
 from q2_featsel import limits
 from q2_featsel.kernels import association as kernels
 from q2_featsel.runtime import checkpoint, map_threads, random_stream
-from q2_featsel.stats.contrasts import AdjustedOutcome
-from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.stats.contrasts import ContrastSampler
+from q2_featsel.stats.records import GLOBAL_LEVEL
+from q2_featsel.study.hypothesis import Hypothesis
 
-GLOBAL_LEVEL = 0.05
 # The prior variances of the effects on presence and on rank: either or both, small or large.
 _ALTERNATIVES = np.vstack([s * np.array([(1, 0), (0, 0.15), (1, 0.15)]) for s in (0.06, 0.7)])
 # The shares of markers among the features that the global test looks for.
@@ -38,6 +37,8 @@ class Associations:
         Of the table as a whole: the real outcome's first, then each permutation's.
     null_share : float
         Storey's estimate of the share of features without an association.
+    lowest_p_value : float
+        The least that the global test could give, as some permutations repeat the real outcome.
     """
 
     log_bayes_factors: np.ndarray
@@ -46,11 +47,13 @@ class Associations:
     largest_permuted: np.ndarray
     global_statistics: np.ndarray
     null_share: float
+    lowest_p_value: float
 
     @property
     def global_p_value(self) -> float:
         """Of the hypothesis that no feature is associated with the outcome."""
-        return float(np.mean(self.global_statistics >= self.global_statistics[0]))
+        reached = np.mean(self.global_statistics >= self.global_statistics[0])
+        return max(float(reached), self.lowest_p_value)
 
     @property
     def passed(self) -> bool:
@@ -69,8 +72,7 @@ class TwoPartTest:
     ----------
     table : csc_array of samples by features
         Only the zeros, and the order of each column's other values, matter.
-    design : Design
-    outcome : Outcome
+    hypothesis : Hypothesis
     size_factors : ndarray, optional
         What to divide each sample by before ranking.
     n_jobs : int
@@ -84,7 +86,7 @@ class TwoPartTest:
     >>> from q2_featsel.study.intake import take_in
     >>> data = simulate(200, 300, n_markers=3, effect=0.5)
     >>> study = take_in(data.table, data.labels)
-    >>> result = TwoPartTest(study.table, study.design, study.outcome).permute(999, seed=0)
+    >>> result = TwoPartTest(study.table, study.hypothesis).permute(999, seed=0)
     >>> result.passed, bool((result.q_values[data.markers] < 0.01).all())
     (True, True)
     """
@@ -92,30 +94,33 @@ class TwoPartTest:
     def __init__(
         self,
         table: sparse.csc_array,
-        design: Design,
-        outcome: Outcome,
+        hypothesis: Hypothesis,
         size_factors: np.ndarray | None = None,
         n_jobs: int = 1,
         columns: np.ndarray | None = None,
     ) -> None:
         self._table, self._n_jobs = table, n_jobs
         self._columns = np.arange(table.shape[1]) if columns is None else columns
-        self._outcome = AdjustedOutcome(design, outcome)
+        self._hypothesis, self._sampler = hypothesis, ContrastSampler(hypothesis)
         self._ranks = np.empty(table.nnz, np.float32)
         divisor = np.ones(table.shape[0]) if size_factors is None else size_factors
-        weights = self._outcome.sample_weights
+        weights = hypothesis.sample_weights
 
-        def rank(features: np.ndarray) -> None:
-            pointers = table.indptr[self._columns[features[0]] : self._columns[features[-1]] + 2]
+        def rank(features: np.ndarray) -> np.ndarray:
+            columns, sums = self._columns[features].astype(np.int64), np.zeros((len(divisor), 2))
+            pointers = table.indptr[columns[0] : columns[-1] + 2]
             kernels.rank_scores(
                 pointers, table.indices, table.data, divisor, weights, _QUANTILES, self._ranks
             )
+            kernels.add_squares(table.indptr, table.indices, self._ranks, columns, sums)
+            return sums
 
-        map_threads(rank, self._tasks(), n_jobs)
-        self._spread = None
-        if (reference := self._outcome.reference) is not None:
-            spread = partial(self._reference_spread, reference)
-            self._spread = np.vstack(map_threads(spread, self._tasks(), n_jobs))
+        squares = np.sum(map_threads(rank, self._tasks(), n_jobs), axis=0) + kernels.PRIOR_SAMPLES
+        self._sample_spreads = squares[:, 0] / squares[:, 1]
+        self._deviations = None
+        if (reference := self._sampler.reference) is not None:
+            deviations = partial(self._null_deviations, reference)
+            self._deviations = np.vstack(map_threads(deviations, self._tasks(), n_jobs))
 
     def log_bayes_factors(self) -> np.ndarray:
         """Each feature's evidence, without any test.
@@ -127,7 +132,7 @@ class TwoPartTest:
         """
 
         def evidence(features: np.ndarray) -> np.ndarray:
-            return np.vstack(list(self._evidence(features, self._outcome.observed)))[:, 0]
+            return np.vstack(list(self._evidence(features, self._sampler.observed)))[:, 0]
 
         return np.concatenate(map_threads(evidence, self._tasks(), self._n_jobs)).astype(float)
 
@@ -145,11 +150,14 @@ class TwoPartTest:
         """
         limits.check_size(
             "permuted values (samples, times permutations, times classes if more than two)",
-            self._outcome.observed.values.size * n_permutations,
+            self._sampler.observed.values.size * n_permutations,
             limits.MAX_PERMUTED_VALUES,
             "Lower `n_permutations`.",
         )
-        contrasts = self._outcome.permuted(n_permutations, random_stream(seed, "permutations"))
+        orders = self._sampler.draw(n_permutations, random_stream(seed, "permutations"))
+        contrasts = self._sampler.permuted(orders)
+        lowest_p_value = self._sampler.count_repeats(orders) / len(orders)
+        del orders
         real = np.empty(len(self._columns))
         counts = np.empty((len(real), 2), np.int32)
 
@@ -181,6 +189,7 @@ class TwoPartTest:
             statistics[-1, 1:],
             _combined(statistics),
             null_share,
+            lowest_p_value,
         )
 
     def resample(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -197,7 +206,7 @@ class TwoPartTest:
         -------
         ndarray of features by bootstraps
         """
-        return np.vstack(list(self._evidence(features, self._outcome.resampled(weights))))
+        return np.vstack(list(self._evidence(features, self._sampler.resampled(weights))))[:, 1:]
 
     def z_statistics(self) -> tuple[np.ndarray, np.ndarray]:
         """The parts of the evidence, with their signs.
@@ -209,9 +218,9 @@ class TwoPartTest:
         correlations : ndarray of features by classes
             Of the two parts, where there is no association.
         """
-        blocks = self._z_blocks(np.arange(len(self._columns)), self._outcome.observed)
+        blocks = self._z_blocks(np.arange(len(self._columns)), self._sampler.observed)
         _, z, correlations = map(np.concatenate, zip(*blocks, strict=True))
-        signs = self._outcome.class_signs
+        signs = self._hypothesis.class_signs
         return signs @ z[..., 0], correlations @ np.abs(signs).T
 
     def _tasks(self) -> list[np.ndarray]:
@@ -232,25 +241,25 @@ class TwoPartTest:
             correlations = np.empty((len(block), n_contrasts))
             kernels.z_statistics(
                 table.indptr, table.indices, self._ranks, self._columns[block],
-                self._outcome.layout, contrasts, z, correlations,
+                self._sample_spreads, self._sampler.layout, contrasts, z, correlations,
             )  # fmt: skip
-            if self._spread is not None:
-                z /= self._spread[block]
+            if self._deviations is not None:
+                z /= self._deviations[block]
             yield block, z, correlations
 
-    def _reference_spread(self, reference: kernels.Contrasts, features: np.ndarray) -> np.ndarray:
+    def _null_deviations(self, reference: kernels.Contrasts, features: np.ndarray) -> np.ndarray:
         blocks = self._z_blocks(features, reference)
         squares = np.vstack([np.mean(z[..., 1:] ** 2, axis=3, keepdims=True) for _, z, _ in blocks])
         return np.sqrt(np.maximum(squares, 0.1))
 
     def _evidence(self, features: np.ndarray, contrasts: kernels.Contrasts) -> Iterator[np.ndarray]:
-        indptr, outcome = self._table.indptr, self._outcome
+        indptr, sizes, loadings = self._table.indptr, self._sampler.sizes, self._hypothesis.loadings
         for block, z, correlations in self._z_blocks(features, contrasts):
             columns = self._columns[block]
             prevalences = (indptr[columns + 1] - indptr[columns]) / self._table.shape[0]
             logs = np.empty((len(block), z.shape[3]), np.float32)
             kernels.log_bayes_factors(
-                z, correlations, prevalences, outcome.sizes, outcome.loadings, _ALTERNATIVES, logs
+                z, correlations, prevalences, sizes, loadings, _ALTERNATIVES, logs
             )
             yield logs
 

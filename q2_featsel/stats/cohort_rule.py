@@ -5,6 +5,7 @@ from scipy import sparse, special
 
 from q2_featsel.stats.association import TwoPartTest
 from q2_featsel.study.design import Design
+from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.study.tables import take
 
@@ -48,7 +49,7 @@ def resting_cohorts(
 
     def statistics(rows: np.ndarray) -> np.ndarray:
         part, factors = outcome.subset(rows), None if size_factors is None else size_factors[rows]
-        test = TwoPartTest(take(table, rows), design.subset(rows, part), part, factors)
+        test = TwoPartTest(take(table, rows), Hypothesis(design.subset(rows, part), part), factors)
         z, correlations = test.z_statistics()
         variances = (_FORMS**2).sum(axis=1) + 2 * _FORMS.prod(axis=1) * correlations[..., None]
         return (z @ _FORMS.T / np.sqrt(variances)).reshape(len(z), -1)

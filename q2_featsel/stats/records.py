@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# The level at which the global permutation test must pass.
+GLOBAL_LEVEL = 0.05
+
 
 @dataclass(frozen=True)
 class CovariateTie:

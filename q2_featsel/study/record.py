@@ -127,6 +127,35 @@ class DepthRecord:
 
 
 @dataclass(frozen=True)
+class NormalisationRecord:
+    """How samples were made comparable for tests and effects."""
+
+    # The features that the size factors rest on. With none, they are the totals.
+    n_features: int
+    # Set where the unchanged features had more reads in one class, and were subsampled.
+    reads_kept: float | None = None
+
+    def methods_text(self) -> str:
+        if not self.n_features:
+            return "Too few features were common to give size factors, so the totals stood in."
+        return (
+            "Each sample’s size factor was the interquartile mean of the log ratios of "
+            f"{self.n_features:,} common features to their typical values. The factors were then "
+            "shifted so that the commonest effect among those features was zero, which assumes "
+            f"that the unchanged features are the largest set to move alike. {self.notice()}"
+        ).strip()
+
+    def notice(self) -> str:
+        if self.reads_kept is None:
+            return ""
+        return (
+            "The features that change with the outcome took reads from the rest. For the two-part "
+            "test and the effects, samples were subsampled until the rest had matching depths, "
+            f"which kept {self.reads_kept:.0%} of the reads."
+        )
+
+
+@dataclass(frozen=True)
 class LevelRecord:
     """Which rows of a nested table were used."""
 

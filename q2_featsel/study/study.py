@@ -10,6 +10,7 @@ from scipy import sparse
 
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.design import Design
+from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.ordering import order_by_drift
 from q2_featsel.study.outcome import Outcome, check_class_sizes
@@ -21,6 +22,7 @@ from q2_featsel.study.record import (
     SampleRecord,
     StudyRecord,
 )
+from q2_featsel.study.size_factors import SizeFactors, fit_size_factors
 from q2_featsel.study.tables import sample_totals, take
 
 
@@ -52,6 +54,15 @@ class Study:
     def totals(self) -> np.ndarray:
         """Each sample's sum."""
         return sample_totals(self.table)
+
+    @cached_property
+    def hypothesis(self) -> Hypothesis:
+        return Hypothesis(self.design, self.outcome)
+
+    @cached_property
+    def size_factors(self) -> SizeFactors:
+        """They rest on the outcome, so no model of new samples may use them."""
+        return fit_size_factors(self.table, self.totals, self.hypothesis)
 
     def subset(self, rows: np.ndarray) -> "Study":
         outcome = self.outcome.subset(rows)

@@ -9,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from q2_featsel.errors import InputError
 from q2_featsel.runtime import random_stream
-from q2_featsel.selectors.base import Problem, Selection, Selector
+from q2_featsel.selectors.base import Selector
 from q2_featsel.selectors.global_test import why_nothing
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
+from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.record import GlobalTest
 from q2_featsel.stats.resampling import assign_folds, group_weights
 from q2_featsel.study.tables import as_columns
@@ -98,7 +99,7 @@ class Task:
         if test is not None:
             selection.curves.global_test = test
             if not test.passed:
-                selection.notes.append(why_nothing(test))
+                selection.notes.append(why_nothing(self.problem, test))
         return selection
 
     def resolved(self) -> dict[str, Any]:

@@ -36,7 +36,10 @@ class NPFSSettings(bootstraps.BootstrapSettings, information.InformationSettings
         "from noise.",
     )
     alpha: float = parameter(
-        0.01, POSITIVE_SHARE, "The size of the binomial test of each feature's count."
+        0.01,
+        POSITIVE_SHARE,
+        "The size of the binomial test of each feature's count. With 'two-part', that test "
+        "selects only if `fdr` is 1.",
     )
     bias: float = parameter(
         0.0, SHARE, "Added to the chance of being picked at random; more is stricter."
@@ -68,38 +71,36 @@ def _methods_text(settings: NPFSSettings, run: SelectionRun, cite: Cite) -> str:
             f"{statistic} The features with the largest were taken, and ordered by how often they "
             f"were picked when {picking('that Bayes factor')}"
         )
+    permuted = "outcome’s residuals" if run.adjusted.covariates else "outcome"
     test = (
         f"{statistic} P-values came from {count(settings.n_permutations, 'permutation')} of the "
-        f"outcome{'’s residuals' * bool(run.adjusted.covariates)} (for a feature that beat them "
+        f"{permuted} (for a feature that beat them "
         "all, from the reciprocal of its Bayes factor if that was less), and q-values from the "
         "permuted Bayes factors of all features pooled, with Storey’s estimate of the share of "
-        f"null features ({run.resolved['null_share']:.2f}). {picking('that Bayes factor')}"
+        f"null features ({run.resolved['null_share']:.2f})."
     )
     if settings.fdr == 1:
-        return f"{test}{threshold} The q-values played no part in the selection."
-    times = count(run.resolved["least_count"], "time")
+        return (
+            f"{test} {picking('that Bayes factor')}{threshold} The q-values played no part in the "
+            "selection."
+        )
     return (
-        f"{test} A feature was kept if its q-value was at most {settings.fdr:g}, its Bayes factor "
-        "was at least 1, and it was picked "
-        f"at least {times}: enough to pass a binomial test (α = {settings.alpha:g}"
-        f"{f', bias {settings.bias:g}' * bool(settings.bias)}), or half of the time if less."
+        f"{test} A feature was kept if its q-value was at most {settings.fdr:g} and its Bayes "
+        f"factor was at least 1. To order the list, {picking('that Bayes factor')} The bootstraps "
+        "neither added nor removed a feature."
     )
 
 
 def _statistic_text(run: SelectionRun) -> str:
-    references = run.resolved.get("size_factor_features")
-    scale = (
-        f"Each sample was divided by a size factor, the interquartile mean of the log ratios of "
-        f"{references:,} common features to their typical values. "
-        if references
-        else ""
-    )
     outcome = "the outcome" if run.outcome.classes else "the normal scores of the outcome’s ranks"
+    if run.adjusted.covariates:
+        outcome += ", after regression on the covariates,"
+    scaled = " after division by the size factors" if run.settings["abundance"] == "auto" else ""
     return (
-        f"{scale}Each eligible feature was given two scores: its presence and, where it was "
-        f"present, the normal score of its rank. Their score statistics for {outcome}"
-        + ", after regression on the covariates," * bool(run.adjusted.covariates)
-        + " were combined into one Bayes factor, averaged over a fixed grid of effects."
+        "Each eligible feature was given two scores: its presence and, where it was present, the "
+        f"normal score of its rank{scaled}. "
+        f"Their score statistics for {outcome} were combined into one "
+        "Bayes factor, averaged over a fixed grid of effects."
     )
 
 
@@ -110,8 +111,8 @@ SPEC = SelectorSpec(
     title="Find the features that matter, and how many there are",
     description=(
         "Test every feature's presence and abundance against permutations of the outcome, and "
-        "keep those within the false discovery rate that bootstraps pick consistently "
-        "(Neyman-Pearson feature selection). A global permutation test comes first, so with no "
+        "keep those within the false discovery rate. Bootstraps (Neyman-Pearson feature selection) "
+        "then order the list. A global permutation test comes first, so with no "
         "signal nothing is selected in 19 runs out of 20."
     ),
     citations=[*information.CITATIONS, "ditzler2015bootstrap"],

@@ -86,12 +86,11 @@ def frequency_figure(frequency: FrequencyCurve, n_selected: int) -> Figure:
             {"type": "point", "size": 28 if places < 120 else 8}, "datum.permutation == 0", **shared
         ),
     ]
-    caption = (
-        f"Each of {n_bootstraps:,} bootstraps made {count(frequency.picks, 'pick')}"
-        + f", for which the outcome and {len(permuted)} permutations of it competed"
-        * bool(permuted)
-        + "."
-    )
+    caption = f"Each of {n_bootstraps:,} bootstraps made {count(frequency.picks, 'pick')}."
+    if permuted:
+        caption += f" The outcome and {len(permuted)} permutations of it competed for them."
+    elif frequency.threshold is None:
+        caption += " How often a feature was picked sets its place in the list, and nothing else."
     if (threshold := frequency.threshold) is not None:
         at = threshold / n_bootstraps
         label = {"type": "text", "x": "width", "align": "right", "dy": -8, "text": "Threshold"}

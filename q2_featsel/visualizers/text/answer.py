@@ -51,6 +51,8 @@ def verdict(run: SelectionRun) -> str:
                 f"No single feature is selected, though the table as a whole is linked to "
                 f"{outcome} (global permutation test, p = {test.p_value:.2g})."
             )
+        if test and not test.could_pass:
+            return f"This study is too small to test any of {pool} against {outcome}."
         return f"Nothing stands out from chance: none of {pool} is reliably linked to {outcome}."
     if not run.tested:
         return (

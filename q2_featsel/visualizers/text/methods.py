@@ -91,6 +91,7 @@ def _preparation(run: SelectionRun) -> list[str]:
         level.summary.removesuffix(LEVEL_HINT).strip() if level else "",
         run.adjusted.depth.summary,
         f"Values were {_ABUNDANCES[run.resolved['abundance']]}{added}.",
+        run.normalisation.methods_text() if run.normalisation else "",
     ]
 
 

@@ -6,11 +6,18 @@ from q2_featsel.visualizers.parts import Notes, Paragraph, Part, Section
 from q2_featsel.wording import count, listed, quoted
 
 _CLOSE_TIE = 0.5
+_MORE_SAMPLES = "Add independent samples. With these alone, no setting can make the test pass."
+_RANKING = (
+    "For candidates to test in new samples, set `n_features`. That gives a ranking, even for "
+    "noise, and is no finding."
+)
 
 
 def next_steps_section(run: SelectionRun) -> Section:
     if run.n_selected:
         return Section("What to try next", [])
+    if (test := run.curves.global_test) and not test.could_pass:
+        return Section("What to try next", [Notes([_MORE_SAMPLES, _RANKING])])
     parts: list[Part] = [Paragraph(_reach(run, run.detectable))] if run.detectable else []
     warning = "Report every analysis that you try: each one is another chance of a false finding."
     return Section("What to try next", [*parts, Notes(_steps(run)), Paragraph(warning, "aside")])
@@ -70,8 +77,4 @@ def _steps(run: SelectionRun) -> list[str]:
         steps.append(
             "Name batches in `covariates`, and pairs in `groups`: either takes away noise."
         )
-    steps.append(
-        "For candidates to test in new samples, set `n_features`. That gives a ranking, even for "
-        "noise, and is no finding."
-    )
-    return steps
+    return [*steps, _RANKING]

@@ -1,0 +1,66 @@
+"""What a selection method is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from q2_featsel.preprocessing.preparation import Prepared
+from q2_featsel.selectors.record import Curves
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.study import Study
+from q2_featsel.study.tables import LazyTable
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The eligible features, transformed: the matrix is `values - offset[:, None]`."""
+
+    # The same as `values`, for a method that can take a part at a time.
+    table: LazyTable
+    offset: np.ndarray | None
+    prepared: Prepared
+    # Columns of the study's table.
+    eligible: np.ndarray
+    feature_ids: np.ndarray
+    seed: int
+    n_jobs: int
+
+    @cached_property
+    def values(self) -> sparse.csc_array:
+        return self.table.part(slice(None))
+
+    @property
+    def study(self) -> Study:
+        """Matched in depth, with all its features untransformed."""
+        return self.prepared.matched
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.study.outcome
+
+    @property
+    def design(self) -> Design:
+        return self.study.design
+
+
+@dataclass
+class Selection:
+    """A method's answer, in terms of the problem's columns."""
+
+    # Best first; `scores` and `importance` have one value for each pick.
+    picked: np.ndarray
+    scores: np.ndarray
+    importance: np.ndarray
+    # False for a ranking, whose length the user chose.
+    tested: bool
+    # One value for each eligible feature.
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    curves: Curves = field(default_factory=Curves)
+    # The settings that the data decided.
+    resolved: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    converged: bool = True

@@ -1,0 +1,112 @@
+"""What a study tests: the outcome's terms, given the terms that are adjusted for.
+
+The product of a contrast with a feature's scores is the score statistic of a regression in which
+each unit's mean counts as one sample, beside the deviations from that mean. It compares the units'
+means where the outcome is constant within them, and each unit with itself where all have the same
+mix of outcomes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse, special, stats
+
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcome import Outcome
+
+# The units' means of the covariates are adjusted for too, given this many units for each term.
+_UNITS_PER_TERM = 5
+
+
+class Hypothesis:
+    """An outcome regressed on the covariates: one contrast, or one for each of several classes.
+
+    Parameters
+    ----------
+    design : Design
+    outcome : Outcome
+        A number is used through the normal scores of its ranks.
+
+    Attributes
+    ----------
+    outcome : Outcome
+        Its classes are numbered as they appear, so that no draw depends on their names.
+    targets, residuals, contrasts : ndarray of samples by contrasts
+        The outcome's terms; what the covariates leave of them; and that, weighted.
+    basis, projection : ndarray of samples by terms
+        The intercept and the covariates; and what gives any column's slopes on them.
+    class_signs : ndarray of classes by contrasts
+        Turns the contrasts into those of each class against the rest, in the outcome's order.
+    sample_weights : ndarray
+        Under which each unit counts once, however many samples it has.
+    loadings : ndarray
+        The weights that add the contrasts' squared z statistics up to a chi-square statistic.
+    """
+
+    def __init__(self, design: Design, outcome: Outcome) -> None:
+        self.class_signs = _class_signs(outcome)
+        if outcome.classes:
+            outcome = replace(outcome, values=outcome.nameless_levels())
+        self.design, self.outcome, self.targets = design, outcome, _targets(outcome)
+        n_samples, self.visits = len(self.targets), np.bincount(design.units)
+        self.sum_by_unit = sparse.csr_array(
+            (np.ones(n_samples), (design.units, np.arange(n_samples)))
+        )
+        self.sample_weights = 1 / self.visits[design.units]
+        self.loadings = np.ones(1, np.float32)
+        if self.targets.shape[1] > 1:
+            self.loadings = 1 - np.average(self.targets, 0, self.sample_weights).astype(np.float32)
+
+        columns = np.hstack([np.full((n_samples, 1), n_samples**-0.5), self._adjusted_terms()])
+        root = np.linalg.cholesky(columns.T @ self.weighted(columns))
+        self.basis = linalg.solve_triangular(root, columns.T, lower=True).T
+        self.projection = np.ascontiguousarray(self.weighted(self.basis))
+        self.residuals = self.targets - self.basis @ (self.projection.T @ self.targets)
+        self.contrasts = self.weighted(self.residuals)
+
+    @property
+    def repeated(self) -> bool:
+        """Whether any unit has several samples."""
+        return len(self.visits) < len(self.targets)
+
+    def unit_means(self, columns: np.ndarray) -> np.ndarray:
+        """For each sample, the mean of its unit's rows."""
+        return (self.sum_by_unit @ columns / self.visits[:, None])[self.design.units]
+
+    def weighted(self, columns: np.ndarray) -> np.ndarray:
+        """Columns times the regression's weights, which divide each unit's mean by its size."""
+        if not self.repeated:
+            return columns
+        shrinkage = ((self.visits - 1) / self.visits**2)[:, None]
+        return columns - (shrinkage * (self.sum_by_unit @ columns))[self.design.units]
+
+    def _adjusted_terms(self) -> np.ndarray:
+        terms = _orthonormal(self.design.covariates)
+        if not self.repeated:
+            return terms
+        # A covariate may act otherwise between units than within them.
+        wider = _orthonormal(np.hstack([terms, self.unit_means(terms)]))
+        return wider if wider.shape[1] * _UNITS_PER_TERM <= len(self.visits) else terms
+
+
+def _targets(outcome: Outcome) -> np.ndarray:
+    if not outcome.classes:
+        return special.ndtri((stats.rankdata(outcome.values) - 0.5) / len(outcome.values))[:, None]
+    n_classes = outcome.values.max() + 1
+    return (outcome.values[:, None] == np.arange(n_classes if n_classes > 2 else 1)).astype(float)
+
+
+def _class_signs(outcome: Outcome) -> np.ndarray:
+    if not outcome.classes:
+        return np.ones((1, 1))
+    seen = outcome.values[np.sort(np.unique(outcome.values, return_index=True)[1])]
+    signs = np.eye(len(outcome.classes))[:, seen]
+    return signs if len(seen) > 2 else signs[:, :1] - signs[:, 1:].sum(axis=1, keepdims=True)
+
+
+def _orthonormal(terms: np.ndarray) -> np.ndarray:
+    spread = terms.std(axis=0)
+    varies = spread > 1e-12
+    if not varies.any():
+        return terms[:, :0]
+    return linalg.orth((terms - terms.mean(axis=0))[:, varies] / spread[varies], rcond=1e-8)
