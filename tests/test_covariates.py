@@ -122,6 +122,12 @@ def test_a_model_places_a_whole_number_that_training_did_not_see(seen):
     assert model.predict(table[:1], {"months": [7]}) == pytest.approx(7, abs=0.3)
 
 
+@pytest.mark.parametrize(("first", "n_terms"), [(1, 19), (20, 5)])
+def test_a_model_keeps_a_term_for_each_batch_counted_from_one(first, n_terms):
+    sources = study_of(LABELS, covariates=first + np.arange(N) // 10).design.sources
+    assert CovariateEncoder.fit(sources, N).codings[0].n_terms == n_terms
+
+
 def test_a_batch_number_beyond_those_of_training_is_flagged():
     sources = study_of(LABELS, covariates={"batch": np.arange(N) % 8}).design.sources
     new = Covariate.of_values(Column.read([7, 8], "batch"))

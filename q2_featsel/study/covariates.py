@@ -16,6 +16,7 @@ _CODED_TERMS = 5
 _N_KNOTS = 25
 # At most one term for so many samples goes to the single values of whole numbers.
 _SAMPLES_PER_VALUE = 4
+_MOST_BATCHES = 50
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,11 @@ class Covariate:
         return Covariate(self.name, values, False, flexibility=self.flexibility)
 
     def simplified(self) -> "Covariate":
-        """Whole numbers as amounts, if their values outnumber the samples that each one has."""
+        """Whole numbers as amounts, unless they are few, or count from 1 as batches do."""
         n_values = len(self.amounts)
         few = n_values <= MOST_CODES or n_values**2 <= len(self.values)
-        return self if few else self.as_number()
+        counted = self.amounts[:1] == (1,) and n_values <= _MOST_BATCHES
+        return self if few or counted else self.as_number()
 
     def subset(self, rows: np.ndarray) -> "Covariate":
         return replace(self, values=self.values[rows])
