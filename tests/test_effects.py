@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
+from q2_featsel import NPFSSelector
+from q2_featsel.datasets import load_mouse_diet
 from q2_featsel.stats.effect_design import outcome_terms
 from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.study.intake import take_in
@@ -52,6 +54,8 @@ def test_estimates_are_least_squares_and_firths(name):
         expected = firth_by_search(terms, column > 0)[-k:]
         if feature < 2:  # With three classes, the first two hardly have these features.
             expected[:-1] = np.nan
+        if feature == 0 and name == "number":  # A perfect threshold fits a slope of any size.
+            expected[:] = np.nan
         assert odds_ratio.estimate[feature] == pytest.approx(expected, abs=5e-3, nan_ok=True)
         if feature > 1:
             slopes = np.linalg.lstsq(terms[column > 0], np.log2(column[column > 0]), rcond=None)[0]
@@ -135,7 +139,9 @@ def test_what_cannot_be_estimated_is_blank():
 @pytest.mark.parametrize("numeric", [False, True])
 def test_a_part_needs_three_subjects_on_each_side(numeric, visits):
     subjects = np.repeat(np.arange(20), visits)
-    outcome = Outcome(subjects / 7, None) if numeric else classes(subjects >= 10)
+    outcome = (
+        Outcome((subjects >= 10) + subjects % 2 / 2, None) if numeric else classes(subjects >= 10)
+    )
     # The features' first subjects, and then those that only a few subjects have.
     present = np.c_[subjects[:, None] >= [8, 7, 2, 3], subjects[:, None] >= [18, 17]]
     values = present * (1 + np.random.default_rng(0).random(present.shape))
@@ -279,6 +285,18 @@ def test_taxa_of_acid_soils_fall_with_ph():
     found = feature_summary(study).loc[["150982", "255794", "348570"]]
     assert found["direction"].tolist() == ["negative", "negative", "positive"]
     assert found["log2_fold_change"].isna().all()
+
+
+def test_the_example_datas_markers_have_directions_and_no_wild_odds():
+    data = load_mouse_diet()
+    design = {"groups": data.metadata["mouse"], "time": data.metadata["day"]}
+    details = NPFSSelector().fit(data.table, data.metadata["diet"], **design).details_
+    markers = details[details["selected"] == "yes"]
+    assert (
+        markers["direction"] == np.where(markers["effect_size"] > 0, "positive", "negative")
+    ).all()
+    # Presence in all 54 samples of one diet and none of the other's 85 would give 9.8.
+    assert markers["log_odds_ratio"].abs().max() < np.log(54.5 / 0.5 * 85.5 / 0.5)
 
 
 def test_with_several_classes_the_strongest_comparison_gives_the_direction():

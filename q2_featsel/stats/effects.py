@@ -16,6 +16,8 @@ from q2_featsel.study.tables import as_columns, divide_samples, take, with_value
 Z_95 = float(special.ndtri(0.975))
 # The fewest units on each side of an effect: from two, a spread can hardly be estimated.
 MIN_SUPPORT = 3
+# That of the log odds ratio of a 2 x 2 table with no samples, only Firth's half in each cell.
+_VARIANCE_WITHOUT_DATA = 4 / 0.5
 # Arithmetic in one block of features: little enough for Ctrl-C to be heard at once.
 _WORK_AT_ONCE = 50_000_000
 
@@ -146,6 +148,8 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
             block.indptr, block.indices, distinct, patterns, start, design.weights, groups, fits[1]
         )
         fits[~_supported(block, design) | np.isnan(fits[..., 1])] = np.nan
+        # With many terms and few presences, the regression extrapolates to odds of any size.
+        fits[1, fits[1, ..., 1] > _VARIANCE_WITHOUT_DATA] = np.nan
         for result, fitted in zip((fold_change, odds_ratio), fits, strict=True):
             estimate, variance, freedom = np.moveaxis(fitted, 2, 0)
             # Rounding keeps an effect of exactly nothing from getting a sign.

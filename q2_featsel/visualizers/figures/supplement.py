@@ -54,7 +54,7 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
         columns=["importance", "selected", "eligible"], errors="ignore"
     )
     data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
-    data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 6)
+    data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 4)
     caption = f"{about_effects(record)} {about_effect_size(features)}".strip() if effects else ""
     if adjusted_for(record):
         caption += " Prevalences are as observed."
