@@ -8,7 +8,7 @@ taken to be the largest set of common features that do.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from q2_featsel.study.covariates import members
 from q2_featsel.study.hypothesis import Hypothesis
@@ -22,6 +22,7 @@ FEWEST_COMMON = 10
 FEWEST_IN_A_SAMPLE = 3
 # The kernel's width in standard errors, step by step. Starting wide finds the highest mode.
 _KERNEL_WIDTHS = (3.0, 2.5, 2.0, 1.5, *[1.2] * 20)
+_LEVEL = 0.05
 # A feature's variance is shrunk toward the median one, as by this many samples.
 _PRIOR_SAMPLES = 4
 # No log ratio pulls on its sample's level by more than this.
@@ -109,12 +110,15 @@ def _common_shift(logs: np.ndarray, hypothesis: Hypothesis, rows: np.ndarray) ->
     slopes, precisions = slopes[:, measured], 1 / variances[:, measured] + 1e-12
     # Each of several classes is compared with the rest, and so differs from the mean by less.
     loadings = 1 - targets.mean(axis=0) if len(slopes) > 1 else np.ones(1)
-    mode = np.median(slopes, axis=1, keepdims=True)
+    mode, freedom = np.median(slopes, axis=1, keepdims=True), max(1, len(slopes) - 1)
     for width in _KERNEL_WIDTHS:
         # Squared distances spread out as the root of their degrees of freedom.
-        distances = loadings @ ((slopes - mode) ** 2 * precisions) / max(1, len(slopes) - 1) ** 0.5
+        distances = loadings @ ((slopes - mode) ** 2 * precisions) / np.sqrt(freedom)
         weights = np.exp((distances.min() - distances) / (2 * width**2)) * precisions
         mode = (weights * slopes).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    # Among few features the mode is noisy. It is shrunk, to nothing unless it is significant.
+    chi_squared = loadings @ (mode[:, 0] ** 2 * precisions.sum(axis=1))
+    mode *= max(0, 1 - special.chdtri(freedom, _LEVEL) / max(chi_squared, 1e-12))
     return (targets - targets.mean(axis=0)) @ (loadings * mode[:, 0])
 
 
