@@ -12,6 +12,7 @@ from scipy import sparse
 from q2_featsel.datasets import load_mouse_diet
 from tests import confounding as make
 from tests.depth_forms import FORMS
+from tests.designs import unequal_spread
 from tests.shared_data import load
 
 
@@ -53,6 +54,22 @@ def shuffled_classes(rng):
 
 def shuffled_number(rng):
     return {"X": load("metahit-species").table, "y": rng.lognormal(0, 0.6, 110)}
+
+
+def wider_class(rng, table, subjects):
+    """In a sixth of the subjects, each value is multiplied by noise with a median of 1."""
+    cases = (rng.permutation(subjects.max() + 1) % 6 == 0)[subjects]
+    noise = rng.normal(0, 1.5, (subjects.max() + 1, table.shape[1]))[subjects]
+    return {"X": table.toarray() * np.exp(noise * cases[:, None]), "y": 1 * cases}
+
+
+def spread_qin(rng):
+    return wider_class(rng, load("t2d-qin2012").table[rng.permutation(344)[:120]], np.arange(120))
+
+
+def spread_subjects_hmp(rng):
+    table, subjects, places = patients(rng)
+    return wider_class(rng, table, subjects) | {"groups": subjects, "time": places}
 
 
 def subjects_mice(rng):
@@ -182,6 +199,7 @@ def depth_mice_proportions(rng):
 
 NULLS = {
     "Shuffled labels": [shuffled, shuffled_classes, shuffled_number],
+    "A small class that varies more": [spread_qin, spread_subjects_hmp, unequal_spread],
     "A label for each subject": [subjects_mice, subjects_soils, subjects_hmp, uneven_visits_hmp],
     "Pairs, and changes within subjects": [pairs_hmp, changes_mice, changes_hmp],
     "A trial whose arms drift alike": [trial_mice, trial_hmp],

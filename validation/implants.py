@@ -155,6 +155,8 @@ def shift_one_way(trial, share, fold, prevalence, rng):
     if are_counts(table):
         raised = np.round(table * np.maximum(factors, 1)).astype(np.int64)
         shifted = rng.binomial(raised, kept * np.minimum(factors, 1)).astype(float)
+        # As the table's own filter would.
+        shifted[shifted < table[table > 0].min()] = 0
     else:
         shifted = table * factors * kept
         limits = np.where(table > 0, table, np.inf).min(axis=1, keepdims=True)

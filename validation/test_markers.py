@@ -1,6 +1,7 @@
 """Default `npfs` beside the tests that people use now. The tables go into docs/markers.md."""
 
 import warnings
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
@@ -16,6 +17,7 @@ from tests.shared_data import load
 from validation import designs, peers
 from validation.implants import (
     PANEL,
+    SHIFTS,
     Trial,
     candidates,
     implant,
@@ -24,23 +26,33 @@ from validation.implants import (
     real_study,
     replicated,
     shares,
+    shift_one_way,
+    shifted,
+    shuffled,
     split,
 )
 from validation.page import publish
 
 OURS = "`npfs`"
-SEEDS, SPLITS = 4, 5
+SEEDS, SPLITS, SHUFFLES, TOP = 4, 5, 3, 20
 IMPLANTS = {"10% implanted": (0.1, False), "40% implanted": (0.4, False), "A bloom": (0.1, True)}
 
+# What version 0.2.0 reached here: replicated markers, and the recall in each condition.
+RELEASED = {"replicated": 21.4, "10% implanted": 0.65, "40% implanted": 0.79}
+RELEASED |= dict(zip(SHIFTS, (0.80, 0.47, 0.66), strict=True))
+# No constant was chosen on one-sided shifts in these.
+UNTUNED_TABLES = ("gastrectomy", "david-diet", "caporaso-oral", "metahit-species", "nod-mice-t1d")
 
-def fitted(trial, seed=0):
-    return NPFSSelector(random_state=seed).fit(trial.table, trial.outcome, **trial.design)
+
+def fitted(trial, seed=0, size=None):
+    selector = NPFSSelector(random_state=seed, n_features=size)
+    return selector.fit(trial.table, trial.outcome, **trial.design)
 
 
-def select(method, trials):
+def select(method, trials, size=None):
     if method == OURS:
-        return [fitted(trial).selected_ for trial in trials]
-    return peers.select(method, trials)
+        return [fitted(trial, size=size).selected_ for trial in trials]
+    return peers.select(method, trials, size)
 
 
 @cache
@@ -66,22 +78,35 @@ def seeds_of(method):
 
 
 @cache
-def panel_of_seed(method, tuned, seed):
+def panel_of_seed(method, tuned, seed, size):
     """Each study's mean number of replicated markers."""
     draws = range(seed * SPLITS, (seed + 1) * SPLITS)
     halves = [split(study, draw) for study in studies(tuned).values() for draw in draws]
-    lists = select(method, [first for first, _ in halves])
+    lists = select(method, [first for first, _ in halves], size)
     counts = [replicated(selected, *each) for selected, each in zip(lists, halves, strict=True)]
     return pd.Series(np.reshape(counts, (-1, SPLITS)).mean(axis=1), list(studies(tuned)))
 
 
-def panel(method, tuned=True, seeds=None):
+def panel(method, tuned=True, seeds=None, size=None):
     seeds = seeds or seeds_of(method)
-    return sum(panel_of_seed(method, tuned, seed) for seed in seeds) / len(seeds)
+    return sum(panel_of_seed(method, tuned, seed, size) for seed in seeds) / len(seeds)
 
 
 def replicated_markers(method, tuned=True, seeds=None):
     return stats.gmean(np.maximum(panel(method, tuned, seeds), 0) + 1)
+
+
+def replicated_of_the_top(method):
+    return pd.concat([panel(method, tuned, size=TOP) for tuned in (True, False)]).mean()
+
+
+@cache
+def false_alarms(method):
+    """For each run on the same samples under shuffled labels, whether it selects anything."""
+    draws = range(len(seeds_of(method)) * SHUFFLES)
+    every = [*studies(True).values(), *studies(False).values()]
+    trials = [shuffled(split(study, draw)[0], draw) for study in every for draw in draws]
+    return np.array([len(selected) > 0 for selected in select(method, trials)])
 
 
 def mean_score(trials, lists):
@@ -90,8 +115,11 @@ def mean_score(trials, lists):
 
 @cache
 def score_of_seed(method, condition, seed):
-    share, blooming = IMPLANTS[condition]
-    trials = list(implanted(share, seed, blooming=blooming))
+    if condition in SHIFTS:
+        trials = list(shifted(condition, seed))
+    else:
+        share, blooming = IMPLANTS[condition]
+        trials = list(implanted(share, seed, blooming=blooming))
     return mean_score(trials, select(method, trials))
 
 
@@ -111,7 +139,8 @@ def test_the_comparison_is_written():
         [
             method,
             *(f"{replicated_markers(method, tuned):.1f}" for tuned in (True, False)),
-            *(pair(score(method, condition)) for condition in IMPLANTS),
+            f"{replicated_of_the_top(method):.1f}",
+            f"{false_alarms(method).mean():.0%}",
         ]
         for method in methods
     ]
@@ -124,8 +153,15 @@ def test_the_comparison_is_written():
     remark = f"Some peer replicates more in {len(losses)} of these {len(counts)}: "
     print(f"\n{counts.to_string()}")
     assert len(rows) > len(peers.QUICK)
-    header = ["", "Replicated, ten studies", "Six others", *IMPLANTS]
+    header = ["", "Replicated, ten studies", "Six others", "Of the top 20", "Selects from noise"]
     publish("markers", "peers", header, rows, f"{remark}{'; '.join(losses)}.")
+    rows = [[each, *(pair(score(m, each)) for m in methods)] for each in (*IMPLANTS, *SHIFTS)]
+    publish("markers", "implants", ["Recall, false share", *methods], rows)
+
+
+def test_shuffled_labels_select_one_time_in_twenty():
+    alarms = false_alarms(OURS)
+    assert stats.binomtest(alarms.sum(), len(alarms), 0.05, "greater").pvalue > 0.01
 
 
 def lead_over_best_peer(seeds):
@@ -148,7 +184,7 @@ def test_more_markers_replicate():
         f"seed, {min(each):.2f} to {max(each):.2f}."
     )
     publish("markers", "lead", [], [], remark)
-    assert ratio >= 1.15
+    assert replicated_markers(OURS) >= 0.95 * RELEASED["replicated"]
 
 
 @pytest.mark.parametrize("condition", ["10% implanted", "40% implanted"])
@@ -156,16 +192,28 @@ def test_more_implanted_markers_are_found(condition):
     ratio = min(score(OURS, condition, peer)[0] / score(peer, condition)[0] for peer in installed())
     print(f"\n{condition}: {ratio:.2f} times the best peer's recall; {score(OURS, condition)}")
     assert ratio >= 1.2
+    assert score(OURS, condition)[0] >= 0.95 * RELEASED[condition]
     assert score(OURS, condition)[1] <= 0.11
 
 
 def test_a_bloom_gives_few_false_markers():
-    assert score(OURS, "A bloom")[1] <= 0.25
+    assert score(OURS, "A bloom")[1] <= 0.12
+
+
+@pytest.mark.parametrize("condition", SHIFTS)
+def test_the_false_share_holds_when_many_features_move_one_way(condition):
+    recall, false_share = score(OURS, condition)
+    assert false_share <= 0.13
+    assert recall >= RELEASED[condition]
+
+
+def trial_of(design, rng):
+    fit = design(rng)
+    return Trial(fit.pop("X").toarray(), fit.pop("y"), fit)
 
 
 def implanted_in(design, share, rng):
-    fit = design(rng)
-    trial = Trial(fit.pop("X").toarray(), fit.pop("y"), fit)
+    trial = trial_of(design, rng)
     return implant(trial, candidates(trial.table, share, rng), 4, 0.3, rng)
 
 
@@ -183,24 +231,64 @@ def with_outcome(outcome, **tables):
     )
 
 
+def shifted_in(condition, chosen, runs=20):
+    for design in chosen:
+        for seed in range(runs):
+            rng = random_stream(seed, design.__name__, condition)
+            yield shift_one_way(trial_of(design, rng), *SHIFTS[condition][1:], rng)
+
+
+def shifted_with(condition, **settings):
+    return (trial for seed in range(SEEDS) for trial in shifted(condition, seed, **settings))
+
+
+def as_cohorts(trials):
+    return (replace(trial, design={"cohorts": trial.design["covariates"]}) for trial in trials)
+
+
+def our_scores(*columns):
+    return [
+        np.mean([trial.score(fitted(trial).selected_) for trial in trials], axis=0)
+        for trials in columns
+    ]
+
+
 def test_the_false_share_holds_in_every_design():
-    settings = {
-        "Groups": in_designs(
-            *(designs.subjects_hmp, designs.subjects_soils, designs.subjects_mice),
-            *(designs.changes_hmp, designs.pairs_hmp),
-        ),
-        "A confounder": in_designs(designs.cohort_crc, designs.gradient_soils, runs=40),
-        "Three classes": with_outcome("three classes"),
-        "A number": with_outcome("a number"),
-    }
-    scores = {
-        name: np.mean([trial.score(fitted(trial).selected_) for trial in trials], axis=0)
-        for name, trials in settings.items()
-    }
-    publish(
-        "markers", "designs", ["", *scores], [["Recall, false share", *map(pair, scores.values())]]
+    groups = designs.subjects_hmp, designs.subjects_soils, designs.subjects_mice
+    groups += designs.changes_hmp, designs.pairs_hmp
+    confounded = designs.cohort_crc, designs.gradient_soils
+    both_ways = our_scores(
+        in_designs(*groups),
+        in_designs(*confounded, runs=40),
+        as_cohorts(in_designs(designs.cohort_crc, runs=40)),
+        with_outcome("three classes"),
+        with_outcome("a number"),
     )
-    assert max(false for _, false in scores.values()) <= 0.12
+    one_way = {
+        condition: our_scores(
+            shifted_in(condition, groups),
+            shifted_in(condition, confounded, runs=40),
+            as_cohorts(shifted_in(condition, [designs.cohort_crc], runs=40)),
+            shifted_with(condition, outcome="three classes"),
+            shifted_with(condition, outcome="a number"),
+        )
+        for condition in SHIFTS
+    }
+    header = ["Recall, false share", "Groups", "A confounder", "Cohorts", "Three classes", "A number"]
+    rows = {"Both directions": both_ways} | one_way
+    publish("markers", "designs", header, [[name, *map(pair, row)] for name, row in rows.items()])
+    assert max(false for _, false in both_ways) <= 0.12
+    assert max(false for row in one_way.values() for _, false in row) <= 0.15
+
+
+def test_the_false_share_holds_in_tables_that_were_not_tuned_on():
+    scores = {
+        name: our_scores(*(shifted_with(condition, tables=[name]) for condition in SHIFTS))
+        for name in UNTUNED_TABLES
+    }
+    rows = [[name, *map(pair, row)] for name, row in scores.items()]
+    publish("markers", "untuned", ["Recall, false share", *SHIFTS], rows)
+    assert np.mean(list(scores.values()), axis=0)[:, 1].max() <= 0.13
 
 
 def found(fits, method=None):
