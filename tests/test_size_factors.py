@@ -107,6 +107,16 @@ def test_the_effects_are_relative_to_the_unchanged_features(design):
     assert changes[N_SHIFTED:].mean() == pytest.approx(0, abs=0.07)
 
 
+def test_a_one_sided_drift_that_the_arms_share_gives_no_markers():
+    subjects, after = np.divmod(np.arange(120), 2)
+    alarms, selector = 0, NPFSSelector(n_permutations=199, n_bootstraps=1)
+    for seed in range(20):
+        table = shifted("pairs", 8, np.random.default_rng(seed), 1000)["X"]
+        selector.fit(table, after * (subjects < 45), groups=subjects, time=after)
+        alarms += len(selector.selected_) > 0
+    assert alarms <= 3
+
+
 def test_each_cohort_has_a_shift_of_its_own():
     rng = np.random.default_rng(0)
     parts = [shifted("two classes", fold, rng) for fold in (8, 4, 1)]

@@ -84,7 +84,7 @@ def _some_columns(study: Study) -> np.ndarray:
 
 
 def _classes(study: Study) -> np.ndarray:
-    return cross(depth_levels(study.outcome), study.design.strata)
+    return cross(depth_levels(study.outcome), study.depth_strata)
 
 
 def _cuts(study: Study, shares: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ def _cuts(study: Study, shares: np.ndarray) -> np.ndarray:
     By class, not by sample: within a class, what is taken from a sample follows its noise.
     """
     cuts = _means(-np.log(shares), _classes(study))
-    return cuts - _means(cuts, study.design.strata)
+    return cuts - _means(cuts, study.depth_strata)
 
 
 def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:

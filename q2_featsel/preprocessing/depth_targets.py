@@ -21,14 +21,14 @@ def depth_levels(outcome: Outcome) -> np.ndarray:
 
 
 def depth_p_value(depths: np.ndarray, study: Study) -> float:
-    design = study.design
+    groups, strata = study.design.groups, study.depth_strata
     # The last digits of depths that were worked out from shares are no evidence.
     depths = np.log(depths).round(9)
-    p_value = association(depths, study.outcome, design.strata)
-    if design.groups is None:
+    p_value = association(depths, study.outcome, strata)
+    if groups is None:
         return p_value
     # Differences between subjects can hide a steady one between each subject's visits.
-    return min(p_value, association(depths, study.outcome, cross(design.groups, design.strata)))
+    return min(p_value, association(depths, study.outcome, cross(groups, strata)))
 
 
 def association(values: np.ndarray, outcome: Outcome, strata: np.ndarray) -> float:
@@ -39,7 +39,7 @@ def association(values: np.ndarray, outcome: Outcome, strata: np.ndarray) -> flo
 
 def shares_to_keep(depths: np.ndarray, study: Study) -> np.ndarray:
     """What brings a sample to the shallowest class's depth, at its own quantile in its class."""
-    levels, strata = depth_levels(study.outcome), study.design.strata
+    levels, strata = depth_levels(study.outcome), study.depth_strata
     shallowest = min(np.median(depths[rows]) for rows in members(levels))
     floor = min(FLOOR * np.median(depths), shallowest / 2)
     targets = depths.copy()

@@ -23,6 +23,7 @@ from q2_featsel.study.record import (
     StudyRecord,
 )
 from q2_featsel.study.size_factors import SizeFactors, fit_size_factors
+from q2_featsel.study.strata import sample_strata
 from q2_featsel.study.tables import sample_totals, take
 
 
@@ -63,6 +64,15 @@ class Study:
     def size_factors(self) -> SizeFactors:
         """They rest on the outcome, so no model of new samples may use them."""
         return fit_size_factors(self.table, self.totals, self.hypothesis)
+
+    @cached_property
+    def depth_strata(self) -> np.ndarray:
+        """Within which depths are matched. Depth may drift with time, in all arms of a trial."""
+        design = self.design
+        if not design.drift:
+            return design.strata
+        covariates = [*design.sources, *design.drift]
+        return sample_strata(covariates, self.outcome, design.units, design.names.get("cohorts"))
 
     def subset(self, rows: np.ndarray) -> "Study":
         outcome = self.outcome.subset(rows)
