@@ -274,7 +274,14 @@ def test_the_false_share_holds_in_every_design():
         )
         for condition in SHIFTS
     }
-    header = ["Recall, false share", "Groups", "A confounder", "Cohorts", "Three classes", "A number"]
+    header = [
+        "Recall, false share",
+        "Groups",
+        "A confounder",
+        "Cohorts",
+        "Three classes",
+        "A number",
+    ]
     rows = {"Both directions": both_ways} | one_way
     publish("markers", "designs", header, [[name, *map(pair, row)] for name, row in rows.items()])
     assert max(false for _, false in both_ways) <= 0.12

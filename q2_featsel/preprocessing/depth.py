@@ -136,7 +136,8 @@ def match_effective_depth(study: Study, seed: int) -> tuple[Study, float | None]
     were removed.
     """
     unchanged = study.size_factors.values / np.where(study.totals > 0, study.totals, 1)
-    if not unchanged.all() or (p_value := depth_p_value(unchanged, study)) >= SIGNIFICANCE:
+    p_value = study.hypothesis.p_value(unchanged.round(9))
+    if p_value >= SIGNIFICANCE or not unchanged.all():
         return study, None
     measured = _measure(study)
     # A detection limit was measured against the size factor from the start.

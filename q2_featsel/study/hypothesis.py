@@ -80,6 +80,14 @@ class Hypothesis:
         shrinkage = ((self.visits - 1) / self.visits**2)[:, None]
         return columns - (shrinkage * (self.sum_by_unit @ columns))[self.design.units]
 
+    def p_value(self, values: np.ndarray) -> float:
+        """Of a score test of one variable's ranks, in which each unit counts once."""
+        ranks = stats.rankdata(values)
+        residuals = ranks - self.basis @ (self.projection.T @ ranks)
+        by_unit = self.sum_by_unit @ (self.contrasts * residuals[:, None])
+        z_squared = by_unit.sum(axis=0) ** 2 / ((by_unit**2).sum(axis=0) + 1e-9)
+        return float(special.chdtrc(max(1, len(z_squared) - 1), self.loadings @ z_squared))
+
     def _adjusted_terms(self) -> np.ndarray:
         terms = _orthonormal(self.design.covariates)
         if not self.repeated:
