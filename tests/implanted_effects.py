@@ -32,12 +32,13 @@ class Layout:
         return estimator(everything, self.design())
 
 
-def feature_summary(study, abundance="auto"):
-    """The columns of `details` that depend on no selector, for every feature."""
+def feature_summary(study, abundance="auto", ids=None):
+    """The columns of `details` that depend on no selector, for these features or for all."""
     settings = PreparationSettings(abundance=abundance, depth_correction="none")
+    described = pd.DataFrame(describe(study, settings.takes_raw_values), study.feature_ids)
+    ids = described.index if ids is None else ids
     effects = StudyEffects(prepare(study, settings, 0).normalised)
-    columns = effects.adjusted(np.arange(study.table.shape[1]))
-    return pd.DataFrame(columns | describe(study, settings.takes_raw_values), study.feature_ids)
+    return pd.DataFrame(effects.adjusted(described.index.get_indexer(ids)), ids).join(described)
 
 
 def classes(codes):

@@ -83,10 +83,12 @@ def interval_ends(summary, effect, classes):
 
 def implanted_study(trial, markers, rng, size_rng):
     """The markers' summary, their true fold changes and odds ratios, and the classes."""
-    outcome = take_in(trial.table, trial.outcome, outcome=kind(trial), keep_empty=True).outcome
+    outcome = take_in(
+        trial.table, trial.outcome, outcome=kind(trial), keep_empty=True, **trial.design
+    ).outcome
     truths = implant_effects(trial, outcome_terms(outcome), markers, rng, size_rng)
     study = take_in(trial.table, trial.outcome, outcome=kind(trial), **trial.design)
-    return feature_summary(study).loc[markers], truths, outcome.classes
+    return feature_summary(study, ids=markers), truths, outcome.classes
 
 
 def coverage_of_parts(design):
