@@ -79,10 +79,10 @@ def _evidence_needed(
 ) -> float:
     """The log Bayes factor with which one feature passes the global test, and the `fdr`."""
     study = normalised.study
-    test = TwoPartTest(
-        study.table, study.design, study.outcome, normalised.size_factors, n_jobs, tested
-    )
+    test = TwoPartTest(study.table, study.hypothesis, normalised.size_factors, n_jobs, tested)
     null = test.permute(_N_PERMUTATIONS, seed)
+    if null.lowest_p_value > GLOBAL_LEVEL:
+        return np.inf
     # The global statistic is -log10 of the smallest of several p-values. That of the largest
     # Bayes factor is one of them, and so must be smaller than the global test's level.
     level = 10 ** -np.quantile(null.global_statistics[1:], 1 - GLOBAL_LEVEL)
@@ -103,7 +103,7 @@ def _size_needed(
 ) -> float | None:
     """The effect at which `POWER` of the features reach the bound. Each size has a version."""
     table = as_columns(sparse.hstack([as_columns(values) for values in versions]))
-    test = TwoPartTest(table, study.design, study.outcome)
+    test = TwoPartTest(table, study.hypothesis)
     evidence = test.log_bayes_factors().reshape(len(sizes), -1)
     # The root of a log Bayes factor, like a z statistic, rises about in line with the effect.
     roots = np.sqrt(np.maximum.accumulate(evidence.clip(0), axis=0))
