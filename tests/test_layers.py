@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,26 @@ def test_imports_run_down(layer):
     if depth >= LAYERS.index("evaluation"):
         banned |= {"qiime2", "q2_types"} if layer == "datasets" else {"qiime2", "q2_types", "biom"}
     assert not {name[0] for name in imports(layer)} & banned
+
+
+@pytest.mark.parametrize(
+    "path", sorted(PACKAGE.glob("visualizers/**/*.py")), ids=lambda p: f"{p.parent.name}/{p.name}"
+)
+def test_no_page_computes_a_statistic(path):
+    """From the layers that compute, a page takes only result types and names, and calls none."""
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    computing = re.compile(
+        r"q2_featsel\.(stats|evaluation)\b(?!\.effect_names)|sklearn|scipy(?!\.sparse)"
+    )
+    taken = {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+        if computing.match(f"{getattr(node, 'module', '')}.{alias.name}".lstrip("."))
+    }
+    called = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
+    assert not [name for name in called if taken & {name, name.rpartition(".")[0]}]
 
 
 def test_loading_the_plugin_imports_nothing_heavy():

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse, special, stats
 
 from q2_featsel.runtime import random_stream
+from q2_featsel.stats.metrics import LEVEL
 from q2_featsel.stats.resampling import bootstrap_weights
 from q2_featsel.study.design import Design
 
 N_RESAMPLES = 2000
-LEVEL = 0.95
 _RESAMPLES_AT_ONCE = 100
 _FEATURES_AT_ONCE = 200
 
@@ -21,21 +21,9 @@ def difference_intervals(
     codes: np.ndarray,
     wanted: Mapping[tuple[int, int], np.ndarray],
 ) -> list[np.ndarray]:
-    """Intervals of the differences between class means.
+    """The lower and the upper ends for differences between class means, for each pair of classes.
 
-    Parameters
-    ----------
-    design : Design
-    values : sparse matrix of samples by features
-    codes : ndarray of int
-        Each sample's class.
-    wanted : mapping
-        From a reference class and another to the columns that are wanted for that pair.
-
-    Returns
-    -------
-    list of ndarray
-        For each pair, the lower and the upper ends.
+    `codes` are the samples' classes. `wanted` maps a reference class and another to their columns.
     """
     columns = np.unique(np.concatenate(list(wanted.values())))
     means = resampled_means(design, values[:, columns].toarray(), codes)
@@ -49,18 +37,7 @@ def difference_intervals(
 
 
 def rank_correlations(values: sparse.csc_array, target: np.ndarray) -> np.ndarray:
-    """Spearman's correlation of each column with a number.
-
-    Parameters
-    ----------
-    values : sparse matrix of samples by features
-    target : ndarray
-
-    Returns
-    -------
-    ndarray
-        0 for a constant column.
-    """
+    """Spearman's correlation of each column with a number; 0 for a constant column."""
     target, found = stats.zscore(stats.rankdata(target)), np.zeros(values.shape[1])
     for start in range(0, len(found), _FEATURES_AT_ONCE):
         block = slice(start, start + _FEATURES_AT_ONCE)
@@ -71,19 +48,7 @@ def rank_correlations(values: sparse.csc_array, target: np.ndarray) -> np.ndarra
 
 
 def correlation_intervals(design: Design, values: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Intervals of Spearman's correlations.
-
-    Parameters
-    ----------
-    design : Design
-    values : ndarray of samples by features
-    target : ndarray
-
-    Returns
-    -------
-    ndarray
-        The lower and the upper ends.
-    """
+    """The lower and the upper ends for each column's Spearman correlation with `target`."""
     ranks = stats.rankdata(values, axis=0)
     return interval(resampled_correlations(design, ranks, stats.rankdata(target)), design.n_units)
 

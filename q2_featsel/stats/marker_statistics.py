@@ -52,6 +52,11 @@ class MarkerStatistics:
     trends: np.ndarray
     largest: pd.DataFrame
 
+    @property
+    def strongest_first(self) -> np.ndarray:
+        """The markers' positions, by the size of their trends."""
+        return _largest_first(self.trends)
+
 
 def marker_statistics(
     study: Study, ids: pd.Index, n_largest: int, raw: bool, recorded: pd.DataFrame | None
@@ -90,7 +95,7 @@ def marker_statistics(
         largest = _largest_differences(study, values, means, n_largest)
     else:
         trends = rank_correlations(values, study.outcome.values)
-        top = largest_first(trends)[:n_largest]
+        top = _largest_first(trends)[:n_largest]
         low, high = correlation_intervals(
             study.design, values[:, top].toarray(), study.outcome.values
         )
@@ -102,7 +107,7 @@ def marker_statistics(
     return MarkerStatistics(columns, values, not raw, design.within, trends, largest)
 
 
-def largest_first(effects: np.ndarray) -> np.ndarray:
+def _largest_first(effects: np.ndarray) -> np.ndarray:
     """Positions in the order of falling size, whatever the sign."""
     return np.argsort(-np.abs(effects), kind="stable")
 
@@ -114,7 +119,7 @@ def _largest_differences(
     pairs = list(combinations(range(len(classes)), 2))
     if len(classes) > MOST_CLASSES_PAIRED:
         pairs = pairs[: len(classes) - 1]
-    tops = {(a, b): largest_first(means[b] - means[a])[:n_largest] for a, b in pairs}
+    tops = {(a, b): _largest_first(means[b] - means[a])[:n_largest] for a, b in pairs}
     ends = difference_intervals(study.design, values, study.outcome.values, tops)
     return pd.concat(
         pd.DataFrame(

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from q2_featsel.stats.intervals import N_RESAMPLES
-from q2_featsel.stats.marker_statistics import MOST_CLASSES_PAIRED, largest_first
+from q2_featsel.stats.marker_statistics import MOST_CLASSES_PAIRED
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
@@ -207,7 +207,7 @@ def _table(markers: Markers, numbers: pd.DataFrame, caption: str) -> Table:
     return feature_table(
         "features",
         f"Abundance of the {count(len(numbers), 'selected feature').removeprefix('1 ')}",
-        markers.features.iloc[largest_first(markers.statistics.trends)],
+        markers.features.iloc[markers.statistics.strongest_first],
         rounded(numbers, 6),
         caption,
         formats=dict.fromkeys(numbers.columns, markers.format) | {"Correlation": ".2f"},

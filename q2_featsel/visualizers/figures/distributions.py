@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.stats.distributions import QUANTILES, Distributions
-from q2_featsel.stats.marker_statistics import largest_first
 from q2_featsel.study.outcome import Outcome
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
@@ -217,7 +216,7 @@ def feature_panels(chart: Spec, transforms: Sequence[Spec] = (), shared_axis: bo
 
 def _scatter(markers: Markers) -> Figure:
     outcome = markers.study.outcome
-    top = largest_first(markers.statistics.trends)[:SCATTER_PANELS]
+    top = markers.statistics.strongest_first[:SCATTER_PANELS]
     n_samples = len(outcome.values)
     spaced = np.linspace(0, n_samples - 1, min(n_samples, SCATTER_POINTS)).round().astype(int)
     rows = np.argsort(outcome.values, kind="stable")[spaced]
