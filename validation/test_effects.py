@@ -104,6 +104,14 @@ def coverage_of_parts(design):
     return [np.mean(each) for each in covered.values()]
 
 
+def half_of_the_subjects(trial, rng):
+    """An interval allows for which subjects were drawn, so repeated studies must differ in that."""
+    subjects = trial.design["groups"]
+    kept = rng.permutation(subjects.max() + 1)[subjects] % 2 == 0
+    design = {role: values[kept] for role, values in trial.design.items()}
+    return Trial(trial.table[kept], trial.outcome[kept], design)
+
+
 def coverage_of_effect_size(design):
     """No formula gives the true correlation: it is the mean of 40 studies with the same effects."""
     covered = []
@@ -112,6 +120,8 @@ def coverage_of_effect_size(design):
         markers = candidates(random_labels(design, seed, rng).table, 0.1, rng)[:40]
         for _ in range(40):
             trial, size_rng = random_labels(design, seed, rng), random_stream(seed, "sizes")
+            if "groups" in trial.design:
+                trial = half_of_the_subjects(trial, rng)
             summary, _, classes = implanted_study(trial, markers, rng, size_rng)
             studies.append(interval_ends(summary, EFFECT_SIZE, classes))
         low, estimates, high = np.swapaxes(studies, 0, 1)
