@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from papers import published
-from papers.run import Run, described, select
+from papers.run import Run, described, ids_of, select
 from q2_featsel.methods.views import find_markers
 from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Selector, importance_by_rank
@@ -141,7 +141,7 @@ def _ranking_table(
 
 def _lefse_tables(study: Study, lefse: Selector, taxonomy: pd.Series | None) -> list[Part]:
     """The paper lists taxa of any rank, and we select OTUs."""
-    selected = study.feature_ids[lefse.selected_].tolist()
+    selected = ids_of(lefse.selected_, study)
     present = study.feature_ids[np.diff(study.table.indptr) > 0]
     lineage = lineages(present, taxonomy)
     names = {text: {taxon.name for taxon in named_taxa(text)} for text in lineage.unique()}

@@ -13,7 +13,7 @@ from q2_featsel.visualizers.parts import Figure, File, Table
 # 5 MB, less the scripts and the text, and a margin for the estimates.
 DATA_BYTES = 3_650_000
 FEWEST_ROWS = 20
-_FILE_CLAIM = 4  # beside a table's: a file holds many more rows in the same room
+_FILE_CLAIM = 5  # beside a table's: a file holds many more rows in the same room
 _SAMPLED_ROWS = 100
 _FILE_DIGITS = 4
 _COMPRESSION = 3.5  # what gzip makes of such tables
