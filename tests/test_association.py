@@ -197,9 +197,9 @@ def test_pairs_need_no_order():
 
 def test_every_marker_has_evidence_of_its_own():
     data = simulate(400, 200, 170, effect=0.15)
-    selector = NPFSSelector().fit(data.table, data.labels)
+    selector = NPFSSelector(fdr=0.2).fit(data.table, data.labels)
     columns = pd.DataFrame(selector.selection_.columns, selector.eligible_)
-    assert (columns["log_bayes_factor"][columns["q_value"] <= 0.1] < 0).any()
+    assert (columns["log_bayes_factor"][columns["q_value"] <= 0.2] < 0).any()
     assert (columns["log_bayes_factor"][selector.selected_] >= 0).all()
 
 

@@ -58,7 +58,7 @@ def test_the_factors_are_the_true_scales(seed, change):
 def test_the_total_stands_in_where_few_features_are_common():
     values = np.exp(designs.community(40, np.random.default_rng(1), 9))
     factors = take_in(values, np.arange(40) % 2).size_factors
-    assert factors.n_features == 0
+    assert not len(factors.columns)
     assert factors.values == pytest.approx(values.sum(axis=1))
 
 

@@ -34,8 +34,6 @@ _MARGIN, _WIDE_MARGIN, _MANY_SAMPLES = 1.5, 3.0, 0.1
 # Depths that differ by less than this share do so through rounding.
 _ROUNDING = 0.02
 _ENTRIES_FOR_LIMIT = 200_000
-# Size factors that follow depth less than this would call for subsampling on their noise.
-_LEAST_RESPONSE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -120,51 +118,23 @@ def match_depth(study: Study, seed: int) -> tuple[Study, DepthRecord]:
         return study, DepthRecord.unmeasured()
     p_value = depth_p_value(measured.depths, study)
     if p_value >= SIGNIFICANCE:
-        return study, DepthRecord.unchanged(p_value, counted=isinstance(measured, _Counts))
+        return study, DepthRecord.unchanged(p_value, counted=isinstance(measured, Counts))
     measured = _with_lengths(measured, study)
-    if isinstance(measured, _Counts):
+    if isinstance(measured, Counts):
         check_matchable(measured.depths, study.outcome)
     matched, record = measured.match(study, shares_to_keep(measured.depths, study), p_value, seed)
     return replace(study, table=matched), record
 
 
-def match_effective_depth(study: Study, seed: int) -> tuple[Study, float | None]:
-    """Subsample until the classes have equally many reads in their unchanged features.
-
-    Features that rise take reads from the rest, which then drop out as if the sample were shallow.
-    The study's total reads are matched already. Also gives the share of the reads kept, if any
-    were removed.
-    """
-    unchanged = study.size_factors.values / np.where(study.totals > 0, study.totals, 1)
-    p_value = study.hypothesis.p_value(unchanged.round(9))
-    if p_value >= SIGNIFICANCE or not unchanged.all():
-        return study, None
+def read_counts(study: Study) -> "Counts | None":
+    """The reads behind a table, unless it shows only detection limits or no depth at all."""
     measured = _measure(study)
-    # A detection limit was measured against the size factor from the start.
-    if measured is None or isinstance(counts := _with_lengths(measured, study), _Limits):
-        return study, None
-    shares = shares_to_keep(counts.depths * unchanged, study)
-    if shares.min() == 1:
-        return study, None
-    shares **= 1 / _response_to_depth(study, Subsampler(counts.reads, seed), shares)
-    matched, record = counts.match(study, shares, p_value, seed)
-    return replace(study, table=matched), record.reads_kept
-
-
-def _response_to_depth(study: Study, subsample: Subsampler, shares: np.ndarray) -> float:
-    """The slope of the log size factors on log depth, in a trial of subsampling.
-
-    It is under 1 in a shallow table, where features lose samples rather than abundance.
-    """
-    trial = replace(study, table=subsample(study.table, shares))
-    changes = trial.size_factors.values * subsample.reads.units / study.size_factors.values
-    # A sample that the trial empties has no size factor.
-    slope = np.polyfit(np.log(shares), np.log(np.maximum(changes, shares / 2)), 1)[0]
-    return float(np.clip(slope, _LEAST_RESPONSE, 1))
+    counts = measured and _with_lengths(measured, study)
+    return counts if isinstance(counts, Counts) else None
 
 
 @dataclass(frozen=True)
-class _Counts:
+class Counts:
     depths: np.ndarray
     reads: Reads
 
@@ -194,7 +164,7 @@ class _Limits:
         return matched, DepthRecord.censored(p_value, 1 - matched.nnz / study.table.nnz)
 
 
-def _measure(study: Study) -> _Counts | _Limits | None:
+def _measure(study: Study) -> Counts | _Limits | None:
     table = study.table
     lowest = Lowest.of_samples(table)
     # Presence and absence have no depth: there it would be richness.
@@ -203,7 +173,7 @@ def _measure(study: Study) -> _Counts | _Limits | None:
     if reads := find_reads(table, lowest, study.totals):
         depths = study.totals / reads.units
         even = np.ptp(np.quantile(depths, [0.02, 0.98])) < _ROUNDING * np.median(depths)
-        return _Counts(np.full(len(depths), depths.mean()) if even else depths, reads)
+        return Counts(np.full(len(depths), depths.mean()) if even else depths, reads)
     features = richness(table)
     by_level = members(depth_levels(study.outcome))
     medians = [np.median(features[rows]) for rows in by_level]
@@ -222,10 +192,10 @@ def _measure(study: Study) -> _Counts | _Limits | None:
     return _Limits(scales / limits, Censor(limits, _WIDE_MARGIN if vague else _MARGIN))
 
 
-def _with_lengths(measured: _Counts | _Limits, study: Study) -> _Counts | _Limits:
+def _with_lengths(measured: Counts | _Limits, study: Study) -> Counts | _Limits:
     """The search for lengths takes longer than many a selection, so it waits until it matters."""
     if isinstance(measured, _Limits) and (reads := find_lengths(study.table)):
-        return _Counts(study.totals / reads.units, reads)
+        return Counts(study.totals / reads.units, reads)
     return measured
 
 

@@ -1,12 +1,21 @@
 """The table and the size factors on which features are tested and their effects estimated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from q2_featsel.preprocessing.depth import match_effective_depth
+from q2_featsel.preprocessing.depth import SIGNIFICANCE, read_counts
+from q2_featsel.preprocessing.depth_targets import shares_to_keep
+from q2_featsel.preprocessing.subsampling import Subsampler
 from q2_featsel.study.record import NormalisationRecord
+from q2_featsel.study.size_factors import fit_size_factors
 from q2_featsel.study.study import Study
+from q2_featsel.study.tables import take
+
+# Size factors that follow depth less than this would call for subsampling on their noise.
+_LEAST_RESPONSE = 1 / 3
+# A few features measure that response badly, so it is shrunk toward 1, as by this many.
+_PRIOR_FEATURES = 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,41 @@ def normalise(study: Study, seed: int = 0, corrects_depth: bool = False) -> Norm
     """A table with negative values, or of presence alone, has no size factors."""
     if not 0 <= study.table.data.min() < study.table.data.max():
         return Normalised.unscaled(study)
-    study, reads_kept = match_effective_depth(study, seed) if corrects_depth else (study, None)
-    factors = study.size_factors
-    return Normalised(study, factors.values, NormalisationRecord(factors.n_features, reads_kept))
+    factors, reads_kept = study.size_factors, None
+    if corrects_depth and (matched := _match_effective_depth(study, seed)):
+        study, reads_kept = matched
+        factors = fit_size_factors(study.table, study.totals, study.hypothesis, factors.columns)
+    return Normalised(study, factors.values, NormalisationRecord(len(factors.columns), reads_kept))
+
+
+def _match_effective_depth(study: Study, seed: int) -> tuple[Study, float | None] | None:
+    """Subsample until the classes have equally many reads in their unchanged features.
+
+    Features that rise take reads from the rest, which then drop out as if the sample were shallow.
+    Gives the share of the reads that were kept, too; or None, where nothing is to be done.
+    """
+    unchanged = study.size_factors.values / np.where(study.totals > 0, study.totals, 1)
+    p_value = study.hypothesis.p_value(unchanged.round(9))
+    # A detection limit needs no second look: it was measured against the size factor.
+    if p_value >= SIGNIFICANCE or not unchanged.all() or not (counts := read_counts(study)):
+        return None
+    shares = shares_to_keep(counts.depths * unchanged, study)
+    if shares.min() == 1:
+        return None
+    shares **= 1 / _response_to_depth(study, Subsampler(counts.reads, seed), shares)
+    matched, record = counts.match(study, shares, p_value, seed)
+    return replace(study, table=matched), record.reads_kept
+
+
+def _response_to_depth(study: Study, subsample: Subsampler, shares: np.ndarray) -> float:
+    """The slope of the log size factors on log depth, in a trial of subsampling.
+
+    It is under 1 in a shallow table, where features lose samples rather than abundance.
+    """
+    before, units = study.size_factors, subsample.reads.units
+    trial = subsample.of_columns(before.columns)(take(study.table, columns=before.columns), shares)
+    totals, columns = study.totals / units * shares, np.arange(trial.shape[1])
+    changes = fit_size_factors(trial, totals, study.hypothesis, columns).values * units
+    slope = np.polyfit(np.log(shares), np.log(changes / before.values), 1)[0]
+    shrunk = np.average([slope, 1], weights=[len(columns), _PRIOR_FEATURES])
+    return float(np.clip(shrunk, _LEAST_RESPONSE, 1))

@@ -37,16 +37,19 @@ class SizeFactors:
     ----------
     values : ndarray
         In the table's own units and near the samples' totals, so the quotients read like shares.
-    n_features : int
-        How many features they rest on. With none, they are the totals.
+    columns : ndarray
+        The features that they rest on. With none, they are the totals.
     """
 
     values: np.ndarray
-    n_features: int = 0
+    columns: np.ndarray
 
 
 def fit_size_factors(
-    table: sparse.csc_array, totals: np.ndarray, hypothesis: Hypothesis
+    table: sparse.csc_array,
+    totals: np.ndarray,
+    hypothesis: Hypothesis,
+    columns: np.ndarray | None = None,
 ) -> SizeFactors:
     """Each sample's central ratio to the common features' typical values, less the common shift.
 
@@ -56,15 +59,17 @@ def fit_size_factors(
         Counts or shares. Only the features that are present in a sample count for it.
     totals : ndarray
     hypothesis : Hypothesis
+    columns : ndarray, optional
+        The common features, if they were chosen before the table was subsampled.
 
     Returns
     -------
     SizeFactors
         Positive, but for an empty sample.
     """
-    columns = _commonest(table, totals)
+    columns = _commonest(table, totals) if columns is None else columns
     if len(columns) < FEWEST_COMMON:
-        return SizeFactors(totals)
+        return SizeFactors(totals, columns[:0])
     logs = dense_logarithms(divide_samples(take(table, columns=columns), totals))
     levels, enough = _sample_levels(logs), np.isfinite(logs).sum(axis=1) >= FEWEST_IN_A_SAMPLE
     logs[~enough] = np.inf
@@ -73,7 +78,7 @@ def fit_size_factors(
     cohorts = hypothesis.design.cohorts
     for rows in members(cohorts.values) if cohorts else [np.arange(len(logs))]:
         levels[rows] += _common_shift(logs[rows], hypothesis, rows)
-    return SizeFactors(totals * np.exp(levels * enough), len(columns))
+    return SizeFactors(totals * np.exp(levels * enough), columns)
 
 
 def _commonest(table: sparse.csc_array, totals: np.ndarray) -> np.ndarray:
