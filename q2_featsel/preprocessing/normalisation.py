@@ -14,8 +14,8 @@ from q2_featsel.study.tables import take
 
 # Size factors that follow depth less than this would call for subsampling on their noise.
 _LEAST_RESPONSE = 1 / 3
-# A few features measure that response badly, so it is shrunk toward 1, as by this many.
-_PRIOR_FEATURES = 50
+# Fewer common features measure that response too noisily to be of use.
+_FEWEST_FOR_A_TRIAL = 30
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ def _match_effective_depth(study: Study, seed: int) -> tuple[Study, float | None
     shares = shares_to_keep(counts.depths * unchanged, study)
     if shares.min() == 1:
         return None
-    shares **= 1 / _response_to_depth(study, Subsampler(counts.reads, seed), shares)
+    if len(study.size_factors.columns) >= _FEWEST_FOR_A_TRIAL:
+        shares **= 1 / _response_to_depth(study, Subsampler(counts.reads, seed), shares)
     matched, record = counts.match(study, shares, p_value, seed)
     return replace(study, table=matched), record.reads_kept
 
@@ -71,5 +72,4 @@ def _response_to_depth(study: Study, subsample: Subsampler, shares: np.ndarray) 
     totals, columns = study.totals / units * shares, np.arange(trial.shape[1])
     changes = fit_size_factors(trial, totals, study.hypothesis, columns).values * units
     slope = np.polyfit(np.log(shares), np.log(changes / before.values), 1)[0]
-    shrunk = np.average([slope, 1], weights=[len(columns), _PRIOR_FEATURES])
-    return float(np.clip(shrunk, _LEAST_RESPONSE, 1))
+    return float(np.clip(slope, _LEAST_RESPONSE, 1))
