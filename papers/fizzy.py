@@ -161,7 +161,7 @@ def _lefse_tables(study: Study, lefse: Selector, taxonomy: pd.Series | None) -> 
 def _differences_table(study: Study, ranking: list[str], taxonomy: pd.Series | None) -> Table:
     otus = list(map(str, published.DIFFERENCES))
     summary = pd.DataFrame(describe(study), study.feature_ids).reindex(otus)
-    vegetarians, omnivores = (summary[f"mean:{name}"] for name in study.outcome.classes or ())
+    vegetarians, omnivores = (summary[f"mean:{name}"] for name in study.outcome.classes)
     rows = pd.DataFrame({"OTU": _labels(otus, taxonomy), "JMI rank here": _ranks(otus, ranking)})
     rows["Published"] = list(published.DIFFERENCES.values())
     rows["Here"] = 1000 * (omnivores - vegetarians).to_numpy()

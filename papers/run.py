@@ -113,7 +113,7 @@ def select(selector: Selector, study: Study) -> list[str]:
 
 def described(name: str, study: Study) -> str:
     outcome = study.outcome
-    sizes = zip(outcome.classes or (), outcome.class_sizes(), strict=True)
+    sizes = zip(outcome.classes, outcome.class_sizes(), strict=True)
     classes = ", ".join(f"{label} {size:,}" for label, size in sizes)
     n_samples, n_features = study.table.shape
     return f"{name}, {n_samples:,} samples ({classes}) and {n_features:,} features"

@@ -8,10 +8,12 @@ from scipy import special
 
 from q2_featsel.preprocessing.preparation import prepare
 from q2_featsel.preprocessing.settings import PreparationSettings
-from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
+from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effects import Abundances, estimate_effects
 from q2_featsel.stats.summary import StudyEffects, describe
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.outcomes.classes import Classes
+from q2_featsel.study.outcomes.numbers import Number
 from q2_featsel.study.tables import as_columns
 
 
@@ -42,7 +44,7 @@ def feature_summary(study, abundance="auto", ids=None):
 
 
 def classes(codes):
-    return Outcome(np.asarray(codes, int), tuple("abcdefgh"[: int(max(codes)) + 1]))
+    return Classes(np.asarray(codes, int), classes=tuple("abcdefgh"[: int(max(codes)) + 1]))
 
 
 def layout(name, rng):
@@ -57,7 +59,7 @@ def layout(name, rng):
     units = rng.permutation(np.repeat(np.arange(len(visits)), visits))
     n = len(units)
     if name == "number":
-        outcome = Outcome(rng.gamma(4, size=n), None)
+        outcome = Number(rng.gamma(4, size=n))
     elif name == "pairs":
         outcome = classes(np.argsort(np.argsort(units, kind="stable")) % 2)
     elif name == "changing":
@@ -83,7 +85,7 @@ def implant(layout, rng, n_features):
 
     Half of the variance lies between units, and the spread differs with the outcome.
     """
-    terms, units = outcome_terms(layout.outcome), layout.units
+    terms, units = layout.outcome.effect_terms(), layout.units
 
     def noise():
         shared = rng.normal(size=(units.max() + 1, n_features))[units]

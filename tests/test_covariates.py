@@ -311,7 +311,7 @@ def test_a_few_values_that_carry_the_variance_are_named_and_ranks_resist_them():
 
 
 def test_a_skewed_outcome_is_taken():
-    assert study_of(RNG.lognormal(0, 1, N)).outcome.classes is None
+    assert study_of(RNG.lognormal(0, 1, N)).outcome.kind == "number"
     real = np.append(RNG.normal(5, 1, N), 500.5)
     assert study_of(real, outcome="number").outcome.values.max() == 500.5
 

@@ -18,7 +18,7 @@ from q2_featsel.preprocessing.preparation import FAILED_SAMPLE, choose_rows
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.preprocessing.subsampling import balanced_binomial
 from q2_featsel.records import from_plain, to_plain
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.classes import Classes
 from q2_featsel.study.tables import as_columns
 from tests import confounding
 from tests.depth_forms import FORMS, community, floored, sequenced, shares, uneven
@@ -47,7 +47,9 @@ def test_the_depth_test_is_kruskal_wallis(seed):
     rng = np.random.default_rng(seed)
     depths, codes = rng.integers(0, 20, 30), np.arange(30) % 3
     expected = stats.kruskal(*(depths[codes == code] for code in range(3))).pvalue
-    assert association(depths, Outcome(codes, tuple("abc")), codes * 0) == pytest.approx(expected)
+    assert association(depths, Classes(codes, classes=tuple("abc")), codes * 0) == pytest.approx(
+        expected
+    )
 
 
 @given(seeds)

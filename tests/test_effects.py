@@ -6,10 +6,9 @@ from scipy import optimize, special, stats
 
 from q2_featsel import NPFSSelector
 from q2_featsel.datasets import load_mouse_diet
-from q2_featsel.stats.effect_design import outcome_terms
 from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.study.intake import take_in
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.numbers import Number
 from tests.implanted_effects import (
     LAYOUTS,
     Layout,
@@ -28,7 +27,7 @@ def independent(outcome, covariates=None):
 
 
 def full_design(study):
-    return np.c_[np.ones(len(study.units)), study.covariates, outcome_terms(study.outcome)]
+    return np.c_[np.ones(len(study.units)), study.covariates, study.outcome.effect_terms()]
 
 
 def firth_by_search(terms, present):
@@ -139,9 +138,7 @@ def test_what_cannot_be_estimated_is_blank():
 @pytest.mark.parametrize("numeric", [False, True])
 def test_a_part_needs_three_subjects_on_each_side(numeric, visits):
     subjects = np.repeat(np.arange(20), visits)
-    outcome = (
-        Outcome((subjects >= 10) + subjects % 2 / 2, None) if numeric else classes(subjects >= 10)
-    )
+    outcome = Number((subjects >= 10) + subjects % 2 / 2) if numeric else classes(subjects >= 10)
     # The features' first subjects, and then those that only a few subjects have.
     present = np.c_[subjects[:, None] >= [8, 7, 2, 3], subjects[:, None] >= [18, 17]]
     values = present * (1 + np.random.default_rng(0).random(present.shape))
@@ -214,7 +211,7 @@ def test_the_effect_sizes_interval_covers_its_mean_over_many_studies(name):
     shape = len(study.units), 2000
     noise = rng.normal(size=shape)[study.units] + rng.normal(size=shape)
     for shift in (0, 1):
-        logs = noise + shift * outcome_terms(study.outcome)[:, :1]
+        logs = noise + shift * study.outcome.effect_terms()[:, :1]
         found = study.estimate(np.exp(logs) * (logs > 0), effect_sizes)
         truth = found.estimate.mean(axis=0)
         assert 0.92 <= np.mean((found.low <= truth) & (truth <= found.high)) <= 0.98

@@ -87,13 +87,13 @@ def test_classes(labels, options, classes):
 
 
 def test_a_score_with_one_odd_cell_is_a_number():
-    assert outcome_of(["ND", *(str(index % 7) for index in range(1, N))]).classes is None
+    assert outcome_of(["ND", *(str(index % 7) for index in range(1, N))]).kind == "number"
 
 
 @pytest.mark.parametrize("blank", ["NA", "not provided", "-", "#DIV/0!"])
 def test_numbers_with_missing_cells_are_numbers(blank):
     study = read_study(table(), column([blank, *(str(index * 3) for index in range(1, N))]))
-    assert study.outcome.classes is None
+    assert study.outcome.kind == "number"
     assert dict(zip(study.sample_ids, study.outcome.values, strict=True)) == {
         SAMPLES[index]: index * 3 for index in range(1, N)
     }

@@ -14,7 +14,8 @@ from q2_featsel.methods.selection import mutual_info
 from q2_featsel.methods.views import abundance_differences
 from q2_featsel.stats.intervals import interval, resampled_correlations, resampled_means
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.classes import Classes
+from q2_featsel.study.outcomes.numbers import Number
 from tests.browser import in_both_browsers
 from tests.page_inputs import Inputs, importance_of, study
 
@@ -160,7 +161,9 @@ def test_intervals_match_students_on_the_subjects(paired):
     subjects = np.arange(16).repeat(4)
     codes = np.arange(64) % 2 if paired else subjects % 2
     values = 5 * rng.normal(size=(16, 30))[subjects] + rng.normal(size=(64, 30))
-    means = resampled_means(Design.build(Outcome(codes, ("a", "b")), subjects), values, codes)
+    means = resampled_means(
+        Design.build(Classes(codes, classes=("a", "b")), subjects), values, codes
+    )
     low, high = interval(means[:, 1] - means[:, 0], 16 if paired else 8)
 
     per_subject = pd.DataFrame(values).groupby([codes, subjects]).mean()
@@ -179,7 +182,9 @@ def test_intervals_cover_zero_when_real_mice_are_labelled_at_random():
     for _ in range(12):
         codes = (rng.permutation(12) % 2)[mice]
         for units, groups, n_units in [("mice", mice, 6), ("samples", None, 69)]:
-            means = resampled_means(Design.build(Outcome(codes, ("a", "b")), groups), common, codes)
+            means = resampled_means(
+                Design.build(Classes(codes, classes=("a", "b")), groups), common, codes
+            )
             low, high = interval(means[:, 1] - means[:, 0], n_units)
             covered[units].append(np.mean((low <= 0) & (high >= 0)))
     assert np.mean(covered["mice"]) > 0.9
@@ -190,9 +195,7 @@ def test_correlation_intervals_match_fishers():
     rng = np.random.default_rng(0)
     target = rng.normal(size=300)
     values = np.column_stack([target + rng.normal(size=300), np.ones(300)])
-    ends = interval(
-        resampled_correlations(Design.build(Outcome(target, None)), values, target), 300
-    )
+    ends = interval(resampled_correlations(Design.build(Number(target)), values, target), 300)
     expected = stats.pearsonr(values[:, 0], target).confidence_interval()
     np.testing.assert_allclose(ends, np.column_stack([expected, [0, 0]]), atol=0.02)
 

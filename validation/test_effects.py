@@ -7,7 +7,6 @@ from scipy import special
 
 from q2_featsel import NPFSSelector, take_in
 from q2_featsel.runtime import random_stream
-from q2_featsel.stats.effect_design import outcome_terms
 from q2_featsel.stats.effect_names import (
     EFFECT_SIZE,
     FOLD_CHANGE,
@@ -86,7 +85,7 @@ def implanted_study(trial, markers, rng, size_rng):
     outcome = take_in(
         trial.table, trial.outcome, outcome=kind(trial), keep_empty=True, **trial.design
     ).outcome
-    truths = implant_effects(trial, outcome_terms(outcome), markers, rng, size_rng)
+    truths = implant_effects(trial, outcome.effect_terms(), markers, rng, size_rng)
     study = take_in(trial.table, trial.outcome, outcome=kind(trial), **trial.design)
     return feature_summary(study, ids=markers), truths, outcome.classes
 

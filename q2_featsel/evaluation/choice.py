@@ -22,7 +22,7 @@ from q2_featsel.evaluation.scores import (
 from q2_featsel.evaluation.scoring import Pooled, contributions, held_out_of, predictions_of
 from q2_featsel.model.calibration import Calibration, specific_threshold
 from q2_featsel.model.signature import ModelOutput
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.classes import Classes
 
 # A record, and those of its held-out samples that may be learnt from.
 Validation = tuple[FoldRecord, np.ndarray]
@@ -109,7 +109,9 @@ def _chosen(
     learnt = np.concatenate([whole(each)[rows] for each, rows in validations])
     observed = np.concatenate([held_out_of(each).observed[rows] for each, rows in validations])
     classes, weights = tuple(run.outcome.classes), np.ones(len(observed))
-    calibration = Calibration.fit(Outcome(observed, classes), weights, learnt[:, :0], learnt)
+    calibration = Calibration.fit(
+        Classes(observed, classes=classes), weights, learnt[:, :0], learnt
+    )
     decisions = calibration.decisions(whole(record)[:, :0], whole(record))
     threshold, controls = np.nan, learnt[observed == 0]
     if len(classes) == 2 and len(controls):

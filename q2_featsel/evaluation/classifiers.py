@@ -9,7 +9,7 @@ from q2_featsel.model.predictors import PREDICTORS, Predictor
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.components import PrincipalComponents, ShiftedTable
 from q2_featsel.preprocessing.scaling import Residualiser, Standardiser
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.tables import constant_features, take
 
 DEFAULT_ABUNDANCE = "log"
@@ -79,7 +79,7 @@ class AdjustedPredictor:
         if not outcome.classes:
             number = Residualiser.fit(targets[:, None], terms)
             targets = number.transform(targets[:, None], terms)[:, 0]
-        predictor = PREDICTORS[name](len(outcome.classes or ()))
+        predictor = PREDICTORS[name](len(outcome.classes))
         return cls(features, predictor.fit(features.transform(columns, terms), targets), number)
 
     def predict(self, columns: np.ndarray, terms: np.ndarray) -> np.ndarray:

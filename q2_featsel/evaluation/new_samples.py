@@ -26,7 +26,7 @@ from q2_featsel.stats.metrics import scored_classes
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column
 from q2_featsel.study.losses import SampleFilter
-from q2_featsel.study.outcome import QUANTILE_RANKS
+from q2_featsel.study.outcomes.numbers import QUANTILE_RANKS
 from q2_featsel.study.record import SampleRecord
 
 

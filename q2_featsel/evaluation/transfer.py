@@ -100,7 +100,7 @@ def _check_no_copies(split: Split) -> None:
 def _in_training_codes(study: Study, test: Study) -> np.ndarray:
     """The test outcome; -1 for a class that the training samples lack."""
     ours, theirs = study.outcome.classes, test.outcome.classes
-    if not ours and not theirs and study.outcome.ranked == test.outcome.ranked:
+    if not ours and not theirs and study.outcome.kind == test.outcome.kind:
         return test.outcome.values
     if not ours or not theirs:
         raise InputError(

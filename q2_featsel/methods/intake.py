@@ -96,7 +96,7 @@ def as_series(column: qiime2.MetadataColumn) -> pd.Series:
 def _covariate_columns(
     covariates: qiime2.Metadata | None, names: list[str] | None, in_use: list[str]
 ) -> list[qiime2.MetadataColumn]:
-    from q2_featsel.study.outcome import requested_names
+    from q2_featsel.study.outcomes.classes import requested_names
 
     if covariates is None:
         if names:

@@ -112,7 +112,7 @@ def compare(
     n_features: int | None = None,
 ) -> None:
     from q2_featsel.stats.agreement import compare_selections
-    from q2_featsel.study.outcome import requested_names
+    from q2_featsel.study.outcomes.classes import requested_names
     from q2_featsel.visualizers.pages.comparison import write_comparison
     from q2_featsel.visualizers.signature import read_signature
 
@@ -198,7 +198,7 @@ def _check_same_values(study: "Study", details: Details) -> None:
     raw = _took_raw_values(details)
     found = pd.DataFrame(describe(study, raw), study.feature_ids)
     found = found[found.columns.intersection(details.features.columns)]
-    if study.outcome.ranked:  # Ranks shift a little as samples are left out.
+    if study.outcome.kind == "ranks":  # Ranks shift a little as samples are left out.
         found = found.filter(regex="^mean")
     if raw and EFFECT_SIZE not in details.features:  # Format 2 may have described their shares.
         found = found.filter(regex="^prevalence")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 
 # Standard deviations of the normal priors, for standardised columns.
 INTERCEPT_PRIOR, COVARIATE_PRIOR, SLOPE_PRIOR = 10.0, 1.0, 4.0
@@ -28,7 +28,7 @@ class Calibration:
         cls, outcome: Outcome, weights: np.ndarray, terms: np.ndarray, scores: np.ndarray
     ) -> "Calibration":
         """Logistic, multinomial or linear regression on standardised `terms` and on `scores`."""
-        n_classes, n_columns = len(outcome.classes or ()), scores.shape[1]
+        n_classes, n_columns = len(outcome.classes), scores.shape[1]
         centre, unit = 0.0, 1.0
         if n_classes:
             observed = 1.0 * (outcome.values[:, None] == np.arange(n_classes == 2, n_classes))

@@ -14,6 +14,7 @@ from q2_featsel.model.training_data import TrainingData
 from q2_featsel.preprocessing.level import Level
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.runtime import checkpoint
+from q2_featsel.study.outcomes.numbers import Ranks
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import take
 
@@ -60,7 +61,7 @@ def fit_signature(
         both = both.rescaled(observed, row_weights, shipped, scores)
 
     threshold, controls = None, observed.values == 0
-    if len(outcome.classes or ()) == 2 and controls.any():
+    if len(outcome.classes) == 2 and controls.any():
         decisions = both.decisions(shipped, scores)[controls, 0]
         threshold = specific_threshold(decisions, row_weights[controls])
 
@@ -78,7 +79,7 @@ def fit_signature(
 
     return SignatureModel(
         outcome=outcome.describe(),
-        quantiles=list(outcome.quantiles) or None,
+        quantiles=list(outcome.quantiles) if isinstance(outcome, Ranks) else None,
         training=Training(
             version=__version__,
             settings=_recorded(settings, data.seed),

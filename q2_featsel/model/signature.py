@@ -19,7 +19,7 @@ from q2_featsel.preprocessing.level import Level
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.covariates import Covariate
 from q2_featsel.study.intake import EMPTY_SAMPLE
-from q2_featsel.study.outcome import QUANTILE_RANKS
+from q2_featsel.study.outcomes.numbers import QUANTILE_RANKS
 from q2_featsel.study.record import Adjustments, OutcomeRecord
 from q2_featsel.study.tables import with_values
 

@@ -8,7 +8,7 @@ from q2_featsel.runtime import random_stream
 from q2_featsel.stats.resampling import assign_folds
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 
 INNER_FOLDS = 5
 LARGE_STUDY, FOLDS_OF_A_LARGE_STUDY = 1_000, 3
@@ -50,9 +50,7 @@ class TrainingSet:
 
 def outcome_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
     """Standardised columns: the number, the second class, or each of several classes."""
-    columns, n_classes = outcome.values[:, None], len(outcome.classes or ())
-    if n_classes:
-        columns = columns == np.arange(n_classes == 2, n_classes)
+    columns = outcome.targets()
     centred = columns - np.average(columns, axis=0, weights=weights)
     deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
     return centred / np.where(columns.min(axis=0) < columns.max(axis=0), deviations, np.inf)

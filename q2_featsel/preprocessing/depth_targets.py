@@ -5,7 +5,7 @@ from scipy import stats
 
 from q2_featsel.errors import InputError
 from q2_featsel.study.covariates import cross, members
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.significance import rank_test
 from q2_featsel.study.study import Study
 
@@ -61,17 +61,13 @@ def check_matchable(depths: np.ndarray, outcome: Outcome) -> None:
     medians = [float(np.median(depths[rows])) for rows in by_level]
     if min(medians) >= LOWEST_RATIO * max(medians):
         return
-
-    def name(rows: np.ndarray) -> str:
-        values = outcome.values[rows]
-        if outcome.classes:
-            return f"class {outcome.classes[values[0]]!r}"
-        return f"samples with {outcome.name!r} from {values.min():g} to {values.max():g}"
-
+    shallowest, deepest = (
+        outcome.describe_samples(by_level[end(medians)]) for end in (np.argmin, np.argmax)
+    )
     raise InputError(
         f"Sequencing depth differs too much to be matched: the median is {min(medians):,.0f} reads "
-        f"in {name(by_level[np.argmin(medians)])} and {max(medians):,.0f} in "
-        f"{name(by_level[np.argmax(medians)])}. Remove the failed samples or rarefy the table to "
+        f"in {shallowest} and {max(medians):,.0f} in "
+        f"{deepest}. Remove the failed samples or rarefy the table to "
         "one depth (`qiime feature-table rarefy`). If the totals are not sequencing depths, set "
         "`depth_correction` to 'none'."
     )

@@ -47,7 +47,7 @@ class ForestSelector(ForestSettings, Comparator):
         tried = n_eligible**0.5 if self.max_features is None else n_eligible * self.max_features
 
         outcome = problem.outcome
-        targets = outcome.nameless_levels() if outcome.classes else outcome.values
+        targets = outcome.nameless().values
 
         # Tree by tree, unlike RandomForestClassifier: none is kept, and Ctrl-C acts between them.
         def grow(index: int) -> tuple[np.ndarray, np.ndarray]:

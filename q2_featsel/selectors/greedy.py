@@ -59,7 +59,7 @@ class GreedySearch:
             # too few to repay the sorting.
             commonest_first=self.criterion not in ("mim", "cmim"),
         )
-        self.classes = problem.outcome.nameless_levels(settings.bins).astype(np.int32)
+        self.classes = problem.outcome.nameless().levels(settings.bins).astype(np.int32)
         self.n_samples, self.n_features = problem.table.shape
         worth = group_weights(problem.design)
         # Counts must be whole numbers.

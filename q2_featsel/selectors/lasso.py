@@ -169,6 +169,6 @@ def _paths_curve(
     lines = by_class[:, largest, np.arange(len(shown))]
     ids = problem.feature_ids[shown].tolist()
     coefficients = dict(zip(ids, lines.T.tolist(), strict=True))
-    names = problem.outcome.classes or ()
+    names = problem.outcome.classes
     classes = {name: names[code] for name, code in zip(ids, largest, strict=True) if len(names) > 2}
     return CoefficientPaths(lambdas.tolist(), coefficients, chosen, classes)

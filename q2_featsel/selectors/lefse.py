@@ -81,7 +81,7 @@ class LefseSelector(LefseSettings, Comparator):
         return Selection(picked, scores, importance, False, columns, notes=notes)
 
     def _tests(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-        (n_samples, n_features), codes = problem.values.shape, problem.outcome.nameless_levels()
+        (n_samples, n_features), codes = problem.values.shape, problem.outcome.nameless().values
         width = max(1, _CELLS_AT_ONCE // n_samples)
 
         def test(start: int) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +96,7 @@ class LefseSelector(LefseSettings, Comparator):
         return p_values, passed
 
     def _effect_sizes(self, problem: Problem, features: np.ndarray) -> np.ndarray:
-        codes = problem.outcome.nameless_levels()
+        codes = problem.outcome.nameless().values
         if not len(features):
             return np.empty(0)
         limits.check_size(

@@ -10,7 +10,7 @@ from scipy import sparse
 from q2_featsel.preprocessing.preparation import Prepared
 from q2_featsel.selectors.record import Curves
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import LazyTable
 

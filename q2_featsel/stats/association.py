@@ -220,7 +220,7 @@ class TwoPartTest:
         """
         blocks = self._z_blocks(np.arange(len(self._columns)), self._sampler.observed)
         _, z, correlations = map(np.concatenate, zip(*blocks, strict=True))
-        signs = self._hypothesis.class_signs
+        signs = self._hypothesis.outcome.tested_signs()
         return signs @ z[..., 0], correlations @ np.abs(signs).T
 
     def _tasks(self) -> list[np.ndarray]:

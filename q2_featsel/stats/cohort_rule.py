@@ -6,7 +6,7 @@ from scipy import sparse, special
 from q2_featsel.stats.association import TwoPartTest
 from q2_featsel.study.design import Design
 from q2_featsel.study.hypothesis import Hypothesis
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.tables import take
 
 # One-sided, since all cohorts together have set the direction.

@@ -9,7 +9,7 @@ from q2_featsel.stats.permutations import permutation_indices
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.hypothesis import Hypothesis
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.strata import propensity, stratify
 
 _STRATUM_SIZE, _MOST_QUANTILES = 15, 5
@@ -36,9 +36,10 @@ class ContrastSampler:
     """
 
     def __init__(self, hypothesis: Hypothesis) -> None:
-        self._hypothesis, design, outcome = hypothesis, hypothesis.design, hypothesis.outcome
+        self._hypothesis, design = hypothesis, hypothesis.design
+        self._outcome = outcome = hypothesis.outcome.nameless()
         information = (hypothesis.residuals * hypothesis.contrasts).sum(axis=0)
-        self.sizes = np.maximum(information, 0) * (4 if outcome.classes else 1)
+        self.sizes = np.maximum(information, 0) / outcome.balanced_variance
         strata = _strata(design, outcome, hypothesis.basis[:, 1:])
         self._design = replace(design, unit_strata=strata)
 
@@ -66,7 +67,7 @@ class ContrastSampler:
 
     def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """The samples in their real order, followed by `size` permutations."""
-        indices = permutation_indices(self._design, self._hypothesis.outcome, size, rng)
+        indices = permutation_indices(self._design, self._outcome, size, rng)
         return np.vstack([np.arange(indices.shape[1]), indices])
 
     def count_repeats(self, orders: np.ndarray) -> int:

@@ -6,7 +6,8 @@ from scipy import stats
 from q2_featsel.stats.records import CovariateTie
 from q2_featsel.study.covariates import Covariate, members, varies_within
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome, quantile_levels
+from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.outcomes.numbers import quantile_levels
 from q2_featsel.study.significance import rank_test
 
 _QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
@@ -26,7 +27,7 @@ def covariate_ties(outcome: Outcome, design: Design) -> list[CovariateTie]:
     -------
     list of CovariateTie
     """
-    target = Covariate(outcome.name, outcome.values, bool(outcome.classes), outcome.classes or ())
+    target = Covariate(outcome.name, outcome.values, bool(outcome.classes), outcome.classes)
     firsts = np.unique(design.units, return_index=True)[1]
     return [
         _tie(source, target, independent=False)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from q2_featsel.study.covariates import members, varies_within
-from q2_featsel.study.outcome import quantile_levels
+from q2_featsel.study.outcomes.numbers import quantile_levels
 from q2_featsel.study.study import Study
 
 _N_PERIODS, _N_QUARTERS = 5, 4

@@ -8,24 +8,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from q2_featsel.study.design import MIN_GROUPS
-from q2_featsel.study.outcome import Outcome
-
-
-def outcome_terms(outcome: Outcome) -> np.ndarray:
-    """Code an outcome for regression.
-
-    Parameters
-    ----------
-    outcome : Outcome
-
-    Returns
-    -------
-    ndarray of samples by terms
-        An indicator for each class but the reference, or the number in standard deviations.
-    """
-    if outcome.classes:
-        return (outcome.values[:, None] == np.arange(1, len(outcome.classes))).astype(float)
-    return ((outcome.values - outcome.values.mean()) / outcome.values.std(ddof=1))[:, None]
+from q2_featsel.study.outcomes.base import Outcome
 
 
 @dataclass(frozen=True)
@@ -87,7 +70,7 @@ class EffectDesign:
         rows = np.arange(len(units)) if rows is None else rows
         rows = rows[np.argsort(units[rows], kind="stable")]
         _, units, visits = np.unique(units[rows], return_inverse=True, return_counts=True)
-        effects, covariates = outcome_terms(outcome)[rows], covariates[rows]
+        effects, covariates = outcome.effect_terms()[rows], covariates[rows]
         covariates = covariates[:, np.ptp(covariates, axis=0) > 0]
         covariates = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
 

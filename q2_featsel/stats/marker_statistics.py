@@ -115,7 +115,7 @@ def _largest_first(effects: np.ndarray) -> np.ndarray:
 def _largest_differences(
     study: Study, values: sparse.csc_array, means: np.ndarray, n_largest: int
 ) -> pd.DataFrame:
-    classes = study.outcome.classes or ()
+    classes = study.outcome.classes
     pairs = list(combinations(range(len(classes)), 2))
     if len(classes) > MOST_CLASSES_PAIRED:
         pairs = pairs[: len(classes) - 1]

@@ -1,11 +1,10 @@
 """Permutations of the outcome that respect the design."""
 
 import numpy as np
-import pandas as pd
 
 from q2_featsel.study.covariates import cross, fitted_values, members, varies_within
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome, indicators
 from q2_featsel.study.significance import f_test
 
 # Above this agreement with the real outcome, trading sequences changes too little.
@@ -60,8 +59,7 @@ def permuted_outcomes(
 
 def _pattern(outcome: Outcome, indices: np.ndarray) -> bytes:
     """What a criterion sees of a permutation: the names of the classes do not matter."""
-    values = outcome.values[indices]
-    return (pd.factorize(values)[0] if outcome.classes else values).tobytes()
+    return outcome.subset(indices).nameless().values.tobytes()
 
 
 def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray, ...]:
@@ -120,7 +118,7 @@ def _rotated_sequences(
 
 def _indicators(outcome: Outcome) -> np.ndarray:
     levels = outcome.levels(3)
-    return (levels[:, None] == np.arange(levels.max() + 1)).astype(float)
+    return indicators(levels, levels.max() + 1)
 
 
 def _changes(values: np.ndarray, design: Design) -> np.ndarray:
@@ -140,12 +138,12 @@ def _covariates_explain_changes(design: Design, outcome: Outcome) -> bool:
 
 def _sequences_agree(design: Design, outcome: Outcome) -> bool:
     """Whether the changes within units stay much the same when units trade sequences."""
-    indicators = _indicators(outcome)
+    columns = _indicators(outcome)
     if design.drift and varies_within(outcome.values, design.units):
         # What all sequences share with time is adjusted away, and only the rest is permuted.
-        indicators -= fitted_values(design.covariates, indicators - indicators.mean(axis=0))
-    changes = _changes(indicators, design)
-    variation = ((indicators - indicators.mean(axis=0)) ** 2).sum()
+        columns -= fitted_values(design.covariates, columns - columns.mean(axis=0))
+    changes = _changes(columns, design)
+    variation = ((columns - columns.mean(axis=0)) ** 2).sum()
     if "time" not in design.names and np.bincount(design.units).max() <= 2:
         # Pairs in no given order show no drift that trading would have to preserve.
         return bool((changes**2).sum() > _SAME_SEQUENCE * variation)

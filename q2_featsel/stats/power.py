@@ -9,7 +9,6 @@ from scipy import sparse
 from q2_featsel.preprocessing.normalisation import Normalised
 from q2_featsel.runtime import random_stream
 from q2_featsel.stats.association import GLOBAL_LEVEL, TwoPartTest
-from q2_featsel.stats.effect_design import outcome_terms
 from q2_featsel.stats.records import Detectable
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.study import Study
@@ -57,7 +56,7 @@ def detectable_effects(
 
     bound = _evidence_needed(normalised, tested, fdr, seed, n_jobs)
     # The first class after the reference against the rest, or a number in standard deviations.
-    exposure = outcome_terms(outcome)[:, :1] - (0.5 if outcome.classes else 0)
+    exposure = outcome.effect_terms()[:, :1] - (0.5 if outcome.classes else 0)
     exposure = np.repeat(np.c_[exposure, -exposure], values.shape[1], axis=1)
     values = np.tile(values, 2)
     if table.data.min() < table.data.max():  # Otherwise the table records presence alone.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 
 
 def bootstrap_weights(design: Design, rng: np.random.Generator) -> np.ndarray:
@@ -25,7 +25,7 @@ def assign_folds(
 
     There are fewer than `n_folds` where some class has fewer units than that.
     """
-    levels = outcome.nameless_levels(max(1, min(10, design.n_units // n_folds)))
+    levels = outcome.nameless().levels(max(1, min(10, design.n_units // n_folds)))
     counts = np.zeros((design.n_units, levels.max() + 1))
     np.add.at(counts, (design.units, levels), 1)
     counts = counts[:, counts.any(axis=0)]

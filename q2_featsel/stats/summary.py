@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.preprocessing.normalisation import Normalised
-from q2_featsel.stats.effect_design import EffectDesign, outcome_terms
+from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
 from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.stats.effects import Abundances, Interval, estimate_effects
@@ -48,7 +48,7 @@ def describe(study: Study, raw: bool = False) -> Columns:
         columns[column("mean", label=label)] = means[:, code]
         columns[column("sd", label=label)] = deviations[:, code]
     if not outcome.classes:
-        products = (table.T @ (outcome_terms(outcome) * scale))[:, 0]
+        products = (table.T @ (outcome.effect_terms() * scale))[:, 0]
         spread = deviations[:, 0] * (sizes[0] - 1)
         columns["correlation"] = np.divide(
             products, spread, np.zeros(len(spread)), where=spread > 0

@@ -12,10 +12,9 @@ from q2_featsel.study.covariates import (
     fitted_values,
     independent_terms,
     members,
-    outcome_columns,
     varies_within,
 )
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.strata import propensity
 
 _REMEDY = (
@@ -54,13 +53,13 @@ def _predicts_exactly(terms: np.ndarray, outcome: Outcome) -> bool:
         score = propensity(terms, outcome)
         spans = sorted((score[rows].min(), score[rows].max()) for rows in members(outcome.values))
         return all(low[1] < high[0] for low, high in pairwise(spans))
-    targets = outcome_columns(outcome)
+    targets = outcome.centred_terms()
     return bool(np.var(targets - fitted_values(terms, targets)) < 1e-6 * np.var(targets))
 
 
 def _classes_apart(terms: np.ndarray, outcome: Outcome) -> list[str]:
     """Of three classes or more, some that the covariates tell from all the others."""
-    classes = np.array(outcome.classes or (), dtype=object)
+    classes = np.array(outcome.classes, dtype=object)
     if len(classes) < 3:
         return []
     indicators = outcome.values[:, None] == np.arange(len(classes))

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import special
 
 from q2_featsel.study.columns import MOST_CODES, Column, casefold
-from q2_featsel.study.outcome import Outcome
 
 # The terms of a number that `Coding` knows. Tests and effects may add waves to them.
 _CODED_TERMS = 5
@@ -200,15 +199,6 @@ def model_terms(covariates: Sequence[Covariate], n_samples: int) -> np.ndarray:
     """The covariates' terms, of full rank and without the intercept."""
     terms = np.hstack([np.empty((n_samples, 0)), *(each.terms() for each in covariates)])
     return terms[:, independent_terms(terms)]
-
-
-def outcome_columns(outcome: Outcome) -> np.ndarray:
-    """The number, or an indicator of each class but the first to appear; centred."""
-    columns = outcome.values[:, None]
-    if outcome.classes:
-        codes = outcome.nameless_levels()
-        columns = codes[:, None] == np.arange(1, max(codes.max(), 1) + 1)
-    return columns - columns.mean(axis=0)
 
 
 def fitted_values(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:

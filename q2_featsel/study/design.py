@@ -11,7 +11,7 @@ from q2_featsel.study.columns import Column
 from q2_featsel.study.confounding import check_covariates
 from q2_featsel.study.covariates import Covariate, members, model_terms, read_covariates
 from q2_featsel.study.drift import drift_covariates
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.strata import sample_strata, unit_strata
 from q2_featsel.study.visits import read_time
 
@@ -145,7 +145,7 @@ def _check_groups(design: Design, outcome: Outcome) -> list[str]:
             "needed to tell the outcome's effect from differences between groups. Add groups "
             "or, if the outcome changes within each, give the column as a covariate instead."
         )
-    for label, rows in zip(outcome.classes or (), members(outcome.values), strict=False):
+    for label, rows in zip(outcome.classes, members(outcome.values), strict=False):
         if len(np.unique(design.units[rows])) < 2:
             raise InputError(
                 f"Too few groups: all samples of class {label!r} come from one group in column "

@@ -3,7 +3,7 @@
 import numpy as np
 
 from q2_featsel.study.covariates import Covariate, curve_terms, varies_within
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 
 # The usual outcome at a time is the commonest among at least so many samples around it.
 _NEIGHBOURS = 5
@@ -39,7 +39,7 @@ def _outcomes_differ_at_one_time(time: np.ndarray, groups: np.ndarray, outcome: 
     # A lone sample may be the "after" of a subject whose "before" is missing.
     rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
     rows = rows[np.argsort(time[rows], kind="stable")]
-    time, levels = time[rows], outcome.nameless_levels(3)[rows]
+    time, levels = time[rows], outcome.nameless().levels(3)[rows]
     first, end = np.searchsorted(time, time), np.searchsorted(time, time, side="right")
     margin = np.maximum(0, _NEIGHBOURS + 1 - (end - first)) // 2
     first, end = np.maximum(first - margin, 0), np.minimum(end + margin, len(time))

@@ -6,13 +6,11 @@ means where the outcome is constant within them, and each unit with itself where
 mix of outcomes.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import linalg, sparse, special, stats
 
 from q2_featsel.study.design import Design
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 
 # The units' means of the covariates are adjusted for too, given this many units for each term.
 _UNITS_PER_TERM = 5
@@ -25,18 +23,13 @@ class Hypothesis:
     ----------
     design : Design
     outcome : Outcome
-        A number is used through the normal scores of its ranks.
 
     Attributes
     ----------
-    outcome : Outcome
-        Its classes are numbered as they appear, so that no draw depends on their names.
     targets, residuals, contrasts : ndarray of samples by contrasts
         The outcome's terms; what the covariates leave of them; and that, weighted.
     basis, projection : ndarray of samples by terms
         The intercept and the covariates; and what gives any column's slopes on them.
-    class_signs : ndarray of classes by contrasts
-        Turns the contrasts into those of each class against the rest, in the outcome's order.
     sample_weights : ndarray
         Under which each unit counts once, however many samples it has.
     loadings : ndarray
@@ -44,10 +37,7 @@ class Hypothesis:
     """
 
     def __init__(self, design: Design, outcome: Outcome) -> None:
-        self.class_signs = _class_signs(outcome)
-        if outcome.classes:
-            outcome = replace(outcome, values=outcome.nameless_levels())
-        self.design, self.outcome, self.targets = design, outcome, _targets(outcome)
+        self.design, self.outcome, self.targets = design, outcome, outcome.tested_terms()
         n_samples, self.visits = len(self.targets), np.bincount(design.units)
         self.sum_by_unit = sparse.csr_array(
             (np.ones(n_samples), (design.units, np.arange(n_samples)))
@@ -95,21 +85,6 @@ class Hypothesis:
         # A covariate may act otherwise between units than within them.
         wider = _orthonormal(np.hstack([terms, self.unit_means(terms)]))
         return wider if wider.shape[1] * _UNITS_PER_TERM <= len(self.visits) else terms
-
-
-def _targets(outcome: Outcome) -> np.ndarray:
-    if not outcome.classes:
-        return special.ndtri((stats.rankdata(outcome.values) - 0.5) / len(outcome.values))[:, None]
-    n_classes = outcome.values.max() + 1
-    return (outcome.values[:, None] == np.arange(n_classes if n_classes > 2 else 1)).astype(float)
-
-
-def _class_signs(outcome: Outcome) -> np.ndarray:
-    if not outcome.classes:
-        return np.ones((1, 1))
-    seen = outcome.values[np.sort(np.unique(outcome.values, return_index=True)[1])]
-    signs = np.eye(len(outcome.classes))[:, seen]
-    return signs if len(seen) > 2 else signs[:, :1] - signs[:, 1:].sum(axis=1, keepdims=True)
 
 
 def _orthonormal(terms: np.ndarray) -> np.ndarray:

@@ -16,7 +16,9 @@ from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import read_design
 from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.ordering import order_by_drift
-from q2_featsel.study.outcome import Outcome, check_outcome, read_outcome, requested_names
+from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.outcomes.classes import requested_names
+from q2_featsel.study.outcomes.kinds import read_outcome
 from q2_featsel.study.record import Loss
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import as_columns, sample_totals, take
@@ -141,10 +143,9 @@ def take_in(
     usable.drop_blanks(*columns.values(), *covariate_columns)
     usable.drop(~chosen, "Not in the chosen classes")
 
-    checked = unfiltered.subset(usable.rows)
     losses = _losses_by_class(usable, unfiltered, label_column)
-    checked = check_outcome(
-        checked, label_column.subset(usable.rows), min_class_size, losses, outcome
+    checked = unfiltered.subset(usable.rows).checked(
+        label_column.subset(usable.rows), min_class_size, losses, insisted=outcome != "auto"
     )
     design, notes = read_design(
         checked,

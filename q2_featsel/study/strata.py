@@ -12,10 +12,10 @@ from q2_featsel.study.covariates import (
     fitted_values,
     members,
     model_terms,
-    outcome_columns,
     varies_within,
 )
-from q2_featsel.study.outcome import Outcome, quantile_levels
+from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.outcomes.numbers import quantile_levels
 from q2_featsel.study.significance import f_test
 
 STRATUM_SIZE, MOST_QUANTILES = 10, 5
@@ -37,7 +37,7 @@ def sample_strata(
     if not terms.size:
         return strata
     # A U-shaped effect has no trend, so the flexible fit is tried too, and judges what is left.
-    flexible, targets = propensity(terms, outcome), outcome_columns(outcome)
+    flexible, targets = propensity(terms, outcome), outcome.centred_terms()
     scores = _score(confounders, outcome), flexible
     categories = [each.values for each in confounders if each.categorical]
 
@@ -80,7 +80,7 @@ def _confounders(
     covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray, cohorts: str | None
 ) -> list[Covariate]:
     """The cohorts, then one by one the covariate that best predicts what is left of the outcome."""
-    targets, changes = outcome_columns(outcome), varies_within(outcome.values, units)
+    targets, changes = outcome.centred_terms(), varies_within(outcome.values, units)
     kept = [each for each in covariates if each.name == cohorts]
     others = {each.name: each for each in covariates if each.name != cohorts}
     while others:
@@ -117,7 +117,7 @@ def _without_rounding_errors(residuals: np.ndarray, columns: np.ndarray) -> np.n
 
 def propensity(terms: np.ndarray, outcome: Outcome) -> np.ndarray:
     """One number for each sample: the direction in which the covariates predict the outcome."""
-    fitted = fitted_values(terms, outcome_columns(outcome))
+    fitted = fitted_values(terms, outcome.centred_terms())
     if not fitted.any():
         return np.zeros(len(terms))
     score = fitted @ np.linalg.svd(fitted, full_matrices=False)[2][0]

@@ -13,7 +13,8 @@ from q2_featsel.study.design import Design
 from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.ordering import order_by_drift
-from q2_featsel.study.outcome import Outcome, check_class_sizes
+from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.outcomes.classes import check_class_sizes
 from q2_featsel.study.record import (
     Adjustments,
     DepthRecord,

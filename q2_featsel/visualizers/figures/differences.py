@@ -49,7 +49,7 @@ def _difference_rows(markers: Markers) -> pd.DataFrame:
 
 
 def _difference_figure(markers: Markers, n_shown: int, adjusted: str) -> Figure:
-    classes = markers.study.outcome.classes or ()
+    classes = markers.study.outcome.classes
     axis = quantity(
         "difference",
         f"Difference in mean {markers.measure}",
@@ -175,7 +175,7 @@ def _diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
 
 
 def _class_table(markers: Markers) -> Table:
-    classes = markers.study.outcome.classes or ()
+    classes = markers.study.outcome.classes
     numbers = pd.DataFrame(
         {
             f"{heading} in {label}": markers.features[f"{column}:{label}"]

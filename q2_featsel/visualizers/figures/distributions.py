@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.stats.distributions import QUANTILES, Distributions
-from q2_featsel.study.outcome import Outcome
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     FAINT,
@@ -37,7 +37,7 @@ def heatmap_section(markers: Markers, spread: Distributions) -> Section:
 
 
 def scatter_section(markers: Markers) -> Section:
-    wanted = markers.study.outcome.classes is None and not markers.features.empty
+    wanted = not markers.study.outcome.classes and not markers.features.empty
     return Section("Sample by sample", [_scatter(markers)] if wanted else [])
 
 

@@ -133,7 +133,7 @@ def _trajectories(
 
 def _pairs(markers: Markers, means: pd.DataFrame) -> Figure:
     study = markers.study
-    classes = list(study.outcome.classes or ())
+    classes = list(study.outcome.classes)
     subjects, codes = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
     drawn = _drawn_subjects(subjects, codes)
     points = pd.DataFrame({"subject": subjects + 1, "group": np.array(classes, object)[codes]})
