@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from q2_featsel.preprocessing.preparation import prepare
-from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.preprocessing.normalisation import normalise
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effects import Abundances, estimate_effects
 from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.outcomes.classes import Classes
 from q2_featsel.study.outcomes.numbers import Number
+from q2_featsel.study.scale import AsGiven, declared_scale
 from q2_featsel.study.tables import as_columns
 
 
@@ -28,18 +28,18 @@ class Layout:
 
     def estimate(self, values, estimator=estimate_effects):
         """The fold changes and odds ratios, or other effects, of a table that needs no scaling."""
-        everything = Abundances(
-            as_columns(values), np.ones(len(values)), np.arange(values.shape[1])
-        )
+        table = as_columns(values)
+        scale, columns = AsGiven().narrowed(table), np.arange(values.shape[1])
+        everything = Abundances(table, scale, np.ones(len(values)), columns)
         return estimator(everything, self.design())
 
 
 def feature_summary(study, abundance="auto", ids=None):
     """The columns of `details` that depend on no selector, for these features or for all."""
-    settings = PreparationSettings(abundance=abundance, depth_correction="none")
-    described = pd.DataFrame(describe(study, settings.takes_raw_values), study.feature_ids)
+    study = study.on_scale(declared_scale(abundance))
+    described = pd.DataFrame(describe(study), study.feature_ids)
     ids = described.index if ids is None else ids
-    effects = StudyEffects(prepare(study, settings, 0).normalised)
+    effects = StudyEffects(normalise(study))
     return pd.DataFrame(effects.adjusted(described.index.get_indexer(ids)), ids).join(described)
 
 

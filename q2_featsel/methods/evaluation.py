@@ -135,7 +135,7 @@ def _read_test(request: Request) -> "Study":
             groups=groups,
             outcome=request.study.outcome.describe().kind,
             missing_samples=request.arguments["missing_samples"],
-            real_valued=request.arguments["abundance"] == "raw",
+            real_valued=request.scale.admits_negatives,
             min_class_size=1,
         )
     except InputError as error:

@@ -11,6 +11,7 @@ import pandas as pd
 import qiime2
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.study.scale import Scale, declared_scale
 
 if TYPE_CHECKING:
     from q2_featsel.study.study import Study
@@ -31,9 +32,13 @@ class Request:
         return read_study(
             table if isinstance(table, biom.Table) else table.view(biom.Table),
             self.arguments["metadata"],
-            real_valued=self.arguments["abundance"] == "raw",
+            real_valued=self.scale.admits_negatives,
             **self.given(*STUDY),
         )
+
+    @property
+    def scale(self) -> Scale:
+        return declared_scale(self.arguments["abundance"])
 
     @property
     def n_jobs(self) -> int:

@@ -59,8 +59,7 @@ def abundance_differences(
     if details and is_study_of(details.run, study):
         _check_same_values(study, details)
         recorded = details.features
-    raw = details is not None and _took_raw_values(details)
-    markers = find_markers(study, importance, taxonomy, n_features, raw, recorded)
+    markers = find_markers(study, importance, taxonomy, n_features, recorded)
     write_differences(output_dir, markers, details.run if details else None, n_features)
 
 
@@ -90,8 +89,7 @@ def report(
         from q2_featsel.evaluation.comparison import check_same_method
 
         check_same_method(scores, details.run)
-    raw = _took_raw_values(details)
-    markers = find_markers(study, importance, taxonomy, DIFFERENCES_SHOWN, raw, details.features)
+    markers = find_markers(study, importance, taxonomy, DIFFERENCES_SHOWN, details.features)
     spread = distributions(study, markers.statistics.values, sample_times(details.run, study))
     write_report(output_dir, markers, spread, details, scores, taxonomy, DIFFERENCES_SHOWN)
 
@@ -162,19 +160,14 @@ def find_markers(
     importance: pd.DataFrame,
     taxonomy: pd.Series | None,
     n_shown: int,
-    raw: bool = False,
     recorded: pd.DataFrame | None = None,
 ) -> "Markers":
     """The selected features in a study, with the statistics that pages show of them."""
     from q2_featsel.stats.marker_statistics import marker_statistics
     from q2_featsel.visualizers.signature import Markers, ids_in_table
 
-    statistics = marker_statistics(study, ids_in_table(importance, study), n_shown, raw, recorded)
+    statistics = marker_statistics(study, ids_in_table(importance, study), n_shown, recorded)
     return Markers.named(study, importance, statistics, taxonomy)
-
-
-def _took_raw_values(details: Details) -> bool:
-    return ConfiguredSelector.of_run(details.run).typed_settings.takes_raw_values
 
 
 def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
@@ -195,12 +188,12 @@ def _check_same_values(study: "Study", details: Details) -> None:
 
     if not details.run.fingerprint:
         return
-    raw = _took_raw_values(details)
-    found = pd.DataFrame(describe(study, raw), study.feature_ids)
+    found = pd.DataFrame(describe(study), study.feature_ids)
     found = found[found.columns.intersection(details.features.columns)]
     if study.outcome.kind == "ranks":  # Ranks shift a little as samples are left out.
         found = found.filter(regex="^mean")
-    if raw and EFFECT_SIZE not in details.features:  # Format 2 may have described their shares.
+    if not study.scale.is_relative and EFFECT_SIZE not in details.features:
+        # Format 2 may have described the shares of raw values.
         found = found.filter(regex="^prevalence")
     recorded = details.features[found.columns].reindex(found.index).astype(float)
     if not np.allclose(found, recorded, rtol=1e-4, atol=1e-7, equal_nan=True):
@@ -251,7 +244,7 @@ def _study_of_run(
         outcome=outcome,
         classes=classes,
         missing_samples=missing_samples,
-        real_valued=settings.takes_raw_values,
+        real_valued=run.scale.admits_negatives,
         infer_time=False,
     )
     # Format 1, which has no fingerprint, always used every row.

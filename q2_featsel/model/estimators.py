@@ -242,11 +242,11 @@ class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         # scikit-learn's checks use two columns, and as shares each only mirrors the other.
-        tags.classifier_tags.poor_score = not self.takes_raw_values
+        tags.classifier_tags.poor_score = self.table_scale.is_relative
         return tags
 
     def _more_tags(self) -> dict[str, Any]:
-        return {"poor_score": not self.takes_raw_values}
+        return {"poor_score": self.table_scale.is_relative}
 
 
 class SignatureRegressor(RegressorMixin, _SignatureEstimator):
@@ -295,8 +295,8 @@ class SignatureRegressor(RegressorMixin, _SignatureEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = not self.takes_raw_values
+        tags.regressor_tags.poor_score = self.table_scale.is_relative
         return tags
 
     def _more_tags(self) -> dict[str, Any]:
-        return {"poor_score": not self.takes_raw_values}
+        return {"poor_score": self.table_scale.is_relative}

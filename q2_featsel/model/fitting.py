@@ -71,7 +71,7 @@ def fit_signature(
     # The slopes were fitted to centred covariates. Shift the intercept to suit uncentred ones.
     expected[0] += (whole.basis[0, 1:] - covariates[0]) @ expected[1:]
     beyond = whole.residuals(sums)
-    record, raw = prepared.given.describe(prepared.depth.record), settings.takes_raw_values
+    record = prepared.given.describe(prepared.depth.record)
 
     def baseline(matrix: np.ndarray) -> Baseline:
         """Leaving out the cohorts' terms predicts for the average cohort."""
@@ -100,7 +100,7 @@ def fit_signature(
         without_features=baseline(np.vstack([alone.intercepts, alone.covariates])),
         expected_sum=baseline(expected),
         usual_sums=_usual_range(beyond),
-        reference=None if raw else Reference.fit(study, final.columns),
+        reference=Reference.fit(study, final.columns) if study.scale.is_relative else None,
     )
 
 

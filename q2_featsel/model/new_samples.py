@@ -44,8 +44,8 @@ class NewSamples:
         missing_samples: str = "error",
     ) -> "NewSamples":
         """Check a table and covariates against a model. The arguments are those of `take_in`."""
-        raw = model.abundance.kind == "raw"
-        table, sample_ids, feature_ids = read_table(table, sample_ids, feature_ids, raw)
+        scale = model.abundance.scale
+        table, sample_ids, feature_ids = read_table(table, scale, sample_ids, feature_ids)
         index = SampleIndex(table.shape[0], sample_ids, feature_ids, missing_samples)
         feature_ids = _ids_as_in_model(model, feature_ids, table.shape[1])
         _check_table(model, table, feature_ids)

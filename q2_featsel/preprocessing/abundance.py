@@ -7,6 +7,7 @@ from scipy import sparse
 
 from q2_featsel.errors import check_choice
 from q2_featsel.preprocessing.settings import ABUNDANCES
+from q2_featsel.study.scale import Scale, declared_scale
 from q2_featsel.study.tables import (
     divide_samples,
     sample_totals,
@@ -36,6 +37,10 @@ class Abundance:
         detection_limits = smallest_values(table)[totals > 0] / totals[totals > 0]
         n_present = np.count_nonzero(np.diff(table.indptr))
         return cls(kind, float(np.median(detection_limits)) / 2, int(n_present))
+
+    @property
+    def scale(self) -> Scale:
+        return declared_scale(self.kind)
 
     def transform(self, table: sparse.csc_array) -> tuple[sparse.csc_array, np.ndarray | None]:
         """The transformed table is `values - offset[:, None]`; only `clr` has an offset."""

@@ -26,15 +26,10 @@ class Normalised:
     size_factors: np.ndarray
     record: NormalisationRecord | None = None
 
-    @classmethod
-    def unscaled(cls, study: Study) -> "Normalised":
-        return cls(study, np.ones(len(study.rows)))
-
 
 def normalise(study: Study, seed: int = 0, corrects_depth: bool = False) -> Normalised:
-    """A table with negative values, or of presence alone, has no size factors."""
-    if not 0 <= study.table.data.min() < study.table.data.max():
-        return Normalised.unscaled(study)
+    if not study.scale.has_size_factors:
+        return Normalised(study, np.ones(len(study.rows)))
     factors, reads_kept = study.size_factors, None
     if corrects_depth and (matched := _match_effective_depth(study, seed)):
         study, reads_kept = matched

@@ -12,6 +12,7 @@ from q2_featsel.preprocessing.normalisation import Normalised, normalise
 from q2_featsel.preprocessing.pseudocount import has_pseudocount, without_pseudocount
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.study.intake import EMPTY_SAMPLE
+from q2_featsel.study.scale import Scale
 from q2_featsel.study.study import Study
 
 _HANDFUL, _SHARE_OF_MEDIAN = 100, 0.02
@@ -31,15 +32,19 @@ class Prepared:
     matched: Study
     depth: DepthMatcher = DepthMatcher()
     seed: int = 0
-    raw: bool = False
     corrects_depth: bool = False
 
     @cached_property
     def normalised(self) -> Normalised:
         """For tests and effects. It uses the outcome, so no model may rest on it."""
-        if self.raw:
-            return Normalised.unscaled(self.matched)
         return normalise(self.matched, self.seed, self.corrects_depth)
+
+    def on_scale(self, declared: Scale) -> "Prepared":
+        """For a selector that reads the values otherwise than the others in its fold."""
+        if isinstance(self.given.scale, type(declared)):
+            return self
+        given, matched = self.given.on_scale(declared), self.matched.on_scale(declared)
+        return replace(self, given=given, matched=matched)
 
 
 def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Level]:
@@ -53,13 +58,13 @@ def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Lev
     columns = level.columns(ids)
     if len(columns) < len(ids):
         study = replace(study.keep_features(columns), level=level.describe(ids, columns))
-    if not settings.takes_raw_values:
+    if settings.table_scale.has_depth:
         totals = study.totals
         unusable = {EMPTY_SAMPLE: totals == 0}
         if settings.corrects_depth and totals.any():
             unusable[FAILED_SAMPLE] = _failed(study, totals)
         study = study.leave_out(unusable)
-    return study, level
+    return study.on_scale(settings.table_scale), level
 
 
 def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
@@ -72,6 +77,6 @@ def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
 def prepare(study: Study, settings: PreparationSettings, seed: int) -> Prepared:
     """For a study whose rows are chosen. This uses the outcome, so each fold does it anew."""
     if not settings.corrects_depth:
-        return Prepared(study, study, DepthMatcher(), seed, settings.takes_raw_values)
+        return Prepared(study, study, seed=seed)
     depth, matched = DepthMatcher.fit_transform(study, seed)
     return Prepared(study, matched, depth, seed, corrects_depth=True)

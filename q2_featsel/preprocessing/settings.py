@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from q2_featsel.parameters import SHARE, Number, OneOf, Seed, check_parameters, parameter
+from q2_featsel.study.scale import Scale, declared_scale
 
 ABUNDANCES = ("relative", "log", "clr", "presence", "raw")
 LEVELS = (
@@ -41,11 +42,11 @@ class PreparationSettings:
 
     @property
     def corrects_depth(self) -> bool:
-        return self.depth_correction == "auto" and not self.takes_raw_values
+        return self.depth_correction == "auto" and self.table_scale.has_depth
 
     @property
-    def takes_raw_values(self) -> bool:
-        return self.abundance == "raw"
+    def table_scale(self) -> Scale:
+        return declared_scale(self.abundance)
 
     def check_settings(self) -> None:
         """Refuse bad settings before any work. A subclass adds checks that span several."""

@@ -78,9 +78,8 @@ class Selector(SelectorMixin, StudyEstimator):
         raise NotImplementedError
 
     def _abundance_kind(self) -> str:
-        if self.takes_raw_values:
-            return "raw"
-        return self.default_abundance if self.abundance == "auto" else self.abundance
+        chosen = self.default_abundance if self.abundance == "auto" else self.abundance
+        return self.table_scale.fixed_abundance or chosen
 
     def fit_study(self: Self, study: Study) -> Self:
         """Select from a study that is already taken in.
@@ -111,8 +110,7 @@ class Selector(SelectorMixin, StudyEstimator):
         -------
         self
         """
-        if self.takes_raw_values != prepared.raw:
-            prepared = replace(prepared, raw=self.takes_raw_values)
+        prepared = prepared.on_scale(self.table_scale)
         study, self.depth_ = prepared.matched, prepared.depth
         problem = self._problem(prepared, seed)
         self.n_features_in_ = study.n_input_columns

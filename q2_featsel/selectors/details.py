@@ -81,7 +81,7 @@ class PendingDetails:
         markers = np.r_[picked, np.setdiff1d(eligible[self._set_aside()], picked)]
         estimated = eligible if self.all_effects else markers
         fill(estimated, **self._effects.adjusted(estimated))
-        fill(np.arange(len(order)), **describe(study, self.prepared.raw))
+        fill(np.arange(len(order)), **describe(study))
         if study.design.sources:
             fill(estimated, **self._effects.unadjusted(estimated))
         cohorts = None

@@ -74,8 +74,8 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
             time=time,
             covariates=covariates,
             cohorts=cohorts,
-            real_valued=self.takes_raw_values,
-            keep_empty=self.takes_raw_values,
+            real_valued=self.table_scale.admits_negatives,
+            keep_empty=not self.table_scale.has_depth,
             min_class_size=2,
             whole_numbers_are_classes=True,
         )
@@ -108,9 +108,9 @@ class StudyEstimator(BaseEstimator, SelectorSettings):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.input_tags.sparse = True
-        tags.input_tags.positive_only = not self.takes_raw_values
+        tags.input_tags.positive_only = not self.table_scale.admits_negatives
         return tags
 
     def _more_tags(self) -> dict[str, Any]:
         """The same tags, for scikit-learn before 1.6."""
-        return {"requires_y": True, "requires_positive_X": not self.takes_raw_values}
+        return {"requires_y": True, "requires_positive_X": not self.table_scale.admits_negatives}

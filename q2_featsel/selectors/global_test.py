@@ -19,7 +19,7 @@ _HOPELESS = 0.25
 def two_part_test(problem: Problem, settings: PreparationSettings) -> TwoPartTest:
     """The test of each feature. By default it divides by size factors."""
     study, offset = problem.study, problem.offset
-    if settings.takes_raw_values or settings.abundance == "auto":
+    if study.scale.fixed_abundance or settings.abundance == "auto":
         normalised = problem.prepared.normalised
         table, divisor = normalised.study.table, normalised.size_factors
     elif settings.abundance == "presence":

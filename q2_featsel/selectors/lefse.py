@@ -105,7 +105,7 @@ class LefseSelector(LefseSettings, Comparator):
             MAX_DISCRIMINANT_CELLS,
             "Raise `min_prevalence` or lower `alpha`, or collapse the table to a higher rank.",
         )
-        scale = 1 if self._abundance_kind() == "raw" else SAMPLE_TOTAL
+        scale = SAMPLE_TOTAL if problem.study.scale.is_relative else 1
         values = dense_columns(problem, features) * scale
         values = _jittered(values, codes, random_stream(problem.seed, "jitter"))
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from q2_featsel.stats.records import GLOBAL_LEVEL, CovariateTie, Detectable
 from q2_featsel.study.record import NormalisationRecord, StudyRecord
+from q2_featsel.study.scale import Scale, declared_scale
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,11 @@ class SelectionRun(StudyRecord):
     covariate_ties: list[CovariateTie] = field(default_factory=list)
     detectable: Detectable | None = None
     normalisation: NormalisationRecord | None = None
+
+    @property
+    def scale(self) -> Scale:
+        """As the settings declared it."""
+        return declared_scale(self.resolved["abundance"])
 
     def notices(self) -> list[str]:
         subsampling = self.normalisation.notice() if self.normalisation else ""

@@ -11,6 +11,7 @@ from q2_featsel.kernels import regression
 from q2_featsel.runtime import map_threads
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_names import column
+from q2_featsel.study.scale import Scale
 from q2_featsel.study.tables import as_columns, divide_samples, take, with_values
 
 Z_95 = float(special.ndtri(0.975))
@@ -72,6 +73,7 @@ class Abundances:
     """
 
     table: sparse.csc_array
+    scale: Scale
     size_factors: np.ndarray
     columns: np.ndarray
     n_jobs: int = 1
@@ -128,8 +130,7 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
     fold_change, odds_ratio = (
         Interval(np.full(shape, np.nan), np.full(shape, np.nan)) for _ in range(2)
     )
-    lowest, highest = abundances.table.data.min(), abundances.table.data.max()
-    if lowest < 0:
+    if not abundances.scale.zero_is_absence:
         return fold_change, odds_ratio
     terms = np.ascontiguousarray(design.terms.T)
     distinct, patterns = np.unique(design.terms, axis=0, return_inverse=True)
@@ -139,7 +140,7 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
 
     def fit(block: sparse.csc_array, place: slice) -> None:
         fits = np.full((2, block.shape[1], design.n_effects, 3), np.nan)
-        if lowest < highest:  # Otherwise the table records presence alone.
+        if abundances.scale.has_fold_changes:
             regression.least_squares(
                 block.indptr, block.indices, np.log2(block.data), terms,
                 design.weights, design.units, design.within, fits[0],

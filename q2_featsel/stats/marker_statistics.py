@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from q2_featsel.preprocessing.preparation import prepare
-from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.preprocessing.normalisation import normalise
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.intervals import (
     correlation_intervals,
@@ -17,7 +16,6 @@ from q2_featsel.stats.intervals import (
 )
 from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import relative_abundance
 
 # With more classes than this, each is compared with the reference only.
 MOST_CLASSES_PAIRED = 20
@@ -32,8 +30,6 @@ class MarkerStatistics:
     columns : DataFrame
         By id, the columns of `details`.
     values : csc_array of samples by markers
-    relative : bool
-        Whether those are relative abundances, and not raw values.
     within_groups : bool
         Whether the effects compare each group's samples with each other.
     trends : ndarray
@@ -47,7 +43,6 @@ class MarkerStatistics:
 
     columns: pd.DataFrame
     values: sparse.csc_array
-    relative: bool
     within_groups: bool
     trends: np.ndarray
     largest: pd.DataFrame
@@ -59,7 +54,7 @@ class MarkerStatistics:
 
 
 def marker_statistics(
-    study: Study, ids: pd.Index, n_largest: int, raw: bool, recorded: pd.DataFrame | None
+    study: Study, ids: pd.Index, n_largest: int, recorded: pd.DataFrame | None
 ) -> MarkerStatistics:
     """Describe these features of a study.
 
@@ -69,8 +64,6 @@ def marker_statistics(
     ids : Index
     n_largest : int
         How many get a bootstrap interval, in each comparison.
-    raw : bool
-        Whether the run took raw values.
     recorded : DataFrame or None
         The details of a run on this study. Without them, the effects are estimated.
 
@@ -80,12 +73,11 @@ def marker_statistics(
     """
     positions, classes = pd.Index(study.feature_ids).get_indexer(ids), study.outcome.classes
     if recorded is None:
-        settings = PreparationSettings(abundance="raw" if raw else "auto", depth_correction="none")
-        found = StudyEffects(prepare(study, settings, seed=0).normalised).adjusted(positions)
+        found = StudyEffects(normalise(study)).adjusted(positions)
     else:
         found = dict(recorded.loc[ids].drop(columns="rank").items())
-    found |= {name: each[positions] for name, each in describe(study, raw).items()}
-    values = (study.table if raw else relative_abundance(study.table))[:, positions]
+    found |= {name: each[positions] for name, each in describe(study).items()}
+    values = study.scale.described(study.table)[:, positions]
 
     if ids.empty:
         trends, largest = np.zeros(0), pd.DataFrame()
@@ -104,7 +96,7 @@ def marker_statistics(
         )
     design = EffectDesign.build(study.outcome, study.design.covariates[:, :0], study.design.units)
     columns = pd.DataFrame(found, ids)
-    return MarkerStatistics(columns, values, not raw, design.within, trends, largest)
+    return MarkerStatistics(columns, values, design.within, trends, largest)
 
 
 def _largest_first(effects: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def detectable_effects(
         POWER, len(tested), design.n_units, float(np.median(prevalences[typical])), None, None
     )
     values = values[:, values.any(axis=0)]
-    if not values.size or values.min() < 0:  # Negative values have neither ratios nor absences.
+    if not values.size or not study.scale.zero_is_absence:
         return found
 
     bound = _evidence_needed(normalised, tested, fdr, seed, n_jobs)
@@ -59,7 +59,7 @@ def detectable_effects(
     exposure = outcome.effect_terms()[:, :1] - (0.5 if outcome.classes else 0)
     exposure = np.repeat(np.c_[exposure, -exposure], values.shape[1], axis=1)
     values = np.tile(values, 2)
-    if table.data.min() < table.data.max():  # Otherwise the table records presence alone.
+    if study.scale.has_fold_changes:
         scaled = (values * 2 ** (size * exposure) for size in _LOG2_FOLD_CHANGES)
         size = _size_needed(study, scaled, _LOG2_FOLD_CHANGES, bound)
         found = replace(found, fold_change=None if size is None else 2**size)

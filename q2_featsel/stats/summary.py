@@ -11,19 +11,17 @@ from q2_featsel.stats.effects import Abundances, Interval, estimate_effects
 from q2_featsel.stats.meta_analysis import random_effects
 from q2_featsel.study.covariates import members
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import column_blocks, sample_totals, take, with_values
+from q2_featsel.study.tables import column_blocks, take, with_values
 
 Columns = dict[str, np.ndarray]
 
 
-def describe(study: Study, raw: bool = False) -> Columns:
-    """Each feature's prevalence, and the mean and standard deviation of its relative abundance.
+def describe(study: Study) -> Columns:
+    """Each feature's prevalence, and the mean and standard deviation of its values on its scale.
 
     Parameters
     ----------
     study : Study
-    raw : bool
-        Describe the values as they are, and not as shares of their samples.
 
     Returns
     -------
@@ -31,7 +29,7 @@ def describe(study: Study, raw: bool = False) -> Columns:
         Columns for each class; for a number, for all samples, and Pearson's correlation.
     """
     table, outcome = study.table, study.outcome
-    totals = np.ones(table.shape[0]) if raw else sample_totals(table)
+    totals = study.scale.divisors(table)
     scale = 1 / np.where(totals > 0, totals, 1)[:, None]
     membership = _membership(study)
     sizes = membership.sum(axis=0)
@@ -70,7 +68,9 @@ class StudyEffects:
     def __init__(self, normalised: Normalised, n_jobs: int = 1) -> None:
         study = normalised.study
         self._study, self._labels = study, contrast_labels(study.outcome.classes)
-        self._abundances = Abundances(study.table, normalised.size_factors, np.arange(0), n_jobs)
+        self._abundances = Abundances(
+            study.table, study.scale, normalised.size_factors, np.arange(0), n_jobs
+        )
         self.design = self._design(study.design.covariates)
 
     def adjusted(self, columns: np.ndarray) -> Columns:

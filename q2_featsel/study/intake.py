@@ -20,6 +20,7 @@ from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.outcomes.classes import requested_names
 from q2_featsel.study.outcomes.kinds import read_outcome
 from q2_featsel.study.record import Loss
+from q2_featsel.study.scale import AsGiven, Composition, Scale
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import as_columns, sample_totals, take
 
@@ -104,7 +105,8 @@ def take_in(
     check_choice("missing_samples", missing_samples, ("error", "ignore"))
     if labels is None:
         raise InputError("`labels` is None. Give the outcome: a class or number for each sample.")
-    table, sample_ids, feature_ids = read_table(table, sample_ids, feature_ids, real_valued)
+    scale: Scale = AsGiven() if real_valued else Composition()
+    table, sample_ids, feature_ids = read_table(table, scale, sample_ids, feature_ids)
     index = SampleIndex(table.shape[0], sample_ids, feature_ids, missing_samples)
     all_samples, sample_order = ids_and_order(sample_ids, table.shape[0])
     all_features, feature_order = ids_and_order(feature_ids, table.shape[1])
@@ -135,7 +137,9 @@ def take_in(
     usable.drop_blanks(label_column)
     if not keep_empty:
         # Negative values could cancel out in a total.
-        usable.drop(sample_totals(abs(table) if real_valued else table) == 0, EMPTY_SAMPLE)
+        usable.drop(
+            sample_totals(abs(table) if scale.admits_negatives else table) == 0, EMPTY_SAMPLE
+        )
     # Classes are read before other columns' blanks can remove one.
     unfiltered, chosen = read_outcome(
         label_column, usable.rows, outcome, named, whole_numbers_are_classes
@@ -156,16 +160,18 @@ def take_in(
     notes += dict.fromkeys(each.note for each in all_columns if each.note)
 
     n_features, table = table.shape[1], take(table, usable.rows, feature_order)
+    scale = scale.narrowed(table)
     check_no_copies(table, design.units, all_samples[usable.rows])
     lacks_order = infer_time and time is None
     if lacks_order and design.groups is not None and varies_within(checked.values, design.groups):
-        design = replace(design, time=order_by_drift(table, design.groups))
+        design = replace(design, time=order_by_drift(table, scale, design.groups))
         notes.append(
             "The outcome changes within groups and no `time` was given, so each group's samples "
             "were ordered by how its community changes. If they have an order, give it as `time`."
         )
     return Study(
         table=table,
+        scale=scale,
         outcome=checked,
         design=design,
         rows=usable.rows,
@@ -181,7 +187,7 @@ def take_in(
 
 
 def read_table(
-    table: Any, sample_ids: Any = None, feature_ids: Any = None, real_valued: bool = False
+    table: Any, scale: Scale, sample_ids: Any = None, feature_ids: Any = None
 ) -> tuple[sparse.csc_array, pd.Index | None, pd.Index | None]:
     """A table's checked values in the order given, and its sample and feature ids if it has any."""
     own_samples, own_features = own_ids(table)
@@ -217,7 +223,7 @@ def read_table(
             "up the columns that share an id, or rename them."
         )
     table = as_columns(table)
-    _check_values(table, *both, real_valued=real_valued)
+    _check_values(table, scale, *both)
     return table, both[0], both[1]
 
 
@@ -291,7 +297,7 @@ def _losses_by_cohort(
     return losses
 
 
-def _check_values(table: sparse.csc_array, *ids: pd.Index | None, real_valued: bool) -> None:
+def _check_values(table: sparse.csc_array, scale: Scale, *ids: pd.Index | None) -> None:
     def locate(faulty: np.ndarray) -> str:
         entry = faulty.argmax()
         places = table.indices[entry], np.searchsorted(table.indptr, entry, side="right") - 1
@@ -310,7 +316,7 @@ def _check_values(table: sparse.csc_array, *ids: pd.Index | None, real_valued: b
             f"The table has non-finite values, NaN or inf ({locate(~np.isfinite(table.data))}). "
             "Write 0 where a feature was not seen, or remove those samples."
         )
-    if lowest < 0 and not real_valued:
+    if lowest < 0 and not scale.admits_negatives:
         raise InputError(
             f"Negative values in data: the table has {locate(table.data < 0)}. Give counts or "
             "proportions or, for a table that is already transformed, set `abundance` to 'raw'."

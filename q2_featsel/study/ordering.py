@@ -4,18 +4,19 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel.study.covariates import members
-from q2_featsel.study.tables import described_values
+from q2_featsel.study.scale import Scale
+from q2_featsel.study.tables import relative_abundance
 
 _ITERATIONS = 20
 
 
-def order_by_drift(table: sparse.csc_array, groups: np.ndarray) -> np.ndarray:
+def order_by_drift(table: sparse.csc_array, scale: Scale, groups: np.ndarray) -> np.ndarray:
     """Each sample's place along the main axis of change within its group.
 
     Communities drift, so this is close to the order in time. A permuted outcome laid along it is
     as smooth as the real one, which would otherwise fit the drift better than any of them.
     """
-    values = described_values(table).tocsr()
+    values = (relative_abundance(table) if scale.zero_is_absence else table).tocsr()
     values.data = np.sign(values.data) * np.sqrt(np.abs(values.data))
     places, common_axis = np.zeros(len(groups)), np.zeros(table.shape[1])
     for rows in members(groups):

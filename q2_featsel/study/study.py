@@ -23,6 +23,7 @@ from q2_featsel.study.record import (
     SampleRecord,
     StudyRecord,
 )
+from q2_featsel.study.scale import Scale
 from q2_featsel.study.size_factors import SizeFactors, fit_size_factors
 from q2_featsel.study.strata import sample_strata
 from q2_featsel.study.tables import sample_totals, take
@@ -36,6 +37,7 @@ class Study:
     """
 
     table: sparse.csc_array
+    scale: Scale
     outcome: Outcome
     design: Design
     # Where each sample and feature stood in the input.
@@ -110,7 +112,7 @@ class Study:
         """As if the input had held only these columns of the study's table, which ascend."""
         table, design = take(self.table, columns=columns), self.design
         if design.groups is not None and design.time is not None and "time" not in design.names:
-            design = replace(design, time=order_by_drift(table, design.groups))
+            design = replace(design, time=order_by_drift(table, self.scale, design.groups))
         return replace(
             self,
             table=table,
@@ -118,6 +120,10 @@ class Study:
             columns=self.columns[columns],
             feature_ids=self.feature_ids[columns],
         )
+
+    def on_scale(self, declared: Scale) -> "Study":
+        scale = declared.narrowed(self.table)
+        return self if scale == self.scale else replace(self, scale=scale)
 
     def without_covariates(self) -> "Study":
         design = replace(self.design, sources=()).subset(np.arange(len(self.rows)), self.outcome)

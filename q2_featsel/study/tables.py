@@ -179,11 +179,6 @@ def relative_abundance(table: sparse.csc_array) -> sparse.csc_array:
     return divide_samples(table, sample_totals(table))
 
 
-def described_values(table: sparse.csc_array) -> sparse.csc_array:
-    """Relative abundances; a table with negative values has none, and stays as it is."""
-    return table if table.data.min(initial=0) < 0 else relative_abundance(table)
-
-
 def without_zeros(table: sparse.csc_array, data: np.ndarray) -> sparse.csc_array:
     """The same pattern with other values, less those that are zero. It takes `data` over."""
     result = _assemble(data, table.indices.copy(), table.indptr.copy(), table.shape)

@@ -112,15 +112,15 @@ class Markers:
 
     @property
     def relative(self) -> bool:
-        return self.statistics.relative
+        return self.study.scale.is_relative
 
     @property
     def measure(self) -> str:
-        return "relative abundance" if self.relative else "value"
+        return self.study.scale.measure
 
     @property
     def format(self) -> str:
-        return ".3p" if self.relative else ".3r"
+        return self.study.scale.number_format
 
     def dense(self, positions: np.ndarray | slice) -> np.ndarray:
         return self.statistics.values[:, positions].toarray()

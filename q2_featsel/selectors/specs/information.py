@@ -6,6 +6,7 @@ from q2_featsel import limits
 from q2_featsel.parameters import Number, OneOf, parameter
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite, SelectorSettings
+from q2_featsel.study.scale import AsGiven, Scale
 
 FORMULAS = {
     "mim": "I(X;Y)",
@@ -53,9 +54,11 @@ class InformationSettings(SelectorSettings):
     gamma: float = parameter(1.0, Number(0), "The weight of conditional redundancy, likewise.")
 
     @property
-    def takes_raw_values(self) -> bool:
+    def table_scale(self) -> Scale:
         # Levels that the user made must not be divided by their sum.
-        return self.abundance == "raw" or (self.abundance == "auto" and self.binning == "none")
+        if self.abundance == "auto" and self.binning == "none":
+            return AsGiven()
+        return super().table_scale
 
 
 def criterion_name(criterion: str) -> str:

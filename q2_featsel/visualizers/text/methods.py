@@ -40,7 +40,7 @@ def effects_sentences(run: SelectionRun, cite: Cite, weighting: str, has_effect_
             "it. A feature’s effect size is Spearman’s partial correlation with the outcome, with "
             "absences ranked lowest, and its sign is the feature’s direction."
         )
-    if run.resolved["abundance"] != "raw":
+    if run.scale.has_size_factors:
         text += " Samples were first divided by their size factors."
     if adjusted := adjusted_for(run):
         text += f" All effects were adjusted for {adjusted}."
