@@ -5,13 +5,12 @@ from dataclasses import fields, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from q2_featsel.errors import InputError
 from q2_featsel.model.fitting import fit_signature
 from q2_featsel.model.settings import OWN_CHOICE, SignatureSettings
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.model.training_data import TrainingData
 from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
-from q2_featsel.selectors.base import NoEligibleFeatureError
+from q2_featsel.selectors.base import NoEligibleFeatureError, why_none_eligible
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.study.design import Design
 from q2_featsel.study.study import Study
@@ -28,10 +27,7 @@ def train_signature(study: Study, settings: SignatureSettings, seed: int) -> Sig
             features = _select(prepared, settings, seed)
         model = fit_signature(TrainingData(prepared, settings, seed, size), features, level)
     if not model.training.n_eligible:
-        raise InputError(
-            f"None of the {study.table.shape[1]:,} feature(s) is eligible: each is the same in all "
-            "samples, or too rare. Lower `min_prevalence` or `min_abundance`, or check the table."
-        )
+        raise NoEligibleFeatureError(why_none_eligible(prepared.matched, settings))
     n_used = len(model.features)
     if size and n_used < size:
         notes.append(f"{size:,} features were asked for, but only {n_used:,} are eligible.")

@@ -15,6 +15,7 @@ from q2_featsel.errors import InputError
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
 from q2_featsel.preprocessing.prevalence import Prevalence
+from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.records import to_plain
 from q2_featsel.runtime import progress
 from q2_featsel.selectors.cohorts import apply_cohort_rule
@@ -51,6 +52,32 @@ _ATTRIBUTES = """selected_ : ndarray of int
 
 class NoEligibleFeatureError(InputError):
     """A fold scores as chance on this; a whole study is refused."""
+
+
+def why_none_eligible(study: Study, settings: PreparationSettings, min_present: int = 1) -> str:
+    """How many features each rule removed, and what would keep them."""
+    table, ids = study.table, study.feature_ids
+    prevalence, abundance = settings.min_prevalence, settings.min_abundance
+    seen, prevalent, abundant = (
+        len(Prevalence.fit(table, ids, *filters, min_present).columns)
+        for filters in [(0.0, 0.0), (prevalence, 0.0), (prevalence, abundance)]
+    )
+    too_rare = "Zero in every sample: {:,}; check the table."
+    if (least := min(min_present, table.shape[0] // 2)) > 1:
+        too_rare = (
+            f"In fewer than {least} samples, which this method needs: {{:,}}; add samples, or sum "
+            "features to a higher rank with `qiime taxa collapse`."
+        )
+    removed = {
+        too_rare: len(ids) - seen,
+        "In too small a share of the samples: {:,}; lower `min_prevalence`.": seen - prevalent,
+        "Not abundant enough: {:,}; lower `min_abundance`, which is in the table's own units.": (
+            prevalent - abundant
+        ),
+        "The same in all samples after the `abundance` transform: {:,}; check the table.": abundant,
+    }
+    reasons = " ".join(text.format(number) for text, number in removed.items() if number)
+    return f"None of the {len(ids):,} feature(s) is eligible. {reasons}"
 
 
 def importance_by_rank(n_picked: int) -> np.ndarray:
@@ -187,19 +214,14 @@ class Selector(SelectorMixin, StudyEstimator):
             table, study.feature_ids, self.min_prevalence, self.min_abundance, self.min_present
         )
         totals = study.totals
-        common = self.prevalence_.columns
-        eligible = np.delete(common, self._constant(table, common, totals))
+        eligible = self.prevalence_.columns
+        if len(constant := self._constant(table, eligible, totals)):
+            eligible = np.delete(eligible, constant)
         if not len(eligible):
-            raise NoEligibleFeatureError(
-                f"None of the {table.shape[1]:,} feature(s) is eligible: each is the same in all "
-                f"samples as {kind} abundance, or too rare. Lower `min_prevalence` or "
-                "`min_abundance`, which is in the table's own units, or check the table."
-            )
+            raise NoEligibleFeatureError(why_none_eligible(study, self, self.min_present))
         lazy = LazyTable(table, eligible, partial(self.abundance_.values, totals=totals))
         offset = self.abundance_.transform(table)[1] if kind == "clr" else None
-        return Problem(
-            lazy, offset, prepared, eligible, study.feature_ids[eligible], seed, self.n_jobs
-        )
+        return Problem(lazy, offset, prepared, eligible, seed, self.n_jobs)
 
     def _constant(
         self, table: sparse.csc_array, columns: np.ndarray, totals: np.ndarray

@@ -25,7 +25,6 @@ class Problem:
     prepared: Prepared
     # Columns of the study's table.
     eligible: np.ndarray
-    feature_ids: np.ndarray
     seed: int
     n_jobs: int
 
@@ -37,6 +36,10 @@ class Problem:
     def study(self) -> Study:
         """Matched in depth, with all its features untransformed."""
         return self.prepared.matched
+
+    @property
+    def feature_ids(self) -> np.ndarray:
+        return self.study.feature_ids[self.eligible]
 
     @property
     def outcome(self) -> Outcome:
