@@ -98,7 +98,7 @@ def _sample_levels(logs: np.ndarray) -> np.ndarray:
     ratios, present = logs - typical, np.isfinite(logs)
     levels = _midmeans(ratios)
     # Where most counts are 1, midmeans tie. The outcome's shift alone would then order the samples.
-    steps = np.clip(ratios - levels[:, None], -_CLIP, _CLIP).sum(axis=1, where=present)
+    steps = np.einsum("ij,ij->i", np.clip(ratios - levels[:, None], -_CLIP, _CLIP), present)
     return levels + steps / np.maximum(present.sum(axis=1), 1)
 
 
@@ -169,8 +169,11 @@ def _midmeans(rows: np.ndarray, fewest: int = 1) -> np.ndarray:
 
     It is less noisy than the median, and does not tie the middle feature to its typical value.
     """
-    ordered, sizes = np.sort(np.ascontiguousarray(rows), axis=1), np.isfinite(rows).sum(axis=1)
-    cut, places = (sizes + 1) // 4, np.arange(rows.shape[1])
-    middle = (places >= cut[:, None]) & (places < (sizes - cut)[:, None])
-    sums = ordered.sum(axis=1, where=middle)
+    ordered = rows.copy(order="C")
+    ordered.sort(axis=1)
+    sizes = np.count_nonzero(np.isfinite(ordered), axis=1)
+    cut, starts = (sizes + 1) // 4, np.arange(len(rows)) * rows.shape[1]
+    # Every other run is a row's middle half. The last may end with the array, so one is added.
+    bounds = np.column_stack([starts + cut, starts + sizes - cut]).ravel()
+    sums = np.add.reduceat(np.append(ordered, 0), bounds)[::2]
     return np.where(sizes >= fewest, sums / np.maximum(sizes - 2 * cut, 1), 0)
