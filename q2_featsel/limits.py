@@ -20,7 +20,7 @@ MAX_COVARIATE_TERMS = 1_000
 MAX_ADAPTIVE_PICKS = 960
 # Entries in one work array of a greedy search: joint counts, or picks by samples.
 MAX_SEARCH_CELLS = 250_000_000
-# Samples times permutations times contrasts, which the two-part test holds at once.
+# Samples times permutations times contrasts, which the two-part test holds at once: 2 GB.
 MAX_PERMUTED_VALUES = 500_000_000
 
 

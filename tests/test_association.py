@@ -10,8 +10,10 @@ from scipy import sparse, special, stats
 from q2_featsel import InputError, NPFSSelector, limits
 from q2_featsel.datasets import simulate
 from q2_featsel.kernels.association import rank_scores
+from q2_featsel.stats import association, permutations
 from q2_featsel.stats.association import TwoPartTest
 from q2_featsel.study.intake import take_in
+from q2_featsel.study.tables import as_columns
 from tests import confounding, designs
 from tests.designs import N_MARKERS
 
@@ -280,6 +282,24 @@ def test_too_many_permuted_values_are_refused(monkeypatch):
         NPFSSelector().fit(data.table, data.labels)
 
 
+def test_the_reference_permutations_count_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PERMUTED_VALUES", 10_000)
+    with pytest.raises(InputError, match="fewer samples or classes"):
+        NPFSSelector(n_permutations=19).fit(**designs.pairs(np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize("design", ["small_class", "pairs", "uneven_visits"])
+def test_the_savings_of_memory_change_no_result(monkeypatch, design):
+    fit = getattr(designs, design)(np.random.default_rng(0))
+    whole = NPFSSelector(min_prevalence=0.9).fit(**fit)
+    monkeypatch.setattr(association, "_MOST_SCORES_KEPT", 0)
+    monkeypatch.setattr(permutations, "_INDICES_AT_ONCE", 0)
+    in_parts = NPFSSelector(min_prevalence=0.9).fit(**fit)
+    assert len(whole.selected_) >= 3
+    pd.testing.assert_frame_equal(in_parts.details_, whole.details_)
+    assert in_parts.record_.curves == whole.record_.curves
+
+
 @pytest.mark.parametrize("kind", ["counts", "signed", "an outlier", "constant"])
 def test_ranks_are_scipys_however_the_values_are_spread(kind):
     rng = np.random.default_rng(0)
@@ -289,7 +309,6 @@ def test_ranks_are_scipys_however_the_values_are_spread(kind):
         "an outlier": np.append(1 + 1e-6 * rng.random(299), 1e200),
         "constant": np.full(300, -2.0),
     }[kind]
-    levels, ones, found = np.arange(600.0), np.ones(300), np.empty(300, np.float32)
-    pointers, rows = np.array([0, 0, 300], np.int32), np.arange(300, dtype=np.int32)
-    rank_scores(pointers, rows, column, ones, ones, levels, found)
+    table, ones = as_columns(np.column_stack([np.zeros(300), column])), np.ones(300)
+    found = rank_scores(table, np.arange(2), ones, ones, np.arange(600.0)).values
     assert found / 2 == pytest.approx(stats.rankdata(column) - 150.5, abs=0.51)

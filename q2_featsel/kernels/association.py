@@ -6,6 +6,7 @@ The last axis of every array runs over permutations, so that the inner loops are
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from q2_featsel.kernels.jit import helper, kernel
 
@@ -17,6 +18,16 @@ LOWEST, BINS_PER_UNIT, N_BINS = -8, 256, 64 * 256
 TIE = 1e-4
 # A feature's own spread in each class is shrunk toward that of all features, as by so many samples.
 PRIOR_SAMPLES = 20.0
+
+
+class Scores(NamedTuple):
+    """Some features of a table, with a rank score for each of their entries."""
+
+    # The sample of each of the table's entries.
+    rows: np.ndarray
+    values: np.ndarray
+    # For each feature: where it starts in `rows`, where it starts in `values`, and its length.
+    spans: np.ndarray
 
 
 class Contrasts(NamedTuple):
@@ -84,48 +95,65 @@ def _bucket_order(keys: np.ndarray, order: np.ndarray, work: np.ndarray) -> None
             return
 
 
-@kernel
+@helper
+def _feature(scores: Scores, place: int) -> tuple[np.ndarray, np.ndarray]:
+    """The samples in which a feature is present, and its scores in them."""
+    entry, start, size = scores.spans[place, 0], scores.spans[place, 1], scores.spans[place, 2]
+    return scores.rows[entry : entry + size], scores.values[start : start + size]
+
+
 def rank_scores(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, divisor: np.ndarray,
-    weights: np.ndarray, quantiles: np.ndarray, out: np.ndarray,
+    table: sparse.csc_array, columns: np.ndarray, divisor: np.ndarray, weights: np.ndarray,
+    quantiles: np.ndarray,
+) -> Scores:  # fmt: skip
+    """The centred quantile at each entry's weighted rank in its column. Ties share a rank."""
+    starts = table.indptr[columns].astype(np.int64)
+    sizes = table.indptr[columns + 1] - starts
+    spans = np.column_stack([starts, np.cumsum(sizes) - sizes, sizes])
+    scores = Scores(table.indices, np.empty(sizes.sum(), np.float32), spans)
+    _fill_scores(table.data, divisor, weights, quantiles, scores)
+    return scores
+
+
+@kernel
+def _fill_scores(
+    data: np.ndarray, divisor: np.ndarray, weights: np.ndarray, quantiles: np.ndarray,
+    scores: Scores,
 ) -> None:  # fmt: skip
-    """The centred normal score of each entry's weighted rank in its column. Ties share a rank."""
     keys, order = np.empty(len(divisor)), np.empty(len(divisor), np.uint32)
     work = np.empty((2, 2 * len(divisor) + 1), np.uint32)
-    for feature in range(len(indptr) - 1):
-        start, size, whole = indptr[feature], indptr[feature + 1] - indptr[feature], 0.0
+    for place in range(len(scores.spans)):
+        rows, out = _feature(scores, place)
+        values, size, whole = data[scores.spans[place, 0] :], len(rows), 0.0
         if not size:
             continue
         for k in range(size):
-            keys[k] = data[start + k] / divisor[indices[start + k]]
-            whole += weights[indices[start + k]]
+            keys[k] = values[k] / divisor[np.uint32(rows[k])]
+            whole += weights[np.uint32(rows[k])]
         _bucket_order(keys[:size], order, work)
         first, below, tied, total = 0, 0.0, 0.0, 0.0
         for last in range(size):
             key = keys[order[last]]
-            tied += weights[indices[start + order[last]]]
+            tied += weights[np.uint32(rows[order[last]])]
             if last + 1 == size or keys[order[last + 1]] - key > 1e-12 * abs(key):
                 score = quantiles[int((below + tied / 2) / whole * len(quantiles))]
                 for k in range(first, last + 1):
-                    out[start + order[k]] = score
+                    out[order[k]] = score
                 first, below, tied, total = last + 1, below + tied, 0.0, total + tied * score
         for k in range(size):
-            out[start + k] -= total / whole
+            out[k] -= total / whole
 
 
 @kernel(fastmath=_FAST)
-def add_squares(
-    indptr: np.ndarray, indices: np.ndarray, ranks: np.ndarray, features: np.ndarray,
-    sums: np.ndarray,
-) -> None:  # fmt: skip
+def add_squares(scores: Scores, sums: np.ndarray) -> None:
     """Add up each sample's squared rank scores, and beside them its features' mean squares."""
-    for feature in features:
-        start, stop, total = indptr[feature], indptr[feature + 1], 0.0
-        for entry in range(start, stop):
-            total += ranks[entry] ** 2
-        for entry in range(start, stop):
-            sums[np.uint32(indices[entry]), 0] += ranks[entry] ** 2
-            sums[np.uint32(indices[entry]), 1] += total / (stop - start)
+    for place in range(len(scores.spans)):
+        (rows, values), total = _feature(scores, place), 0.0
+        for k in range(len(rows)):
+            total += values[k] ** 2
+        for k in range(len(rows)):
+            sums[np.uint32(rows[k]), 0] += values[k] ** 2
+            sums[np.uint32(rows[k]), 1] += total / len(rows)
 
 
 @helper(fastmath=_FAST)
@@ -169,24 +197,36 @@ def _unit_residuals(
 
 
 @helper(fastmath=_FAST)
-def _products(rows: np.ndarray, scores: np.ndarray, values: np.ndarray, z: np.ndarray) -> None:
-    """Set `z` to the products of presence and of the rank scores with each column of `values`."""
+def _products(
+    rows: np.ndarray, scores: np.ndarray, squares: np.ndarray, values: np.ndarray, z: np.ndarray,
+    variances: np.ndarray,
+) -> None:  # fmt: skip
+    """Set `z` to the products of presence and of the rank scores with each column of `values`.
+
+    `variances` gets the sandwich variance of the latter: the product of `squares` with the
+    column's squares. Reading `values` takes most of the test's time, so it is done once for all.
+    """
     a, b = z[0], z[1]
     for t in range(len(a)):
-        a[t] = b[t] = 0
+        a[t] = b[t] = variances[t] = 0
     fours = len(rows) - len(rows) % 4
     for k in range(0, fours, 4):
         c, d = values[rows[k]], values[rows[k + 1]]
         e, f = values[rows[k + 2]], values[rows[k + 3]]
         s, u, v, w = scores[k], scores[k + 1], scores[k + 2], scores[k + 3]
+        ss, uu, vv, ww = squares[k], squares[k + 1], squares[k + 2], squares[k + 3]
         for t in range(len(a)):
-            a[t] += c[t] + d[t] + e[t] + f[t]
-            b[t] += s * c[t] + u * d[t] + v * e[t] + w * f[t]
+            g, h, i, j = c[t], d[t], e[t], f[t]
+            a[t] += g + h + i + j
+            b[t] += s * g + u * h + v * i + w * j
+            variances[t] += ss * g * g + uu * h * h + vv * i * i + ww * j * j
     for k in range(fours, len(rows)):
-        c, s = values[rows[k]], scores[k]
+        c, s, ss = values[rows[k]], scores[k], squares[k]
         for t in range(len(a)):
-            a[t] += c[t]
-            b[t] += s * c[t]
+            g = c[t]
+            a[t] += g
+            b[t] += s * g
+            variances[t] += ss * g * g
 
 
 @helper(fastmath=_FAST)
@@ -204,36 +244,20 @@ def _shrunk_squares(
 
 
 @helper(fastmath=_FAST)
-def _spread_ratios(
-    rows: np.ndarray, squares: np.ndarray, values: np.ndarray, expected: np.ndarray,
-    one_spread: bool, out: np.ndarray,
+def _correct_for_spread(
+    z: np.ndarray, rows: np.ndarray, squares: np.ndarray, expected: np.ndarray,
+    variances: np.ndarray, one_spread: bool,
 ) -> None:  # fmt: skip
-    """The sandwich variance of the rank scores' product with each version, over the usual one.
+    """Divide by the root of the sandwich variance over the usual one.
 
-    It is above 1 where the samples that weigh most, such as a small class's, vary most.
+    That ratio is above 1 where the samples that weigh most, such as a small class's, vary most.
     """
-    usual, first = 1e-12, 1e-12
+    usual, first = 1e-12, variances[0]
     for k in range(len(rows)):
         usual += squares[k] * expected[np.uint32(rows[k])]
-    for k in range(len(rows) if one_spread else 0):
-        first += squares[k] * values[rows[k], 0] ** 2
-    for t in range(len(out)):
-        out[t] = first
-    size = 0 if one_spread else len(rows)
-    fours = size - size % 4
-    for k in range(0, fours, 4):
-        c, d = values[rows[k]], values[rows[k + 1]]
-        e, f = values[rows[k + 2]], values[rows[k + 3]]
-        s, u, v, w = squares[k], squares[k + 1], squares[k + 2], squares[k + 3]
-        for t in range(len(out)):
-            out[t] += s * c[t] * c[t] + u * d[t] * d[t] + v * e[t] * e[t] + w * f[t] * f[t]
-    for k in range(fours, size):
-        c, s = values[rows[k]], squares[k]
-        for t in range(len(out)):
-            out[t] += s * c[t] * c[t]
     scale = f32(1 / usual)
-    for t in range(len(out)):
-        out[t] *= scale
+    for t in range(len(z)):
+        z[t] /= np.sqrt(((first if one_spread else variances[t]) + f32(1e-12)) * scale)
 
 
 @helper(fastmath=_FAST)
@@ -257,8 +281,7 @@ def _standardise(
 
 @kernel(fastmath=_FAST)
 def z_statistics(
-    indptr: np.ndarray, indices: np.ndarray, ranks: np.ndarray, features: np.ndarray,
-    spreads: np.ndarray, layout: Layout, contrasts: Contrasts, z: np.ndarray,
+    features: Scores, spreads: np.ndarray, layout: Layout, contrasts: Contrasts, z: np.ndarray,
     correlations: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill `z[feature, contrast, part, version]`, and the null correlation of the two parts.
@@ -268,12 +291,11 @@ def z_statistics(
     """
     n_units, n_terms = len(layout.inverse_sizes), layout.projection.shape[1]
     slopes, means = np.empty((2, n_terms)), np.empty((2, n_units))
-    squares, ratios = np.empty(len(spreads), np.float32), np.empty(z.shape[3], np.float32)
+    squares, variances = np.empty(len(spreads), np.float32), np.empty(z.shape[3], np.float32)
     spare = max(1, len(layout.units) - n_units)
     unbiased = n_units / max(n_units - n_terms, n_units / 2)
-    for place in range(len(features)):
-        start, stop = indptr[features[place]], indptr[features[place] + 1]
-        rows, scores = indices[start:stop], ranks[start:stop]
+    for place in range(len(features.spans)):
+        rows, scores = _feature(features, place)
         aa, ab, bb = _unit_residuals(rows, scores, layout, slopes, means)
         aa, ab, bb = aa / spare, ab / spare, bb / spare
         for which in range(len(layout.weights)):
@@ -287,15 +309,10 @@ def z_statistics(
                 cubes_b += weight * b * b * b
                 share += weight * layout.inverse_sizes[unit]
             out, cubes = z[place, which], layout.cubes[which]
-            _products(rows, scores, contrasts.values[which], out)
             _shrunk_squares(rows, scores, spreads, layout.effective_sizes[which], squares)
-            _spread_ratios(
-                rows, squares, contrasts.values[which], layout.expected_squares[which],
-                contrasts.one_spread, ratios,
-            )  # fmt: skip
-            of_ranks = out[1]
-            for t in range(len(ratios)):
-                of_ranks[t] /= np.sqrt(ratios[t])
+            _products(rows, scores, squares, contrasts.values[which], out, variances)
+            expected = layout.expected_squares[which]
+            _correct_for_spread(out[1], rows, squares, expected, variances, contrasts.one_spread)
             between_a = max(unbiased * unit_aa - share * aa, 0.0)
             between_b = max(unbiased * unit_bb - share * bb, 0.0)
             deviations = _standardise(out[0], between_a, aa, cubes * cubes_a, contrasts, which)

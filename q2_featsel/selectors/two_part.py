@@ -55,7 +55,7 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
         wanted = wanted[counts >= max(1, significant)]
     if tested:
         columns["frequency_p_value"] = tail[counts]
-        columns["frequency_q_value"] = stats.false_discovery_control(tail[counts])
+        columns["frequency_q_value"] = stats.false_discovery_control(columns["frequency_p_value"])
 
     picked = wanted[np.lexsort((-evidence[wanted], -counts[wanted]))]
     frequency = counts / n_bootstraps

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse, special
 
-from q2_featsel import limits
 from q2_featsel.kernels import association as kernels
 from q2_featsel.runtime import checkpoint, map_threads, random_stream
 from q2_featsel.stats.contrasts import ContrastSampler
@@ -21,6 +20,8 @@ _MIXTURES = np.array([0.01, 0.2])
 _QUANTILES = special.ndtri((np.arange(2**14 + 1) + 0.5) / (2**14 + 1))
 _CELLS_AT_ONCE = 2**16
 _MOST_TASKS, _SMALLEST_TASK = 64, 512
+# Rank scores take a third of the table's memory, so a larger table's are computed for each use.
+_MOST_SCORES_KEPT = 2**22
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class TwoPartTest:
     n_jobs : int
         Threads. The results do not depend on it.
     columns : ndarray, optional
-        Test only these columns, in rising order, as if the table held no others.
+        Test only these columns, as if the table held no others.
 
     Examples
     --------
@@ -102,20 +103,18 @@ class TwoPartTest:
         self._table, self._n_jobs = table, n_jobs
         self._columns = np.arange(table.shape[1]) if columns is None else columns
         self._hypothesis, self._sampler = hypothesis, ContrastSampler(hypothesis)
-        self._ranks = np.empty(table.nnz, np.float32)
-        divisor = np.ones(table.shape[0]) if size_factors is None else size_factors
-        weights = hypothesis.sample_weights
+        self._divisor = np.ones(table.shape[0]) if size_factors is None else size_factors
+        self._kept = None
+        if np.diff(table.indptr)[self._columns].sum() <= _MOST_SCORES_KEPT:
+            self._kept = self._rank_scores(np.arange(len(self._columns)))
 
-        def rank(features: np.ndarray) -> np.ndarray:
-            columns, sums = self._columns[features].astype(np.int64), np.zeros((len(divisor), 2))
-            pointers = table.indptr[columns[0] : columns[-1] + 2]
-            kernels.rank_scores(
-                pointers, table.indices, table.data, divisor, weights, _QUANTILES, self._ranks
-            )
-            kernels.add_squares(table.indptr, table.indices, self._ranks, columns, sums)
+        def add_squares(features: np.ndarray) -> np.ndarray:
+            sums = np.zeros((table.shape[0], 2))
+            kernels.add_squares(self._rank_scores(features), sums)
             return sums
 
-        squares = np.sum(map_threads(rank, self._tasks(), n_jobs), axis=0) + kernels.PRIOR_SAMPLES
+        squares = reduce(np.add, map_threads(add_squares, self._tasks(), n_jobs))
+        squares += kernels.PRIOR_SAMPLES
         self._sample_spreads = squares[:, 0] / squares[:, 1]
         self._deviations = None
         if (reference := self._sampler.reference) is not None:
@@ -148,16 +147,8 @@ class TwoPartTest:
         -------
         Associations
         """
-        limits.check_size(
-            "permuted values (samples, times permutations, times classes if more than two)",
-            self._sampler.observed.values.size * n_permutations,
-            limits.MAX_PERMUTED_VALUES,
-            "Lower `n_permutations`.",
-        )
-        orders = self._sampler.draw(n_permutations, random_stream(seed, "permutations"))
-        contrasts = self._sampler.permuted(orders)
-        lowest_p_value = self._sampler.count_repeats(orders) / len(orders)
-        del orders
+        rng = random_stream(seed, "permutations")
+        contrasts, repeats = self._sampler.permuted(n_permutations, rng)
         real = np.empty(len(self._columns))
         counts = np.empty((len(real), 2), np.int32)
 
@@ -171,9 +162,11 @@ class TwoPartTest:
                 kernels.tally(logs, _MIXTURES, counts[part], histogram, totals)
             return histogram, totals
 
-        tallies = map_threads(tally, self._tasks(), self._n_jobs, "Blocks of features")
-        histogram = np.sum([each for each, _ in tallies], axis=0)
-        totals = np.array([each for _, each in tallies])
+        histograms, totals = zip(
+            *map_threads(tally, self._tasks(), self._n_jobs, "Blocks of features"), strict=True
+        )
+        histogram, totals = reduce(np.add, histograms), np.array(totals)
+        del histograms
         statistics = np.vstack([totals[:, :-1].sum(axis=0), totals[:, -1].max(axis=0)])
 
         p_values = (1 + counts[:, 0]) / (1 + n_permutations)
@@ -189,7 +182,7 @@ class TwoPartTest:
             statistics[-1, 1:],
             _combined(statistics),
             null_share,
-            lowest_p_value,
+            (1 + repeats) / (1 + n_permutations),
         )
 
     def resample(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -229,19 +222,25 @@ class TwoPartTest:
         n_tasks = np.clip(n_features // _SMALLEST_TASK, 1, _MOST_TASKS)
         return np.array_split(np.arange(n_features), n_tasks)
 
+    def _rank_scores(self, features: np.ndarray) -> kernels.Scores:
+        if (kept := self._kept) is not None:
+            return kept._replace(spans=kept.spans[features])
+        columns, weights = self._columns[features], self._hypothesis.sample_weights
+        return kernels.rank_scores(self._table, columns, self._divisor, weights, _QUANTILES)
+
     def _z_blocks(
         self, features: np.ndarray, contrasts: kernels.Contrasts
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        table, (n_contrasts, width) = self._table, contrasts.unit_squares.shape
+        n_contrasts, width = contrasts.unit_squares.shape
         step = max(1, _CELLS_AT_ONCE // (n_contrasts * width))
         for start in range(0, len(features), step):
             checkpoint()
-            block = np.ascontiguousarray(features[start : start + step], np.int64)
+            block = features[start : start + step]
             z = np.empty((len(block), n_contrasts, 2, width), np.float32)
             correlations = np.empty((len(block), n_contrasts))
             kernels.z_statistics(
-                table.indptr, table.indices, self._ranks, self._columns[block],
-                self._sample_spreads, self._sampler.layout, contrasts, z, correlations,
+                self._rank_scores(block), self._sample_spreads, self._sampler.layout, contrasts,
+                z, correlations,
             )  # fmt: skip
             if self._deviations is not None:
                 z /= self._deviations[block]
@@ -277,13 +276,18 @@ def _q_values(
     """The lowest false discovery rate at which each feature is kept, from the pooled null."""
     order = np.argsort(real)
     ordered = real[order]
-    lowered = ordered - kernels.TIE * (1 + np.abs(ordered))
-    bins = ((lowered - kernels.LOWEST) * kernels.BINS_PER_UNIT).clip(0, kernels.N_BINS - 1)
-    false = (1 + histogram[::-1].cumsum()[::-1][bins.astype(int)]) / (1 + n_permutations)
-    found = len(real) - np.searchsorted(ordered, ordered)
+    expected_false = null_share * ((1 + histogram[::-1].cumsum()[::-1]) / (1 + n_permutations))
+    rates = expected_false[_histogram_bins(ordered)]
+    rates /= len(real) - np.searchsorted(ordered, ordered)
     q_values = np.empty(len(real))
-    q_values[order] = np.minimum.accumulate(np.minimum(1, null_share * false / found))
-    return q_values
+    q_values[order] = np.minimum.accumulate(rates, out=rates)
+    return np.minimum(q_values, 1, out=q_values)
+
+
+def _histogram_bins(logs: np.ndarray) -> np.ndarray:
+    """The first bin whose permuted values reach each of these, or tie with it."""
+    positions = (logs - kernels.TIE * (1 + np.abs(logs)) - kernels.LOWEST) * kernels.BINS_PER_UNIT
+    return positions.clip(0, kernels.N_BINS - 1, out=positions).astype(np.int32)
 
 
 def _combined(statistics: np.ndarray) -> np.ndarray:

@@ -1,11 +1,15 @@
 """The outcome's side of the two-part test: its contrasts, permuted and resampled."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from q2_featsel import limits
 from q2_featsel.kernels.association import Contrasts, Layout
-from q2_featsel.stats.permutations import permutation_indices
+from q2_featsel.runtime import checkpoint
+from q2_featsel.stats.permutations import permutation_blocks
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.hypothesis import Hypothesis
@@ -14,7 +18,6 @@ from q2_featsel.study.strata import propensity, stratify
 
 _STRATUM_SIZE, _MOST_QUANTILES = 15, 5
 _REFERENCE_PERMUTATIONS = 512
-_CELLS_AT_ONCE = 2**18
 
 
 class ContrastSampler:
@@ -46,10 +49,13 @@ class ContrastSampler:
         self._expected = np.zeros((*hypothesis.residuals.T.shape, 1))
         self.reference = None
         if varies_within(outcome.values, design.units):
-            orders = self.draw(_REFERENCE_PERMUTATIONS, np.random.default_rng(0))
-            self._expected = self.permuted(orders[1:]).values.mean(axis=2, keepdims=True)
-            self.reference = self.permuted(orders)
-        self.observed = self.permuted(np.arange(len(design.units))[None])
+            size = _REFERENCE_PERMUTATIONS
+            self._check_size(size, "Analyse fewer samples or classes.")
+            blocks = list(permutation_blocks(self._design, outcome, size, np.random.default_rng(0)))
+            permuted = self._contrasts(blocks, size).values[:, :, 1:]
+            self._expected = permuted.mean(axis=2, keepdims=True)
+            self.reference = self._contrasts(blocks, size)
+        self.observed = self._contrasts([], 0)
 
         totals = (hypothesis.sum_by_unit @ self.observed.values[:, :, 0].T).T
         shares = _stratum_means(totals**2, strata) + 1e-12
@@ -65,12 +71,27 @@ class ContrastSampler:
             design.n_units * squares.mean(axis=1) ** 2 / (squares**2).mean(axis=1),
         )
 
-    def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """The samples in their real order, followed by `size` permutations."""
-        indices = permutation_indices(self._design, self._outcome, size, rng)
-        return np.vstack([np.arange(indices.shape[1]), indices])
+    def permuted(self, size: int, rng: np.random.Generator) -> tuple[Contrasts, int]:
+        """The real contrasts, followed by `size` permutations; and how many of those equal them."""
+        self._check_size(size, "Lower `n_permutations`.")
+        repeats = []
 
-    def count_repeats(self, orders: np.ndarray) -> int:
+        def count(orders: np.ndarray) -> np.ndarray:
+            repeats.append(self._count_repeats(orders))
+            return orders
+
+        blocks = permutation_blocks(self._design, self._outcome, size, rng)
+        return self._contrasts(map(count, blocks), size), sum(repeats)
+
+    def _check_size(self, n_permutations: int, remedy: str) -> None:
+        limits.check_size(
+            "permuted values (samples, times permutations, times classes if more than two)",
+            self._hypothesis.residuals.size * n_permutations,
+            limits.MAX_PERMUTED_VALUES,
+            remedy,
+        )
+
+    def _count_repeats(self, orders: np.ndarray) -> int:
         """How many orders give the real outcome, if classes may be renamed or a number reversed."""
         residuals = self._hypothesis.residuals
         # A look at the first few samples rules out nearly all.
@@ -80,6 +101,8 @@ class ContrastSampler:
                 moved = column[orders[:, samples]]
                 distances = (moved**2).sum(axis=1)[:, None] - 2 * moved @ real + (real**2).sum(0)
                 orders = orders[distances.min(axis=1) < 1e-7]
+                if not len(orders):
+                    return 0
         return len(orders)
 
     def resampled(self, weights: np.ndarray) -> Contrasts:
@@ -94,30 +117,31 @@ class ContrastSampler:
         )
         return Contrasts(values, unit_squares, sample_squares, one_spread=True)
 
-    def permuted(self, indices: np.ndarray) -> Contrasts:
-        """The contrasts of the residuals, taken in the order of each row of `indices`."""
-        hypothesis, (n_versions, n_samples) = self._hypothesis, indices.shape
-        by_contrast, projection = hypothesis.residuals.T, hypothesis.projection
-        if projection.shape[1] == 1 and not hypothesis.repeated:
-            # Without groups or covariates, permuted residuals need no adjusting again.
-            plain = np.ascontiguousarray(by_contrast, np.float32)
-            squares = np.repeat((plain**2).sum(axis=1, keepdims=True), n_versions, axis=1)
-            two_equal_classes = bool(np.ptp(np.abs(plain)) < 1e-6)
-            return Contrasts(plain.take(indices.T, axis=1), squares, squares, two_equal_classes)
-        values = np.empty((len(by_contrast), n_samples, n_versions), np.float32)
-        unit_squares, sample_squares = np.empty((2, len(by_contrast), n_versions), np.float32)
-        step = max(16, _CELLS_AT_ONCE // n_samples)
-        for which, residuals in enumerate(np.ascontiguousarray(by_contrast)):
-            for start in range(0, n_versions, step):
-                part = slice(start, start + step)
-                moved = residuals[np.ascontiguousarray(indices[part].T)]
-                contrast = hypothesis.weighted(moved) - projection @ (projection.T @ moved)
-                contrast -= self._expected[which]
-                totals = hypothesis.sum_by_unit @ contrast
+    def _contrasts(self, blocks: Iterable[np.ndarray], n_permutations: int) -> Contrasts:
+        """The contrasts of the residuals in their real order, and in that of each block's rows."""
+        hypothesis, projection = self._hypothesis, self._hypothesis.projection
+        # Without groups or covariates, permuted residuals need no adjusting again.
+        plain = projection.shape[1] == 1 and not hypothesis.repeated
+        by_contrast = np.ascontiguousarray(hypothesis.residuals.T, np.float32 if plain else float)
+        values = np.empty((*by_contrast.shape, 1 + n_permutations), np.float32)
+        unit_squares, sample_squares = np.empty((2, len(values), 1 + n_permutations), np.float32)
+        unit_squares[:] = sample_squares[:] = (by_contrast**2).sum(axis=1, keepdims=True)
+        start = 0
+        for orders in chain([np.arange(by_contrast.shape[1])[None]], blocks):
+            checkpoint()
+            part, by_sample = slice(start, start := start + len(orders)), orders.T.copy()
+            for which, residuals in enumerate(by_contrast):
+                contrast = residuals.take(by_sample)
+                if not plain:
+                    fitted = projection @ (projection.T @ contrast)
+                    contrast = hypothesis.weighted(contrast) - fitted
+                    contrast -= self._expected[which]
+                    totals = hypothesis.sum_by_unit @ contrast
+                    unit_squares[which, part] = np.einsum("ij,ij->j", totals, totals)
+                    sample_squares[which, part] = np.einsum("ij,ij->j", contrast, contrast)
                 values[which, :, part] = contrast
-                unit_squares[which, part] = np.einsum("ij,ij->j", totals, totals)
-                sample_squares[which, part] = np.einsum("ij,ij->j", contrast, contrast)
-        return Contrasts(values, unit_squares, sample_squares, False)
+        two_equal_classes = plain and bool(np.ptp(np.abs(by_contrast)) < 1e-6)
+        return Contrasts(values, unit_squares, sample_squares, two_equal_classes)
 
     def _expected_squares(self, totals: np.ndarray) -> np.ndarray:
         """Each sample's squared contrast, on average: its part of its unit's total, and changes."""

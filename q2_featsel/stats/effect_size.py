@@ -159,8 +159,8 @@ def _ranks(block: sparse.csc_array) -> sparse.csc_array:
     """Each column's ranks, less that of its zeros, which so stay zeros."""
     n_samples, sizes = block.shape[0], np.diff(block.indptr)
     features = np.repeat(np.arange(len(sizes)), sizes)
-    among_present, ones = np.empty(block.nnz, np.float32), np.ones(n_samples)
-    rank_scores(block.indptr, block.indices, block.data, ones, ones, _EVEN_QUANTILES, among_present)
+    ones = np.ones(n_samples)
+    among_present = rank_scores(block, np.arange(len(sizes)), ones, ones, _EVEN_QUANTILES).values
     signs = np.sign(block.data)
     balance, size = np.bincount(features, signs)[features], sizes[features]
     doubled = np.rint(2 * size * among_present) + balance + signs * (n_samples - size)

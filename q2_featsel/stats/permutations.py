@@ -1,5 +1,7 @@
 """Permutations of the outcome that respect the design."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from q2_featsel.study.covariates import cross, fitted_values, members, varies_within
@@ -11,6 +13,7 @@ from q2_featsel.study.significance import f_test
 _SAME_SEQUENCE = 0.6
 _TRIAL_DRAWS = 50
 _DRAWS_FOR_EACH = 10
+_INDICES_AT_ONCE, _SMALLEST_BLOCK = 2**18, 16
 
 
 def permutation_indices(
@@ -34,6 +37,13 @@ def permutation_indices(
     ndarray of permutations by samples
         Permutation b of the outcome is ``outcome.values[result[b]]``.
     """
+    return np.vstack(list(permutation_blocks(design, outcome, size, rng)))
+
+
+def permutation_blocks(
+    design: Design, outcome: Outcome, size: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """The rows of `permutation_indices`, a few at a time, so that they are never all in memory."""
     if design.groups is not None and _sequences_agree(design, outcome):
         return _rotated_sequences(design, outcome, size, rng)
     return _traded_sequences(design, outcome, size, rng)
@@ -62,33 +72,39 @@ def _pattern(outcome: Outcome, indices: np.ndarray) -> bytes:
     return outcome.subset(indices).nameless().values.tobytes()
 
 
-def _sequences(blocks: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray, ...]:
-    """Samples by block and time; each block's start and size; each sample's place in its block."""
-    order = np.lexsort((blocks,) if time is None else (time, blocks))
-    sizes = np.bincount(blocks)
+def _sequences(series: np.ndarray, time: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Samples by series and time; each series' start and size; each sample's place in its own."""
+    order = np.lexsort((series,) if time is None else (time, series))
+    sizes = np.bincount(series)
     starts = np.cumsum(sizes) - sizes
-    return order, starts, sizes, np.argsort(order) - starts[blocks]
+    return order, starts, sizes, np.argsort(order) - starts[series]
+
+
+def _blocks(size: int, design: Design) -> list[slice]:
+    step = max(_SMALLEST_BLOCK, _INDICES_AT_ONCE // len(design.units))
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
 
 def _traded_sequences(
     design: Design, outcome: Outcome, size: int, rng: np.random.Generator
-) -> np.ndarray:
+) -> Iterator[np.ndarray]:
     strata = members(design.unit_strata)
-    # Each stratum is permuted in place, as a run of columns.
-    grouped = np.concatenate(strata)
-    donor_of = np.tile(grouped, (size, 1))
-    for part in np.split(donor_of, np.cumsum([len(units) for units in strata[:-1]], dtype=int), 1):
+    # Each stratum is permuted in place, as a run of columns of the smallest type that will do.
+    grouped = np.concatenate(strata).astype(np.min_scalar_type(design.n_units))
+    shuffled, unit_columns = np.tile(grouped, (size, 1)), np.argsort(grouped)
+    for part in np.split(shuffled, np.cumsum([len(units) for units in strata[:-1]], dtype=int), 1):
         rng.permuted(part, axis=1, out=part)
-    if len(strata) > 1:
-        donor_of = donor_of[:, np.argsort(grouped)]
-    if design.groups is None:
-        return donor_of
-    donors = donor_of[:, design.units]
-    if design.drift and varies_within(outcome.values, design.units):
-        return _nearest_in_time(donors, design.units, design.drift[-1].values)
+    by_time = design.drift and varies_within(outcome.values, design.units)
     order, starts, sizes, places = _sequences(design.units, design.time)
     progress = (places + 0.5) / sizes[design.units]
-    return order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
+    for block in _blocks(size, design):
+        donors = shuffled[block].take(unit_columns[design.units], axis=1).astype(np.int64)
+        if design.groups is None:
+            yield donors
+        elif by_time:
+            yield _nearest_in_time(donors, design.units, design.drift[-1].values)
+        else:
+            yield order[starts[donors] + (progress * sizes[donors]).astype(np.int64)]
 
 
 def _nearest_in_time(donors: np.ndarray, units: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -106,14 +122,15 @@ def _nearest_in_time(donors: np.ndarray, units: np.ndarray, time: np.ndarray) ->
 
 def _rotated_sequences(
     design: Design, outcome: Outcome, size: int, rng: np.random.Generator
-) -> np.ndarray:
+) -> Iterator[np.ndarray]:
     """Rotation, unlike shuffling, keeps neighbours in time as alike as they really are."""
     # Splitting a pair by a covariate freezes it, so that is done only for a real confounder.
     confounded = _covariates_explain_changes(design, outcome)
-    blocks = cross(design.units, design.strata) if confounded else design.units
-    order, starts, sizes, places = _sequences(blocks, design.time)
-    shifts = rng.integers(sizes, size=(size, len(sizes)))
-    return order[starts[blocks] + (places + shifts[:, blocks]) % sizes[blocks]]
+    series = cross(design.units, design.strata) if confounded else design.units
+    order, starts, sizes, places = _sequences(series, design.time)
+    for block in _blocks(size, design):
+        shifts = rng.integers(sizes, size=(block.stop - block.start, len(sizes)))
+        yield order[starts[series] + (places + shifts[:, series]) % sizes[series]]
 
 
 def _indicators(outcome: Outcome) -> np.ndarray:
@@ -148,6 +165,6 @@ def _sequences_agree(design: Design, outcome: Outcome) -> bool:
         # Pairs in no given order show no drift that trading would have to preserve.
         return bool((changes**2).sum() > _SAME_SEQUENCE * variation)
     # The scheme belongs to the design, so it must not change with the user's seed.
-    draws = _traded_sequences(design, outcome, _TRIAL_DRAWS, np.random.default_rng(0))
-    shared = np.mean([(changes * changes[indices]).sum() for indices in draws])
+    blocks = _traded_sequences(design, outcome, _TRIAL_DRAWS, np.random.default_rng(0))
+    shared = np.mean([(changes * changes[indices]).sum() for block in blocks for indices in block])
     return bool(shared > _SAME_SEQUENCE * min(variation, 1.5 * (changes**2).sum()))
