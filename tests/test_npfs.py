@@ -123,7 +123,7 @@ def test_neither_threads_nor_order_change_the_result(selector):
         ({"n_bootstraps": 10**6}, "from 1 to 10,000"),
         ({"n_features": 0}, "at least 1"),
         ({"fdr": 1, "picks": 500}, "Lower `picks`"),
-        ({"min_abundance": 1e12}, "Lower `min_prevalence`"),
+        ({"min_abundance": 1e12}, "lower `min_abundance`"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):
