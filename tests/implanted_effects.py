@@ -1,6 +1,6 @@
 """Tables whose features have known effects, for every kind of design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from q2_featsel.preprocessing.normalisation import normalise
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effects import Abundances, estimate_effects
 from q2_featsel.stats.summary import StudyEffects, describe
+from q2_featsel.study.design import Design
+from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.outcomes.classes import Classes
 from q2_featsel.study.outcomes.numbers import Number
@@ -23,15 +25,16 @@ class Layout:
     units: np.ndarray
     covariates: np.ndarray
 
-    def design(self):
-        return EffectDesign.build(self.outcome, self.covariates, self.units)
+    def hypothesis(self):
+        design = replace(Design.build(self.outcome, self.units), covariates=self.covariates)
+        return Hypothesis(design, self.outcome)
 
     def estimate(self, values, estimator=estimate_effects):
         """The fold changes and odds ratios, or other effects, of a table that needs no scaling."""
         table = as_columns(values)
         scale, columns = AsGiven().narrowed(table), np.arange(values.shape[1])
         everything = Abundances(table, scale, np.ones(len(values)), columns)
-        return estimator(everything, self.design())
+        return estimator(everything, EffectDesign.build(self.hypothesis()))
 
 
 def feature_summary(study, abundance="auto", ids=None):

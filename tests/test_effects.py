@@ -221,7 +221,8 @@ def test_the_effect_sizes_interval_covers_its_mean_over_many_studies(name):
 def test_a_constant_feature_has_no_direction_and_a_perfect_one_no_interval():
     case = np.arange(20) % 2
     values = np.c_[np.ones(20), np.zeros(20), np.arange(20) // 2, case]
-    found = independent(classes(case)).estimate(values, effect_sizes).columns(("a", "b"))
+    study = independent(classes(case))
+    found = study.estimate(values, effect_sizes).columns(study.hypothesis())
     assert found["effect_size"].tolist() == [0, 0, 0, 1]
     assert found["direction"].tolist() == ["none", "none", "none", "positive"]
     assert np.isnan(found["effect_size_low"]).tolist() == [1, 1, 0, 1]

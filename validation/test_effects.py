@@ -12,8 +12,8 @@ from q2_featsel.stats.effect_names import (
     FOLD_CHANGE,
     ODDS_RATIO,
     column,
-    contrast_labels,
 )
+from q2_featsel.study.outcomes.classes import contrast_labels
 from tests.implanted_effects import feature_summary
 from tests.shared_data import load
 from validation.implants import TABLES, Trial, candidates, rows_of

@@ -190,7 +190,7 @@ def _check_same_values(study: "Study", details: Details) -> None:
         return
     found = pd.DataFrame(describe(study), study.feature_ids)
     found = found[found.columns.intersection(details.features.columns)]
-    if study.outcome.kind == "ranks":  # Ranks shift a little as samples are left out.
+    if study.outcome.depends_on_others:  # Its values shift a little as samples are left out.
         found = found.filter(regex="^mean")
     if not study.scale.is_relative and EFFECT_SIZE not in details.features:
         # Format 2 may have described the shares of raw values.
@@ -229,7 +229,8 @@ def _study_of_run(
         )
     if metadata.name == run.outcome.name and outcome in ("auto", run.outcome.kind):
         classes = classes or run.outcome.classes or None
-        outcome = "classes" if classes else run.outcome.kind
+        # Naming classes turns a run's number into classes.
+        outcome = "classes" if classes and not run.outcome.classes else run.outcome.kind
     if groups is None and run.samples.groups is not None:
         codes = [f"group {code:09}" for code in run.samples.groups]
         groups = qiime2.CategoricalMetadataColumn(

@@ -18,6 +18,7 @@ from q2_featsel.parameters import (
 )
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.selectors.record import SelectionRun
+from q2_featsel.study.outcomes.kinds import OUTCOME_CHOICES
 
 # From keys of citations.bib to their numbers in a text, as "[1, 2]".
 Cite = Callable[..., str]
@@ -42,7 +43,7 @@ class SelectorSettings(PreparationSettings):
 
     outcome: str = parameter(
         "auto",
-        OneOf(("auto", "classes", "number", "ranks")),
+        OneOf(OUTCOME_CHOICES),
         "How to read the outcome. 'auto' takes text and any two values as classes, and other "
         "numbers as a number; an action asks you to choose for 3 to 6 whole numbers, and a Python "
         "class takes whole numbers as classes. 'ranks' uses a number through its ranks.",

@@ -17,17 +17,8 @@ def covariate_ties(outcome: Outcome, design: Design) -> list[CovariateTie]:
     """Describe and test each covariate against the outcome, on its own.
 
     Where neither changes within groups, each group counts once.
-
-    Parameters
-    ----------
-    outcome : Outcome
-    design : Design
-
-    Returns
-    -------
-    list of CovariateTie
     """
-    target = Covariate(outcome.name, outcome.values, bool(outcome.classes), outcome.classes)
+    target = Covariate(outcome.name, outcome.values, outcome.categorical, outcome.classes)
     firsts = np.unique(design.units, return_index=True)[1]
     return [
         _tie(source, target, independent=False)

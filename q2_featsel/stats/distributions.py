@@ -19,47 +19,26 @@ QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 @dataclass(frozen=True)
 class Distributions:
-    """Summaries of the first markers, in bands: the classes, or the quarters of a number.
+    """Summaries of the first markers, in bands: the classes, or the quarters of a number."""
 
-    Attributes
-    ----------
-    bands : ndarray of int
-        Each sample's.
-    quantiles : DataFrame
-        `feature` and `group` as positions; `samples`, `present`, `prevalence`, and the `QUANTILES`
-        of the samples that have the feature.
-    pools : list of ndarray
-        Runs of samples from one band, in the order of the outcome.
-    pool_means : ndarray of pools by markers
-    subject_means : DataFrame or None
-        By subject and class, where subjects change class. It has a column for each marker.
-    period_medians : DataFrame or None
-        By band and median time, in successive periods that hold about equally many samples.
-    """
-
+    # Each sample's.
     bands: np.ndarray
+    # `feature` and `group` as positions; `samples`, `present`, `prevalence`, and the `QUANTILES` of
+    # the samples that have the feature.
     quantiles: pd.DataFrame
+    # Runs of samples from one band, in the order of the outcome; and pools by markers.
     pools: list[np.ndarray]
     pool_means: np.ndarray
+    # By subject and class, where subjects change class. It has a column for each marker.
     subject_means: pd.DataFrame | None
+    # By band and median time, in successive periods that hold about equally many samples.
     period_medians: pd.DataFrame | None
 
 
 def distributions(
     study: Study, values: sparse.csc_array, times: np.ndarray | None
 ) -> Distributions:
-    """Summarise how the markers are spread over the samples.
-
-    Parameters
-    ----------
-    study : Study
-    values : sparse matrix of samples by markers
-    times : ndarray or None
-
-    Returns
-    -------
-    Distributions
-    """
+    """Summarise how the markers, the columns of `values`, are spread over the samples."""
     outcome, subjects = study.outcome, study.design.units
     bands = outcome.levels(_N_QUARTERS)
     quantiles = _present_quantiles(values[:, : _MOST_BOXES // (bands.max() + 1)], bands)
@@ -76,7 +55,7 @@ def distributions(
     pool_means = np.array([first[rows].mean(axis=0) for rows in pools])
 
     traced, means, medians = pd.DataFrame(first[:, :MOST_TRACED_MARKERS]), None, None
-    if outcome.classes and varies_within(outcome.values, subjects):
+    if outcome.categorical and varies_within(outcome.values, subjects):
         means = traced.groupby([subjects, bands]).mean()
     if times is not None:
         periods = traced.assign(time=times).groupby([bands, quantile_levels(times, _N_PERIODS)])

@@ -1,77 +1,43 @@
-"""The study design as the terms, weights and contrasts of each feature's regressions."""
+"""The hypothesis as the terms, weights and contrasts of each feature's regressions."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from q2_featsel.study.design import MIN_GROUPS
-from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.hypothesis import Hypothesis
 
 
 @dataclass(frozen=True)
 class EffectDesign:
-    """What the regressions of all features share. Samples stand in the order of their units.
+    """What the regressions of all features share. Samples stand in the order of their units."""
 
-    Attributes
-    ----------
-    rows : ndarray
-        The table's row for each sample.
-    units : ndarray
-        Each sample's unit, numbered from 0.
-    weights : ndarray
-        Where units are compared with each other, each unit's add up to the same.
-    within : bool
-        Whether the outcome's effect is measured within units.
-    terms : ndarray of samples by terms
-        The intercept, what is adjusted for, and last the outcome's `n_effects` terms.
-    n_effects : int
-    n_covariates : int
-        The terms after the intercept that are the study's own covariates.
-    numeric : bool
-        Whether the outcome is a number.
-    """
-
+    hypothesis: Hypothesis
+    # For each sample: its row of the table, and its unit, numbered from 0.
     rows: np.ndarray
     units: np.ndarray
+    # Where units are compared with each other, each unit's add up to the same.
     weights: np.ndarray
+    # Whether the effects are measured within units.
     within: bool
+    # The intercept, the `n_adjusted` terms, any levels of the units, and last the effects' terms.
     terms: np.ndarray
-    n_effects: int
-    n_covariates: int
-    numeric: bool
+    n_adjusted: int
 
     @classmethod
     def build(
-        cls,
-        outcome: Outcome,
-        covariates: np.ndarray,
-        units: np.ndarray,
-        rows: np.ndarray | None = None,
+        cls, hypothesis: Hypothesis, rows: np.ndarray | None = None, adjusted: bool = True
     ) -> "EffectDesign":
-        """Lay out the regressions.
-
-        Parameters
-        ----------
-        outcome : Outcome
-        covariates : ndarray of samples by terms
-            They may be collinear.
-        units : ndarray
-            A code for each sample's independent unit.
-        rows : ndarray, optional
-            The samples to use, if not all.
-
-        Returns
-        -------
-        EffectDesign
-        """
+        """For all the samples or these `rows`, and with or without the terms adjusted for."""
+        units = hypothesis.design.units
         rows = np.arange(len(units)) if rows is None else rows
         rows = rows[np.argsort(units[rows], kind="stable")]
         _, units, visits = np.unique(units[rows], return_inverse=True, return_counts=True)
-        effects, covariates = outcome.effect_terms()[rows], covariates[rows]
-        covariates = covariates[:, np.ptp(covariates, axis=0) > 0]
+        effects, covariates = hypothesis.effect_terms[rows], hypothesis.adjusted_terms[rows]
+        covariates = covariates[:, (np.ptp(covariates, axis=0) > 0) & adjusted]
         covariates = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
 
         means = _unit_sums(effects, units) / visits[:, None]
@@ -81,31 +47,30 @@ class EffectDesign:
         else:
             weights, levels = 1 / (visits[units] * np.mean(1 / visits)), effects[:, :0]
         terms = np.hstack([np.ones((len(rows), 1)), covariates, levels, effects])
-        sizes = effects.shape[1], covariates.shape[1]
-        return cls(rows, units, weights, within, terms, *sizes, numeric=not outcome.classes)
+        return cls(hypothesis, rows, units, weights, within, terms, covariates.shape[1])
+
+    @property
+    def n_effects(self) -> int:
+        return len(self.hypothesis.effect_labels)
 
     def ranked_terms(self) -> np.ndarray:
-        """The intercept, the covariates and the outcome's terms, with a number as its ranks."""
-        effects = self.terms[:, -self.n_effects :]
-        if self.numeric:
-            effects = stats.rankdata(effects, axis=0) / len(effects)
-        return np.hstack([self.terms[:, : 1 + self.n_covariates], effects])
+        """The intercept, what is adjusted for, and the effects' terms for a rank correlation."""
+        effects = self.hypothesis.outcome.ranked(self.terms[:, -self.n_effects :])
+        return np.hstack([self.terms[:, : 1 + self.n_adjusted], effects])
 
     @cached_property
     def sides(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each effect, masks of the samples that it compares.
+        """For each effect, masks of the samples that it compares, such as two classes.
 
-        These are the reference and a class, or the lower and the upper half of a number. An effect
-        within units compares only the units that have samples on both sides.
+        An effect within units compares only the units that have samples on both sides.
         """
         effects = self.terms[:, -self.n_effects :]
-        if self.numeric:
-            if self.within:
-                means = self.unit_sums(effects) / np.bincount(self.units)[:, None]
-                effects = (effects - means[self.units]).round(10)
-            effects = stats.rankdata(effects, axis=0) > (len(effects) + 1) / 2
-        lower, sides = ~effects.any(axis=1), []
-        for upper in effects.T.astype(bool):
+        baselines = np.zeros_like(effects)
+        if self.within:
+            baselines = (self.unit_sums(effects) / np.bincount(self.units)[:, None])[self.units]
+        uppers = self.hypothesis.outcome.upper_sides(effects, baselines)
+        lower, sides = ~uppers.any(axis=1), []
+        for upper in uppers.T:
             has_both = self.unit_sums(np.c_[lower, upper].astype(int)).all(axis=1)
             compared = has_both[self.units] | (not self.within)
             sides.append((lower & compared, upper & compared))

@@ -7,8 +7,9 @@ from scipy import linalg, sparse
 
 from q2_featsel.kernels.association import rank_scores
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effect_names import EFFECT_SIZE, column, contrast_labels
+from q2_featsel.stats.effect_names import EFFECT_SIZE, column
 from q2_featsel.stats.effects import Abundances, t_quantile
+from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.tables import with_values
 
 _EVEN_QUANTILES = np.linspace(0, 1, 2**16)
@@ -18,45 +19,27 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class EffectSizes:
-    """Arrays of features by effects.
-
-    Attributes
-    ----------
-    estimate, low, high : ndarray
-        The partial correlation and its 95% interval.
-    slopes : ndarray
-        For a class, its adjusted mean rank less the reference's.
-    """
+    """Partial correlations and their 95% intervals, as arrays of features by effects."""
 
     estimate: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    # For a class, its adjusted mean rank less the reference's.
     slopes: np.ndarray
 
-    def columns(self, classes: tuple[str, ...] | None) -> dict[str, np.ndarray]:
-        """Name the effect sizes as `details` does, and add `direction` and `higher_in`.
+    def columns(self, hypothesis: Hypothesis) -> dict[str, np.ndarray]:
+        """Name the effect sizes as `details` does, and add their direction.
 
-        Parameters
-        ----------
-        classes : tuple of str, optional
-            With several, `effect_size` repeats the comparison that is furthest from zero.
-
-        Returns
-        -------
-        dict
+        With several effects, `effect_size` repeats the one that is furthest from zero.
         """
         parts = {"": self.estimate, "low": self.low, "high": self.high}
         strongest = np.arange(len(self.estimate)), np.abs(self.estimate).argmax(axis=1)
         named = {column(EFFECT_SIZE, part): values[strongest] for part, values in parts.items()}
-        for k, label in enumerate(contrast_labels(classes)):
+        for k, label in enumerate(hypothesis.effect_labels):
             named |= {column(EFFECT_SIZE, part, label): each[:, k] for part, each in parts.items()}
         directions = np.array(["none", "positive", "negative"], dtype=object)
         named["direction"] = directions[np.sign(named[EFFECT_SIZE]).astype(int)]
-        if classes:
-            highest = np.c_[np.zeros(len(self.slopes)), self.slopes].argmax(axis=1)
-            names = np.array([*classes, np.nan], dtype=object)
-            named["higher_in"] = names[np.where(self.slopes.any(axis=1), highest, -1)]
-        return named
+        return named | hypothesis.outcome.side_columns(self.slopes)
 
 
 def effect_sizes(abundances: Abundances, design: EffectDesign) -> EffectSizes:
@@ -64,15 +47,6 @@ def effect_sizes(abundances: Abundances, design: EffectDesign) -> EffectSizes:
 
     The interval is Fisher's, with the robust error of the regression of the ranks on the design:
     like the fold change's, it allows unequal variances and correlation in units.
-
-    Parameters
-    ----------
-    abundances : Abundances
-    design : EffectDesign
-
-    Returns
-    -------
-    EffectSizes
     """
     regression = _RankRegression(design)
     fits = np.empty((3, len(abundances.columns), design.n_effects))
@@ -82,8 +56,7 @@ def effect_sizes(abundances: Abundances, design: EffectDesign) -> EffectSizes:
 
     abundances.each_block(design, fit, "Estimating effect sizes")
     slopes, fisher_z, margin = fits
-    ends = (np.tanh(fisher_z + shift).round(10) for shift in (0, -margin, margin))
-    estimate, low, high = ends
+    estimate, low, high = (np.tanh(fisher_z + shift).round(10) for shift in (0, -margin, margin))
     return EffectSizes(estimate, low, high, slopes)
 
 

@@ -25,31 +25,14 @@ _WORK_AT_ONCE = 50_000_000
 
 @dataclass(frozen=True)
 class Interval:
-    """Estimates with 95% intervals, as arrays of features by effects. NaN is not estimable.
-
-    Attributes
-    ----------
-    estimate : ndarray
-    margin : ndarray
-        Half of the interval's width.
-    """
+    """Estimates with 95% intervals, as arrays of features by effects. NaN is not estimable."""
 
     estimate: np.ndarray
+    # Half of the interval's width.
     margin: np.ndarray
 
     def columns(self, effect: str, labels: Sequence[str | None]) -> dict[str, np.ndarray]:
-        """Name the estimates and their bounds as `details` does.
-
-        Parameters
-        ----------
-        effect : str
-        labels : sequence
-            From `contrast_labels`.
-
-        Returns
-        -------
-        dict
-        """
+        """Name the estimates and their bounds as `details` does."""
         return {
             column(effect, part, label): self.estimate[:, k] + side * self.margin[:, k]
             if side
@@ -61,16 +44,7 @@ class Interval:
 
 @dataclass(frozen=True)
 class Abundances:
-    """Some features of a table, and each sample's size factor.
-
-    Attributes
-    ----------
-    table : csc_array of samples by features
-    size_factors : ndarray
-    columns : ndarray
-        The features whose effects are wanted.
-    n_jobs : int
-    """
+    """A table, each sample's size factor, and the `columns` whose effects are wanted."""
 
     table: sparse.csc_array
     scale: Scale
@@ -87,13 +61,7 @@ class Abundances:
     ) -> None:
         """Work on scaled copies of a few features at a time, in the design's order of samples.
 
-        Parameters
-        ----------
-        design : EffectDesign
-        work : callable
-            Takes a block, and its place among `columns`.
-        label : str
-            For reports of progress.
+        `work` takes a block and its place among `columns`. `label` is for reports of progress.
         """
 
         def run(place: slice) -> None:
@@ -110,21 +78,9 @@ def estimate_effects(abundances: Abundances, design: EffectDesign) -> tuple[Inte
 
     An effect is left blank if it has no interval, or fewer than `MIN_SUPPORT` units support it.
 
-    Parameters
-    ----------
-    abundances : Abundances
-    design : EffectDesign
-
-    Returns
-    -------
-    log2_fold_change : Interval
-        By least squares, with intervals that allow unequal variances and correlation in units.
-    log_odds_ratio : Interval
-        By Firth's logistic regression, with Wald intervals, which allow that correlation too.
-
-    References
-    ----------
-    Firth (1993). Bias reduction of maximum likelihood estimates. Biometrika 80:27-38.
+    The log2 fold change is by least squares, with intervals that allow unequal variances and
+    correlation in units. The log odds ratio is by Firth's logistic regression (Biometrika 80:27,
+    1993), with Wald intervals, which allow that correlation too.
     """
     shape = len(abundances.columns), design.n_effects
     fold_change, odds_ratio = (

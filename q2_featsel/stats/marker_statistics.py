@@ -23,28 +23,20 @@ MOST_CLASSES_PAIRED = 20
 
 @dataclass(frozen=True)
 class MarkerStatistics:
-    """Descriptions of the markers, with no adjustment unless it is the effects'.
+    """Descriptions of the markers, with no adjustment unless it is the effects'."""
 
-    Attributes
-    ----------
-    columns : DataFrame
-        By id, the columns of `details`.
-    values : csc_array of samples by markers
-    within_groups : bool
-        Whether the effects compare each group's samples with each other.
-    trends : ndarray
-        Each marker's rank correlation with a number; the second class's mean less the first's;
-        or, with several classes, the largest difference between two means.
-    largest : DataFrame
-        The markers that differ most, by their position `marker`, with `low` and `high` ends. For a
-        number it has `correlation`. For classes it has each pair's `reference` and `other`, their
-        means and the `difference`.
-    """
-
+    # By id, the columns of `details`.
     columns: pd.DataFrame
+    # Samples by markers.
     values: sparse.csc_array
+    # Whether the effects compare each group's samples with each other.
     within_groups: bool
+    # Each marker's rank correlation with a number; the second class's mean less the first's; or,
+    # with several classes, the largest difference between two means.
     trends: np.ndarray
+    # The markers that differ most, by their position `marker`, with `low` and `high` ends. For a
+    # number it has `correlation`. For classes it has each pair's `reference` and `other`, their
+    # means and the `difference`.
     largest: pd.DataFrame
 
     @property
@@ -58,20 +50,10 @@ def marker_statistics(
 ) -> MarkerStatistics:
     """Describe these features of a study.
 
-    Parameters
-    ----------
-    study : Study
-    ids : Index
-    n_largest : int
-        How many get a bootstrap interval, in each comparison.
-    recorded : DataFrame or None
-        The details of a run on this study. Without them, the effects are estimated.
-
-    Returns
-    -------
-    MarkerStatistics
+    In each comparison, `n_largest` get a bootstrap interval. `recorded` are the details of a run on
+    this study: without them, the effects are estimated.
     """
-    positions, classes = pd.Index(study.feature_ids).get_indexer(ids), study.outcome.classes
+    positions = pd.Index(study.feature_ids).get_indexer(ids)
     if recorded is None:
         found = StudyEffects(normalise(study)).adjusted(positions)
     else:
@@ -81,20 +63,12 @@ def marker_statistics(
 
     if ids.empty:
         trends, largest = np.zeros(0), pd.DataFrame()
-    elif classes:
-        means = np.array([found[f"mean:{label}"] for label in classes])
-        trends = means[1] - means[0] if len(classes) == 2 else np.ptp(means, axis=0)
-        largest = _largest_differences(study, values, means, n_largest)
+    elif study.outcome.categorical:
+        means = np.array([found[f"mean:{label}"] for label in study.outcome.classes])
+        trends, largest = _differences(study, values, means, n_largest)
     else:
-        trends = rank_correlations(values, study.outcome.values)
-        top = _largest_first(trends)[:n_largest]
-        low, high = correlation_intervals(
-            study.design, values[:, top].toarray(), study.outcome.values
-        )
-        largest = pd.DataFrame(
-            {"marker": top, "correlation": trends[top], "low": low, "high": high}
-        )
-    design = EffectDesign.build(study.outcome, study.design.covariates[:, :0], study.design.units)
+        trends, largest = _correlations(study, values, n_largest)
+    design = EffectDesign.build(study.hypothesis, adjusted=False)
     columns = pd.DataFrame(found, ids)
     return MarkerStatistics(columns, values, design.within, trends, largest)
 
@@ -104,16 +78,27 @@ def _largest_first(effects: np.ndarray) -> np.ndarray:
     return np.argsort(-np.abs(effects), kind="stable")
 
 
-def _largest_differences(
+def _correlations(
+    study: Study, values: sparse.csc_array, n_largest: int
+) -> tuple[np.ndarray, pd.DataFrame]:
+    trends = rank_correlations(values, study.outcome.values)
+    top = _largest_first(trends)[:n_largest]
+    low, high = correlation_intervals(study.design, values[:, top].toarray(), study.outcome.values)
+    largest = pd.DataFrame({"marker": top, "correlation": trends[top], "low": low, "high": high})
+    return trends, largest
+
+
+def _differences(
     study: Study, values: sparse.csc_array, means: np.ndarray, n_largest: int
-) -> pd.DataFrame:
+) -> tuple[np.ndarray, pd.DataFrame]:
     classes = study.outcome.classes
     pairs = list(combinations(range(len(classes)), 2))
     if len(classes) > MOST_CLASSES_PAIRED:
         pairs = pairs[: len(classes) - 1]
     tops = {(a, b): _largest_first(means[b] - means[a])[:n_largest] for a, b in pairs}
     ends = difference_intervals(study.design, values, study.outcome.values, tops)
-    return pd.concat(
+    trends = means[1] - means[0] if len(classes) == 2 else np.ptp(means, axis=0)
+    return trends, pd.concat(
         pd.DataFrame(
             {"marker": top, "reference": classes[a], "other": classes[b]}
             | {"reference_mean": means[a, top], "other_mean": means[b, top]}

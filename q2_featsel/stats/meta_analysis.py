@@ -14,36 +14,17 @@ _HALVINGS = 60
 
 @dataclass(frozen=True)
 class MetaAnalysis:
-    """Arrays of features by effects; NaN where fewer than two cohorts give an interval.
-
-    Attributes
-    ----------
-    pooled : Interval
-    tau2 : ndarray
-        The variance of the true effect between cohorts.
-    i2 : ndarray
-        The share of the estimates' variation that is beyond chance, from Cochran's Q.
-    heterogeneity_p : ndarray
-        The p-value of Q.
-    """
+    """Arrays of features by effects; NaN where fewer than two cohorts give an interval."""
 
     pooled: Interval
+    # The variance of the true effect between cohorts.
     tau2: np.ndarray
+    # The share of the estimates' variation that is beyond chance, from Cochran's Q; and Q's p.
     i2: np.ndarray
     heterogeneity_p: np.ndarray
 
     def columns(self, effect: str, labels: Sequence[str | None]) -> dict[str, np.ndarray]:
-        """Name the results as `details` does.
-
-        Parameters
-        ----------
-        effect, labels
-            As in `Interval.columns`.
-
-        Returns
-        -------
-        dict
-        """
+        """Name the results as `details` does."""
         parts = {"tau2": self.tau2, "i2": self.i2, "heterogeneity_p": self.heterogeneity_p}
         return self.pooled.columns(f"pooled_{effect}", labels) | {
             column(effect, part, label): values[:, k]
@@ -53,24 +34,13 @@ class MetaAnalysis:
 
 
 def random_effects(cohorts: Sequence[Interval]) -> MetaAnalysis:
-    """Pool the cohorts' effects, with Paule and Mandel's estimate of their variance.
+    """Pool the cohorts' effects, with Paule and Mandel's (1982) estimate of their variance.
 
     The interval is the wider of the usual one and Hartung and Knapp's: the first is too narrow
     for few cohorts that differ, and the second for cohorts that happen to agree.
 
-    Parameters
-    ----------
-    cohorts : sequence of Interval
-        A margin over 1.96 stands for the standard error, so that one estimated from few samples
-        earns no large weight by luck.
-
-    Returns
-    -------
-    MetaAnalysis
-
-    References
-    ----------
-    Paule and Mandel (1982). Consensus values and weighting factors. J Res Natl Bur Stand 87:377.
+    A margin over 1.96 stands for the standard error, so that one estimated from few samples earns
+    no large weight by luck.
     """
     variances = (np.array([each.margin for each in cohorts]) / Z_95) ** 2
     usable = variances > 0

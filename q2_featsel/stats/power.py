@@ -29,18 +29,7 @@ def detectable_effects(
     The features that are present in nearest half of the samples get effects of rising size, once
     upward and once downward. They count as found when their Bayes factor would pass the global
     test. So the answer allows for the design, and for the features' spread, as the test does.
-
-    Parameters
-    ----------
-    normalised : Normalised
-    tested : ndarray
-        Positions in the study's table.
-    fdr : float or None
-    seed, n_jobs : int
-
-    Returns
-    -------
-    Detectable
+    `tested` are positions in the study's table.
     """
     study, rng = normalised.study, random_stream(seed, "power")
     table, design, outcome = study.table, study.design, study.outcome
@@ -55,8 +44,7 @@ def detectable_effects(
         return found
 
     bound = _evidence_needed(normalised, tested, fdr, seed, n_jobs)
-    # The first class after the reference against the rest, or a number in standard deviations.
-    exposure = outcome.effect_terms()[:, :1] - (0.5 if outcome.classes else 0)
+    exposure = outcome.exposure()
     exposure = np.repeat(np.c_[exposure, -exposure], values.shape[1], axis=1)
     values = np.tile(values, 2)
     if study.scale.has_fold_changes:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from q2_featsel.preprocessing.normalisation import Normalised
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column, contrast_labels
+from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column
 from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.stats.effects import Abundances, Interval, estimate_effects
 from q2_featsel.stats.meta_analysis import random_effects
@@ -19,19 +19,13 @@ Columns = dict[str, np.ndarray]
 def describe(study: Study) -> Columns:
     """Each feature's prevalence, and the mean and standard deviation of its values on its scale.
 
-    Parameters
-    ----------
-    study : Study
-
-    Returns
-    -------
-    dict
-        Columns for each class; for a number, for all samples, and Pearson's correlation.
+    These are for each of the outcome's `described_groups`, and Pearson's correlation with its
+    `correlates` follows.
     """
     table, outcome = study.table, study.outcome
     totals = study.scale.divisors(table)
     scale = 1 / np.where(totals > 0, totals, 1)[:, None]
-    membership = _membership(study)
+    labels, membership = outcome.described_groups()
     sizes = membership.sum(axis=0)
     counts, means, squares = np.empty((3, table.shape[1], len(sizes)))
     for features in column_blocks(np.diff(table.indptr)):
@@ -41,16 +35,13 @@ def describe(study: Study) -> Columns:
         squares[features] = with_values(block, block.data**2).T @ (membership * scale**2)
     deviations = np.sqrt(np.maximum(squares - sizes * means**2, 0) / np.maximum(sizes - 1, 1))
 
-    columns = _prevalences(study, counts, sizes)
-    for code, label in enumerate(outcome.classes or [None]):
+    columns = _prevalences(labels, counts, sizes)
+    for code, label in enumerate(labels):
         columns[column("mean", label=label)] = means[:, code]
         columns[column("sd", label=label)] = deviations[:, code]
-    if not outcome.classes:
-        products = (table.T @ (outcome.effect_terms() * scale))[:, 0]
-        spread = deviations[:, 0] * (sizes[0] - 1)
-        columns["correlation"] = np.divide(
-            products, spread, np.zeros(len(spread)), where=spread > 0
-        )
+    for name, values in outcome.correlates().items():
+        products, spread = table.T @ (values * scale[:, 0]), deviations[:, 0] * (sizes[0] - 1)
+        columns[name] = np.divide(products, spread, np.zeros(len(spread)), where=spread > 0)
     return columns
 
 
@@ -58,54 +49,38 @@ class StudyEffects:
     """The effects of a study's features, under the names that `details` gives them.
 
     Each method takes `columns`, positions in the study's table, and gives a value for each.
-
-    Parameters
-    ----------
-    normalised : Normalised
-    n_jobs : int
     """
 
     def __init__(self, normalised: Normalised, n_jobs: int = 1) -> None:
         study = normalised.study
-        self._study, self._labels = study, contrast_labels(study.outcome.classes)
+        self._hypothesis, self._labels = study.hypothesis, study.hypothesis.effect_labels
         self._abundances = Abundances(
             study.table, study.scale, normalised.size_factors, np.arange(0), n_jobs
         )
-        self.design = self._design(study.design.covariates)
 
     def adjusted(self, columns: np.ndarray) -> Columns:
         """The effect size with its direction, and then the fold change and the odds ratio."""
-        abundances = self._abundances.of(columns)
-        overall = effect_sizes(abundances, self.design).columns(self._study.outcome.classes)
-        return overall | self._named(estimate_effects(abundances, self.design))
+        abundances, design = self._abundances.of(columns), EffectDesign.build(self._hypothesis)
+        overall = effect_sizes(abundances, design).columns(self._hypothesis)
+        return overall | self._named(estimate_effects(abundances, design))
 
     def unadjusted(self, columns: np.ndarray) -> Columns:
         """The fold change and the odds ratio without covariates and cohorts, but with groups."""
-        design = self._design(self._study.design.covariates[:, :0])
+        design = EffectDesign.build(self._hypothesis, adjusted=False)
         return self._named(estimate_effects(self._abundances.of(columns), design), "unadjusted_")
 
     def by_cohort(self, columns: np.ndarray, given: Study) -> tuple[pd.DataFrame, Columns]:
         """The fold change and odds ratio within each cohort, given the covariates, and pooled.
 
-        Parameters
-        ----------
-        columns : ndarray
-        given : Study
-            Before any correction for depth, for the prevalences.
-
-        Returns
-        -------
-        cohorts : DataFrame
-            A row for each feature in each cohort.
-        pooled : dict
-            The random-effects summaries and the heterogeneity.
+        The frame has a row for each feature in each cohort. Its prevalences are those of the study
+        as `given`, before any correction for depth.
         """
-        cohorts, membership = given.design.cohorts, _membership(given)
+        cohorts, (labels, membership) = given.design.cohorts, given.outcome.described_groups()
         assert cohorts is not None
         present = take(given.table, columns=columns).astype(bool)
         frames, effects = [], []
         for rows in members(cohorts.values):
-            design = self._design(given.design.covariates, rows)
+            design = EffectDesign.build(self._hypothesis, rows)
             effects.append(estimate_effects(self._abundances.of(columns), design))
             inside = membership[rows]
             frame = {
@@ -113,7 +88,7 @@ class StudyEffects:
                 "cohort": cohorts.levels[cohorts.values[rows[0]]],
                 "n_samples": len(rows),
                 **self._named(effects[-1]),
-                **_prevalences(given, present[rows].T @ inside, inside.sum(axis=0)),
+                **_prevalences(labels, present[rows].T @ inside, inside.sum(axis=0)),
             }
             frames.append(pd.DataFrame(frame))
         pooled: Columns = {}
@@ -121,22 +96,11 @@ class StudyEffects:
             pooled |= random_effects(each).columns(name, self._labels)
         return pd.concat(frames).sort_index(kind="stable").reset_index(drop=True), pooled
 
-    def _design(self, covariates: np.ndarray, rows: np.ndarray | None = None) -> EffectDesign:
-        study = self._study
-        return EffectDesign.build(study.outcome, covariates, study.design.units, rows)
-
     def _named(self, effects: tuple[Interval, Interval], prefix: str = "") -> Columns:
         fold_change = effects[0].columns(prefix + FOLD_CHANGE, self._labels)
         return fold_change | effects[1].columns(prefix + ODDS_RATIO, self._labels)
 
 
-def _membership(study: Study) -> np.ndarray:
-    """An indicator for each class or, for a number, one for all the samples."""
-    classes, values = study.outcome.classes, study.outcome.values
-    return np.eye(len(classes))[values] if classes else np.ones((len(values), 1))
-
-
-def _prevalences(study: Study, counts: np.ndarray, sizes: np.ndarray) -> Columns:
+def _prevalences(labels: list[str | None], counts: np.ndarray, sizes: np.ndarray) -> Columns:
     shares = counts / np.where(sizes > 0, sizes, np.nan)
-    labels = study.outcome.classes or [None]
     return {column("prevalence", label=label): shares[:, k] for k, label in enumerate(labels)}

@@ -19,13 +19,12 @@ _UNITS_PER_TERM = 5
 class Hypothesis:
     """An outcome regressed on the covariates: one contrast, or one for each of several classes.
 
-    Parameters
-    ----------
-    design : Design
-    outcome : Outcome
-
     Attributes
     ----------
+    adjusted_terms : ndarray of samples by terms
+        What the test, the effects and the linear models all allow for, without the intercept.
+    effect_terms, effect_labels : ndarray of samples by effects, and list
+        What is tested, coded so that a coefficient is an effect to report; and the effects' names.
     targets, residuals, contrasts : ndarray of samples by contrasts
         The outcome's terms; what the covariates leave of them; and that, weighted.
     basis, projection : ndarray of samples by terms
@@ -38,6 +37,8 @@ class Hypothesis:
 
     def __init__(self, design: Design, outcome: Outcome) -> None:
         self.design, self.outcome, self.targets = design, outcome, outcome.tested_terms()
+        self.adjusted_terms = design.covariates
+        self.effect_terms, self.effect_labels = outcome.effect_terms(), outcome.effect_labels()
         n_samples, self.visits = len(self.targets), np.bincount(design.units)
         self.sum_by_unit = sparse.csr_array(
             (np.ones(n_samples), (design.units, np.arange(n_samples)))
@@ -47,7 +48,7 @@ class Hypothesis:
         if self.targets.shape[1] > 1:
             self.loadings = 1 - np.average(self.targets, 0, self.sample_weights).astype(np.float32)
 
-        columns = np.hstack([np.full((n_samples, 1), n_samples**-0.5), self._adjusted_terms()])
+        columns = np.hstack([np.full((n_samples, 1), n_samples**-0.5), self._adjusted_basis()])
         root = np.linalg.cholesky(columns.T @ self.weighted(columns))
         self.basis = linalg.solve_triangular(root, columns.T, lower=True).T
         self.projection = np.ascontiguousarray(self.weighted(self.basis))
@@ -78,8 +79,8 @@ class Hypothesis:
         z_squared = by_unit.sum(axis=0) ** 2 / ((by_unit**2).sum(axis=0) + 1e-9)
         return float(special.chdtrc(max(1, len(z_squared) - 1), self.loadings @ z_squared))
 
-    def _adjusted_terms(self) -> np.ndarray:
-        terms = _orthonormal(self.design.covariates)
+    def _adjusted_basis(self) -> np.ndarray:
+        terms = _orthonormal(self.adjusted_terms)
         if not self.repeated:
             return terms
         # A covariate may act otherwise between units than within them.

@@ -24,6 +24,10 @@ class Outcome(ABC):
     metric: ClassVar[str]
     # The variance of a target in a well-balanced study, by which the priors on effects are scaled.
     balanced_variance: ClassVar[float]
+    # Whether the values are codes that have no order.
+    categorical: ClassVar[bool]
+    # Whether a sample's value depends on which other samples are used, as a rank does.
+    depends_on_others: ClassVar[bool] = False
 
     values: np.ndarray
     name: str = "outcome"
@@ -49,12 +53,51 @@ class Outcome(ABC):
         """Samples by columns: what a model predicts."""
 
     @abstractmethod
-    def effect_terms(self) -> np.ndarray:
-        """Samples by columns: the regression terms whose coefficients are a feature's effects."""
-
-    @abstractmethod
     def tested_terms(self) -> np.ndarray:
         """Samples by columns: what the two-part test correlates with a feature's scores."""
+
+    @abstractmethod
+    def tested_signs(self) -> np.ndarray:
+        """What turns the `tested_terms` into comparisons that every subset of samples shares."""
+
+    @abstractmethod
+    def nameless(self: Self) -> Self:
+        """Coded in a way that does not depend on any name, as random draws must not."""
+
+    @abstractmethod
+    def effect_terms(self) -> np.ndarray:
+        """Samples by effects: the regression terms whose coefficients are a feature's effects."""
+
+    @abstractmethod
+    def effect_labels(self) -> list[str | None]:
+        """What ends the names of each effect's columns in `details`. A lone effect has None."""
+
+    @abstractmethod
+    def ranked(self, terms: np.ndarray) -> np.ndarray:
+        """Some samples' `effect_terms`, as Spearman's correlation takes them."""
+
+    @abstractmethod
+    def upper_sides(self, terms: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        """For each of some samples' `effect_terms`, a mask of those that it sets against the rest.
+
+        The `baselines` are the subjects' means where effects are within subjects, and else zero.
+        """
+
+    @abstractmethod
+    def side_columns(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
+        """What `details` says beside `direction`, from the slopes of the features' ranks."""
+
+    @abstractmethod
+    def exposure(self) -> np.ndarray:
+        """The first effect's term, around zero: a study's power is for effects along this."""
+
+    @abstractmethod
+    def described_groups(self) -> tuple[list[str | None], np.ndarray]:
+        """The samples that get a mean and a prevalence each: their labels, and indicators."""
+
+    @abstractmethod
+    def correlates(self) -> dict[str, np.ndarray]:
+        """By the name of a column of `details`, standardised values to correlate features with."""
 
     @abstractmethod
     def levels(self, most: int) -> np.ndarray:
@@ -63,14 +106,6 @@ class Outcome(ABC):
     @abstractmethod
     def describe_samples(self, rows: np.ndarray) -> str:
         """The samples of one of the `levels`, as a message names them."""
-
-    def nameless(self: Self) -> Self:
-        """Coded in a way that does not depend on any name, as random draws must not."""
-        return self
-
-    def tested_signs(self) -> np.ndarray:
-        """What turns the `tested_terms` into comparisons that every subset of samples shares."""
-        return np.eye(self.tested_terms().shape[1])
 
     def centred_terms(self) -> np.ndarray:
         """For regressions of the outcome on covariates."""

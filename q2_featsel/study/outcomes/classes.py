@@ -33,6 +33,7 @@ class Classes(Outcome):
     """The values are codes of the `classes`."""
 
     kind, metric, balanced_variance = "classes", "auc", 0.25
+    categorical = True
 
     @classmethod
     def read(cls, column: Column, named: Sequence[str]) -> tuple["Classes", np.ndarray]:
@@ -58,13 +59,36 @@ class Classes(Outcome):
 
     def targets(self) -> np.ndarray:
         """An indicator of the second of two classes, or of each of several."""
-        if len(self.classes) > 2:
-            return indicators(self.values, len(self.classes))
-        return self.effect_terms()
+        each = indicators(self.values, max(2, len(self.classes)))
+        return each if len(self.classes) > 2 else each[:, 1:]
 
     def effect_terms(self) -> np.ndarray:
         """An indicator of each class but the reference."""
         return indicators(self.values, max(2, len(self.classes)))[:, 1:]
+
+    def effect_labels(self) -> list[str | None]:
+        return contrast_labels(self.classes)
+
+    def ranked(self, terms: np.ndarray) -> np.ndarray:
+        return terms
+
+    def upper_sides(self, terms: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        return terms.astype(bool)
+
+    def side_columns(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
+        """The class with the highest adjusted mean rank, unless all are level."""
+        highest = np.c_[np.zeros(len(slopes)), slopes].argmax(axis=1)
+        names = np.array([*self.classes, np.nan], dtype=object)
+        return {"higher_in": names[np.where(slopes.any(axis=1), highest, -1)]}
+
+    def exposure(self) -> np.ndarray:
+        return self.effect_terms()[:, :1] - 0.5
+
+    def described_groups(self) -> tuple[list[str | None], np.ndarray]:
+        return list(self.classes), indicators(self.values, len(self.classes))
+
+    def correlates(self) -> dict[str, np.ndarray]:
+        return {}
 
     def tested_terms(self) -> np.ndarray:
         return self.nameless().targets()
@@ -87,6 +111,11 @@ class Classes(Outcome):
 
     def class_sizes(self) -> list[int]:
         return np.bincount(self.values, minlength=len(self.classes)).tolist()
+
+
+def contrast_labels(classes: Sequence[str]) -> list[str | None]:
+    """Every class but the reference or, where that leaves a single effect, one None."""
+    return list(classes[1:]) if len(classes) > 2 else [None]
 
 
 def requested_names(names: str | Sequence[object] | None, known: Sequence[str]) -> list[str]:

@@ -2,16 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from q2_featsel.errors import InputError, check_choice
+from q2_featsel.study import outcomes
 from q2_featsel.study.columns import MOST_CODES, Column, spell
 from q2_featsel.study.outcomes.base import Outcome, looks_like_ids
-from q2_featsel.study.outcomes.classes import Classes
-from q2_featsel.study.outcomes.numbers import Number, Ranks
 
-KINDS: dict[str, type[Outcome]] = {each.kind: each for each in (Classes, Number, Ranks)}
+
+def classes_by_kind(package: ModuleType) -> dict[str, Any]:
+    """The classes in a package's files that name a `kind` of outcome."""
+    names = [f"{package.__name__}.{each.name}" for each in iter_modules(package.__path__)]
+    found = [each for name in names for each in vars(import_module(name)).values()]
+    defined = [each for each in found if isinstance(each, type) and "kind" in vars(each)]
+    return {vars(each)["kind"]: each for each in defined}
+
+
+KINDS: dict[str, type[Outcome]] = classes_by_kind(outcomes)
+# The values of the parameter `outcome`.
+OUTCOME_CHOICES = ("auto", *KINDS)
 _OR_CLASSES = ", or set `outcome` to 'classes' if they are labels"
 
 
@@ -23,7 +37,7 @@ def read_outcome(
     whole_numbers_are_classes: bool,
 ) -> tuple[Outcome, np.ndarray]:
     """The outcome as these rows have it, with -1 in the others; and which rows it keeps."""
-    check_choice("outcome", kind, ("auto", *KINDS))
+    check_choice("outcome", kind, OUTCOME_CHOICES)
     known = column.subset(rows)
     if kind == "auto":
         kind = "classes" if named or _holds_classes(known, whole_numbers_are_classes) else "number"

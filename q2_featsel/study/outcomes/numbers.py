@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy import special, stats
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.columns import Column, codes_for_missing, spell
-from q2_featsel.study.outcomes.base import Outcome, Self
+from q2_featsel.study.outcomes.base import Self
+from q2_featsel.study.outcomes.trend import Trend, unit_ranks
 from q2_featsel.study.record import Loss
 
 # A few values must not carry more than this share of a numeric outcome's variance.
@@ -19,8 +19,8 @@ QUANTILE_RANKS = (np.arange(20) + 0.5) / 20
 
 
 @dataclass(frozen=True)
-class Number(Outcome):
-    kind, metric, balanced_variance = "number", "r2", 1.0
+class Number(Trend):
+    kind, metric = "number", "r2"
     # Values that may be real, though they are also used as codes for "missing".
     plausible_codes: ClassVar[tuple[int, ...]] = (9,)
 
@@ -53,15 +53,6 @@ class Number(Outcome):
     def targets(self) -> np.ndarray:
         return self.values[:, None]
 
-    def effect_terms(self) -> np.ndarray:
-        """In standard deviations."""
-        deviation = self.values.std(ddof=1) if np.ptp(self.values) else 1
-        return (self.targets() - self.values.mean()) / deviation
-
-    def tested_terms(self) -> np.ndarray:
-        """The normal scores of the ranks."""
-        return special.ndtri(_unit_ranks(self.values))[:, None]
-
     def levels(self, most: int) -> np.ndarray:
         return quantile_levels(self.values, most)
 
@@ -75,17 +66,14 @@ class Ranks(Number):
     """The values are the ranks of those that were given, scaled to lie between 0 and 1."""
 
     kind, plausible_codes = "ranks", (9, 99)
+    depends_on_others = True
 
     # The given values at `QUANTILE_RANKS`, which lead from a rank back to their units.
     quantiles: tuple[float, ...] = ()
 
     def transformed(self, insisted: bool) -> "Ranks":
         quantiles = np.quantile(self.values, QUANTILE_RANKS, method="hazen")
-        return replace(self, values=_unit_ranks(self.values), quantiles=tuple(quantiles.tolist()))
-
-
-def _unit_ranks(values: np.ndarray) -> np.ndarray:
-    return (stats.rankdata(values) - 0.5) / len(values)
+        return replace(self, values=unit_ranks(self.values), quantiles=tuple(quantiles.tolist()))
 
 
 def quantile_levels(values: np.ndarray, n_levels: int) -> np.ndarray:

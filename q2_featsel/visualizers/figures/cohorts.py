@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from q2_featsel.selectors.record import Details, SelectionRun
-from q2_featsel.stats.effect_names import contrast_labels
+from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import BLUE, INK, MUTED, category, colours, layer

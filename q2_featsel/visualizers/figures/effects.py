@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from q2_featsel.stats.effect_names import EFFECT_SIZE, column, contrast_labels
+from q2_featsel.stats.effect_names import EFFECT_SIZE, column
+from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
 from q2_featsel.visualizers.figures.charts import (
     BLUE,

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from q2_featsel.stats.effect_names import column, contrast_labels
+from q2_featsel.stats.effect_names import column
+from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.effects import (

@@ -7,7 +7,8 @@ import pandas as pd
 
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.stats.effect_names import EFFECT_SIZE, column, contrast_labels
+from q2_featsel.stats.effect_names import EFFECT_SIZE, column
+from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
 from q2_featsel.visualizers.text.columns import PARTS
