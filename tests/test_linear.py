@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from q2_featsel import InputError, ISISSelector, LassoSelector, StabilitySelector, take_in
 from q2_featsel.datasets import simulate, simulate_dense, simulate_hidden_marker
 from q2_featsel.selectors.linear import path
+from q2_featsel.selectors.linear.loss_functions import Logistic, Squared
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.linear.screening import Screen
 
@@ -276,6 +277,7 @@ def test_conditional_screening_matches_a_fit_for_each_candidate(logistic):
         chances = unpenalised.predict_proba(columns)
         return -np.log(chances[np.arange(150), y.astype(int)]).sum()
 
-    screen = Screen(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], path.Model(logistic))
+    model = path.Model(Logistic() if logistic else Squared())
+    screen = Screen(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], model)
     found = screen.best_additions(screen.unpenalised(given), 8)
     assert found.tolist() == sorted(set(range(40)) - set(given), key=loss)[:8]

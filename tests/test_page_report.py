@@ -180,7 +180,7 @@ def test_frequencies_stand_against_permutations_and_threshold(view):
     real = np.array([read(dot) for dot in page.marks("frequencies", "symbol")])
     np.testing.assert_allclose(real, details.features["frequency"].nlargest(len(real)), atol=1e-9)
     (threshold,) = page.marks("frequencies", "rule")
-    n_below = details.run.resolved["kept_by_q_value"]
+    n_below = details.run.resolved.kept_by_q_value
     assert (real >= read(threshold) - 1e-9).sum() + n_below == details.run.n_selected
     assert (f"adds {n_below} from below" in page.tab.inner_text("body")) == (n_below > 0)
     assert {point["permutation"] for point in page.marks("frequencies", "line")} == set(range(20))

@@ -13,6 +13,7 @@ from sklearn.linear_model import ElasticNet, lars_path
 from benchmarks.peers import RSCRIPT
 from q2_featsel import LassoSelector
 from q2_featsel.selectors.linear.advance import advance, start
+from q2_featsel.selectors.linear.loss_functions import Logistic, Squared
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.linear.path import TIGHT, Model, segments_of
 from q2_featsel.selectors.linear.scores import basis, precisions, score_tests
@@ -167,7 +168,7 @@ def test_a_feature_outside_the_working_set_is_not_overlooked():
     y = rng.normal(size=200)
     table[:, 1] -= np.polyval(np.polyfit(y, table[:, 1], 1), y)
     table[:, 0] = y + table[:, 1]
-    path = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(False))
+    path = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(Squared()))
     assert 1 not in path.working.columns
     advance(path, np.array([0.02]), TIGHT)
     assert path.features.tolist() == [0, 1]
@@ -183,7 +184,7 @@ def test_paths_in_a_batch_are_those_solved_alone(logistic, work_per_call, monkey
     y = classes if logistic else number
     targets = np.array([y, np.ones(60), *(rng.permutation(y) for _ in range(38))])
     weighted = WeightedMatrix(Matrix(sparse.csc_array(table), None, rng.normal(size=(60, 1))))
-    model, features = Model(logistic), np.arange(900)
+    model, features = Model(Logistic() if logistic else Squared()), np.arange(900)
     batch, moving = start(weighted, targets, model), np.arange(40) % 3 != 1
     lambdas = batch.lambdas[moving].min() * np.array([0.9, 0.1])
     before = batch.working.pairs
@@ -201,7 +202,9 @@ def test_paths_in_a_batch_are_those_solved_alone(logistic, work_per_call, monkey
 def test_thousands_of_copies_join_the_working_set_only_to_enter(l1_ratio, n_entered):
     y = (np.arange(40) < 4).astype(float)
     table = np.hstack([np.random.default_rng(0).random((40, 20)), np.tile(y[:, None], 3000)])
-    paths = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(False, l1_ratio))
+    paths = start(
+        WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(Squared(), l1_ratio)
+    )
     assert len(paths.working.pairs) < 1000
     advance(paths, paths.lambdas * 0.8, TIGHT)
     assert len(paths.features) == n_entered
@@ -211,7 +214,7 @@ def test_thousands_of_copies_join_the_working_set_only_to_enter(l1_ratio, n_ente
 def test_the_logistic_loss_is_exact_up_to_separation():
     table = np.linspace(-1, 1, 200)[:, None] ** 3
     y = (table[:, 0] > 0).astype(float)
-    paths = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(True))
+    paths = start(WeightedMatrix(Matrix(sparse.csc_array(table))), y[None], Model(Logistic()))
     segment = advance(paths, paths.lambdas[0] * np.geomspace(0.9, 1e-3, 5), TIGHT)
     predictions = segment.predictions[:, 0, :200]
     assert abs(predictions).max() > 50

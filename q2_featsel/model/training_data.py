@@ -18,7 +18,7 @@ from q2_featsel.model.training_sets import (
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.preparation import Prepared
-from q2_featsel.preprocessing.prevalence import Prevalence
+from q2_featsel.preprocessing.prevalence import common_columns
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import constant_features, take
@@ -74,7 +74,7 @@ class _Terms:
         )
         # Rarer features are taken only to fill a panel.
         for least in (LEAST_PRESENT, 1):
-            common = Prevalence.fit(table, study.feature_ids, *filters, least).columns
+            common = common_columns(table, *filters, least)
             eligible = common[varies[common]]
             if len(eligible) >= (n_wanted or 1):
                 break

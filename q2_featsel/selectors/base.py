@@ -14,7 +14,7 @@ from q2_featsel import __version__
 from q2_featsel.errors import InputError
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
-from q2_featsel.preprocessing.prevalence import Prevalence
+from q2_featsel.preprocessing.prevalence import common_columns
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.records import to_plain
 from q2_featsel.runtime import progress
@@ -31,7 +31,14 @@ from q2_featsel.versions import software_versions
 
 Self = TypeVar("Self", bound="Selector")
 
-_ATTRIBUTES = """selected_ : ndarray of int
+_MARKER = "{parameters and attributes}"
+_SECTIONS = """Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
         Column indices of the selected features, best first. May be empty.
     selected_scores_ : ndarray
         The method's score for each of those.
@@ -56,10 +63,10 @@ class NoEligibleFeatureError(InputError):
 
 def why_none_eligible(study: Study, settings: PreparationSettings, min_present: int = 1) -> str:
     """How many features each rule removed, and what would keep them."""
-    table, ids = study.table, study.feature_ids
+    table = study.table
     prevalence, abundance = settings.min_prevalence, settings.min_abundance
     seen, prevalent, abundant = (
-        len(Prevalence.fit(table, ids, *filters, min_present).columns)
+        len(common_columns(table, *filters, min_present))
         for filters in [(0.0, 0.0), (prevalence, 0.0), (prevalence, abundance)]
     )
     too_rare = "Zero in every sample: {:,}; check the table."
@@ -69,7 +76,7 @@ def why_none_eligible(study: Study, settings: PreparationSettings, min_present: 
             "features to a higher rank with `qiime taxa collapse`."
         )
     removed = {
-        too_rare: len(ids) - seen,
+        too_rare: table.shape[1] - seen,
         "In too small a share of the samples: {:,}; lower `min_prevalence`.": seen - prevalent,
         "Not abundant enough: {:,}; lower `min_abundance`, which is in the table's own units.": (
             prevalent - abundant
@@ -77,7 +84,13 @@ def why_none_eligible(study: Study, settings: PreparationSettings, min_present: 
         "The same in all samples after the `abundance` transform: {:,}; check the table.": abundant,
     }
     reasons = " ".join(text.format(number) for text, number in removed.items() if number)
-    return f"None of the {len(ids):,} feature(s) is eligible. {reasons}"
+    return f"None of the {table.shape[1]:,} feature(s) is eligible. {reasons}"
+
+
+def _with_sections(docstring: str) -> str:
+    """Python 3.13 takes the indentation off docstrings, so that of the marker is followed."""
+    indent = docstring.partition(_MARKER)[0].rpartition("\n")[2]
+    return docstring.replace(_MARKER, _SECTIONS.replace("\n    ", f"\n{indent}"))
 
 
 def importance_by_rank(n_picked: int) -> np.ndarray:
@@ -98,8 +111,8 @@ class Selector(SelectorMixin, StudyEstimator):
     n_features: Any
 
     def __init_subclass__(cls, **options: Any) -> None:
+        cls.__doc__ = _with_sections(cls.__doc__ or "")
         super().__init_subclass__(**options)
-        cls.__doc__ = (cls.__doc__ or "").replace("{attributes}", _ATTRIBUTES)
 
     def _select(self, problem: Problem) -> Selection:
         raise NotImplementedError
@@ -126,17 +139,7 @@ class Selector(SelectorMixin, StudyEstimator):
         return self.fit_prepared(prepare(study, self, seed), seed)
 
     def fit_prepared(self: Self, prepared: Prepared, seed: int) -> Self:
-        """Select from a prepared study, which a fold shares among its selectors and models.
-
-        Parameters
-        ----------
-        prepared : Prepared
-        seed : int
-
-        Returns
-        -------
-        self
-        """
+        """Select from a prepared study, which a fold shares among its selectors and models."""
         prepared = prepared.on_scale(self.table_scale)
         study, self.depth_ = prepared.matched, prepared.depth
         problem = self._problem(prepared, seed)
@@ -157,12 +160,7 @@ class Selector(SelectorMixin, StudyEstimator):
         return self
 
     def check_study(self, study: Study) -> None:
-        """Refuse, without selecting, settings that are wrong or that leave no feature eligible.
-
-        Parameters
-        ----------
-        study : Study
-        """
+        """Refuse, without selecting, settings that are wrong or that leave no feature eligible."""
         self.check_settings()
         self._problem(Prepared(study, study), 0)
 
@@ -210,11 +208,8 @@ class Selector(SelectorMixin, StudyEstimator):
         study = prepared.matched
         table, kind = study.table, self._abundance_kind()
         self.abundance_ = Abundance.fit(table, kind)
-        self.prevalence_ = Prevalence.fit(
-            table, study.feature_ids, self.min_prevalence, self.min_abundance, self.min_present
-        )
         totals = study.totals
-        eligible = self.prevalence_.columns
+        eligible = common_columns(table, self.min_prevalence, self.min_abundance, self.min_present)
         if len(constant := self._constant(table, eligible, totals)):
             eligible = np.delete(eligible, constant)
         if not len(eligible):
@@ -226,7 +221,7 @@ class Selector(SelectorMixin, StudyEstimator):
     def _constant(
         self, table: sparse.csc_array, columns: np.ndarray, totals: np.ndarray
     ) -> np.ndarray:
-        """Which of these columns are the same in all samples. Two samples clear nearly all."""
+        """Which of these columns are the same in all samples. Most already differ in two."""
         full = np.flatnonzero(np.diff(table.indptr)[columns] == len(totals))
         for rows in np.array([0, len(totals) - 1]), np.arange(len(totals)):
             part = as_columns(table.data[rows[:, None] + table.indptr[columns[full]]])
@@ -243,11 +238,13 @@ class Selector(SelectorMixin, StudyEstimator):
                 f"{self.n_features:,} features were asked for, but only {features.eligible:,} of "
                 f"the table's {features.total:,} are eligible; {len(self.selected_):,} are given."
             )
-        resolved = {"abundance": self.abundance_.kind, **selection.resolved}
-        if test := selection.curves.global_test:
-            resolved["n_permutations"] = len(test.permuted)
-        if self.abundance_.pseudocount is not None:
-            resolved["pseudocount"] = self.abundance_.pseudocount
+        test = selection.curves.global_test
+        resolved = replace(
+            selection.resolved,
+            abundance=self.abundance_.kind,
+            pseudocount=self.abundance_.pseudocount,
+            n_permutations=len(test.permuted) if test else None,
+        )
         return SelectionRun(
             **vars(replace(study, notes=notes)),
             action=self.spec.action,

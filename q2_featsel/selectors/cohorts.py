@@ -31,9 +31,9 @@ def apply_cohort_rule(problem: Problem, selection: Selection) -> Selection:
         )
     kept = rests_on[selection.picked] == ""
     notes = [_TWO_COHORTS] if n_cohorts == 2 else []
-    if not kept.all():
+    if n_resting := int((~kept).sum()):
         notes.append(
-            f"{count(int((~kept).sum()), 'feature rests', 'features rest')} on one cohort: with it "
+            f"{count(n_resting, 'feature rests', 'features rest')} on one cohort: with it "
             f"left out, the association has a one-sided p above {LEVEL:g}. Such features are not "
             "selected, and `rests_on` in the details names the cohort."
         )
@@ -43,6 +43,6 @@ def apply_cohort_rule(problem: Problem, selection: Selection) -> Selection:
         scores=np.asarray(selection.scores)[kept],
         importance=np.asarray(selection.importance)[kept],
         columns=selection.columns | {"rests_on": rests_on},
-        resolved=selection.resolved | {"n_resting_on_one_cohort": int((~kept).sum())},
+        resolved=replace(selection.resolved, n_resting_on_one_cohort=n_resting),
         notes=selection.notes + notes,
     )

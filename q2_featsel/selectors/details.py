@@ -16,30 +16,20 @@ from q2_featsel.stats.summary import StudyEffects, describe
 
 @dataclass
 class PendingDetails:
-    """What the details are made from. Each part is made on first use, so folds never pay for it.
-
-    Attributes
-    ----------
-    prepared : Prepared
-    eligible : ndarray
-        Positions in the study's table.
-    selection : Selection
-    record : SelectionRun
-    all_effects : bool
-        Estimate the effects of every eligible feature, and not of the selected ones alone.
-    n_jobs : int
-    """
+    """What the details are made from. Each part is made on first use, so folds never pay for it."""
 
     prepared: Prepared
+    # Positions in the study's table.
     eligible: np.ndarray
     selection: Selection
     record: SelectionRun
+    # Whether every eligible feature gets effects, and not the selected ones alone.
     all_effects: bool
     n_jobs: int
 
     @cached_property
     def run(self) -> SelectionRun:
-        """The record, with the covariates' ties and, after a fruitless test, the study's reach."""
+        """The record, with the covariates' ties and, if a test found nothing, its power."""
         study, record, detectable = self.prepared.given, self.record, None
         if record.tested and not record.n_selected:
             normalised, fdr = self.prepared.normalised, record.settings.get("fdr")
@@ -54,7 +44,7 @@ class PendingDetails:
 
     @cached_property
     def details(self) -> Details:
-        """The selected features come first, and then the near misses."""
+        """The selected features come first, and then those that came closest."""
         study, selection, eligible = self.prepared.given, self.selection, self.eligible
         picked = eligible[selection.picked]
         order = self._order()

@@ -21,13 +21,7 @@ class ForestSelector(ForestSettings, Comparator):
 
     The result is a ranking, not a test. It takes no groups or covariates.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
 
     Examples
     --------

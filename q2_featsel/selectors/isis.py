@@ -20,13 +20,7 @@ class ISISSelector(ISISSettings, LinearSelector):
     Iterating finds features that matter only jointly, and lets stand-ins leave. By default
     nothing is selected unless a global permutation test is passed.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
 
     Examples
     --------
@@ -58,9 +52,8 @@ class ISISSelector(ISISSettings, LinearSelector):
         return self.eligible_[_signature(self._rankings, size)]
 
     def _select(self, problem: Problem) -> Selection:
-        test = (
-            sequential_test(problem, self, self.n_permutations) if self.n_features is None else None
-        )
+        tested = self.n_features is None
+        test = sequential_test(problem, self, self.n_permutations) if tested else None
         task = Task(problem, self.loss)
         if test is not None and not test.passed:
             return task.selection(np.empty(0, np.int64), np.empty((len(task.targets), 0)), test)
@@ -79,9 +72,9 @@ class ISISSelector(ISISSettings, LinearSelector):
             selection = task.selection(last.features, coefficients, test)
         else:
             selection = self._of_size(search, rounds, min(self.n_features, task.matrix.n_features))
-        selection.resolved["screen_size"] = screen_size
+        selection.resolved.screen_size = screen_size
         criterion = "ebic" if growing and self.tune == "cv" else self.tune
-        selection.resolved["criterion"] = criterion
+        selection.resolved.criterion = criterion
         selection.curves.rounds_criterion = CRITERION_NAMES[criterion]
         selection.curves.rounds = _rounds_curve(rounds, problem.feature_ids)
         if not search.converged:
@@ -89,7 +82,7 @@ class ISISSelector(ISISSettings, LinearSelector):
         return selection
 
     def _of_size(self, search: Search, rounds: list[Round], size: int) -> Selection:
-        rankings = [r.features for r in rounds[:-1] if r.mature] + [rounds[-1].features]
+        rankings = [r.features for r in rounds[:-1] if r.gives_signature] + [rounds[-1].features]
         fitted, notes = rankings[-1], []
         if len(fitted) < size:
             marginal = search.marginal_order(size + len(fitted))

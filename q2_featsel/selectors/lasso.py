@@ -24,13 +24,7 @@ class LassoSelector(LassoSettings, LinearSelector):
     By default lambda is chosen by cross-validation, and nothing is selected unless a global
     permutation test is passed. Several classes are each fitted against the rest, with one lambda.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
     coef_ : ndarray
         One for each column, on the scale of the transformed, unstandardised features.
         With more than two classes it has a row for each class. Where the outcome mostly changes
@@ -55,7 +49,7 @@ class LassoSelector(LassoSettings, LinearSelector):
         tested = self.n_features is None and self.strength is None
         test = sequential_test(problem, self, self.n_permutations) if tested else None
         task = Task(problem, self.loss)
-        model = Model(task.logistic, self.l1_ratio)
+        model = Model(task.loss, self.l1_ratio)
         paths = start(task.weighted(), task.targets, model)
         history: list[Segment] = []
         self.folds_: np.ndarray | None = None
@@ -71,7 +65,7 @@ class LassoSelector(LassoSettings, LinearSelector):
             selection = _in_model(task, paths, test)
 
         if history:
-            chosen = selection.resolved["strength"] = float(paths.lambdas[0])
+            chosen = selection.resolved.strength = float(paths.lambdas[0])
             selection.curves.paths = _paths_curve(history, selection.picked, problem, chosen)
         if not paths.converged:
             warn_unconverged(selection)
@@ -109,14 +103,14 @@ def _cross_validated(
     advance(paths, curve.lambdas[[chosen]], TIGHT)
 
     selection = _in_model(task, paths, test)
-    selection.resolved["folds"] = len(tuning.sizes)
+    selection.resolved.folds = len(tuning.sizes)
     selection.curves.cv = TuningCurve(
         strength=curve.lambdas.tolist(),
         loss=curve.loss.tolist(),
         loss_se=curve.error.tolist(),
         n_features=[len(each.working.features_in(each.betas[row])) for each, row in solutions],
         chosen=float(curve.lambdas[chosen]),
-        loss_name="deviance" if task.logistic else "mean squared error",
+        loss_name=task.loss.held_out_name,
     )
     return selection
 
@@ -170,5 +164,7 @@ def _paths_curve(
     ids = problem.feature_ids[shown].tolist()
     coefficients = dict(zip(ids, lines.T.tolist(), strict=True))
     names = problem.outcome.classes
-    classes = {name: names[code] for name, code in zip(ids, largest, strict=True) if len(names) > 2}
+    classes = {}
+    if by_class.shape[1] > 1:
+        classes = {name: names[code] for name, code in zip(ids, largest, strict=True)}
     return CoefficientPaths(lambdas.tolist(), coefficients, chosen, classes)

@@ -32,13 +32,7 @@ class LefseSelector(LefseSettings, Comparator):
     As in the original program, the tests are not corrected for their number, so noise gives a
     selection too. It needs classes, and takes no groups, covariates or subclasses.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
 
     Examples
     --------

@@ -14,13 +14,7 @@ class MutualInfoSelector(MutualInfoSettings, Selector):
     The result is a ranking, not a test: it has `n_features` entries even for noise.
     `NPFSSelector` finds how many features matter.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
 
     Examples
     --------

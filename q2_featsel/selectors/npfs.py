@@ -18,13 +18,7 @@ class NPFSSelector(NPFSSettings, Selector):
     an information criterion, the real outcome competes for each bootstrap's picks with
     permutations of itself. Nothing is selected unless a global permutation test passes.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
 
     Examples
     --------

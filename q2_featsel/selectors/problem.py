@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from q2_featsel.preprocessing.preparation import Prepared
-from q2_featsel.selectors.record import Curves
+from q2_featsel.selectors.record import Curves, Resolved
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.study import Study
@@ -63,7 +62,6 @@ class Selection:
     # One value for each eligible feature.
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     curves: Curves = field(default_factory=Curves)
-    # The settings that the data decided.
-    resolved: dict[str, Any] = field(default_factory=dict)
+    resolved: Resolved = field(default_factory=Resolved)
     notes: list[str] = field(default_factory=list)
     converged: bool = True

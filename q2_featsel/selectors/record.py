@@ -41,6 +41,11 @@ class FrequencyCurve:
     # The same for each permutation that competed for the picks.
     permuted: list[list[int]]
 
+    @staticmethod
+    def length(n_selected: int) -> int:
+        """How many features are listed."""
+        return max(200, 2 * n_selected)
+
 
 @dataclass(frozen=True)
 class TuningCurve:
@@ -86,6 +91,32 @@ class Curves:
     rounds_criterion: str | None = None
 
 
+@dataclass
+class Resolved:
+    """The settings that the data decided. Each selector fills in its own; pages keep this order."""
+
+    abundance: str = "auto"
+    n_permutations: int | None = None
+    size_factor_features: int | None = None  # Only in format 2.
+    # Of the bootstraps. `least_count` is the lowest at which a q-value alone keeps a feature.
+    null_share: float | None = None
+    picks: int | None = None
+    kept_by_q_value: int | None = None
+    least_count: int | None = None
+    # Of the linear models. `group_centring` is the share of each group's mean that was taken off.
+    loss: str | None = None
+    several_classes: str | None = None
+    group_centring: float | None = None
+    weighted_by_group: bool | None = None
+    folds: int | None = None
+    strength: float | None = None
+    screen_size: int | None = None
+    criterion: str | None = None
+    # Unset where the rule on cohorts was not applied.
+    n_resting_on_one_cohort: int | None = None
+    pseudocount: float | None = None
+
+
 @dataclass(frozen=True)
 class FeatureCounts:
     total: int
@@ -104,8 +135,7 @@ class SelectionRun(StudyRecord):
     tested: bool
     n_selected: int
     settings: dict[str, Any]
-    # The settings that the data decided.
-    resolved: dict[str, Any]
+    resolved: Resolved
     features: FeatureCounts
     curves: Curves = field(default_factory=Curves)
     # These three come with the details; a fit alone leaves them out.
@@ -116,7 +146,7 @@ class SelectionRun(StudyRecord):
     @property
     def scale(self) -> Scale:
         """As the settings declared it."""
-        return declared_scale(self.resolved["abundance"])
+        return declared_scale(self.resolved.abundance)
 
     def notices(self) -> list[str]:
         subsampling = self.normalisation.notice() if self.normalisation else ""

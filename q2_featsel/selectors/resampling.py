@@ -13,7 +13,7 @@ from q2_featsel.runtime import map_threads, progress, random_stream
 from q2_featsel.selectors.global_test import global_test, two_part_test, why_nothing
 from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
-from q2_featsel.selectors.record import Curves, FrequencyCurve
+from q2_featsel.selectors.record import Curves, FrequencyCurve, Resolved
 from q2_featsel.selectors.specs.bootstraps import BootstrapSettings
 from q2_featsel.stats.association import Associations
 from q2_featsel.stats.permutations import permuted_outcomes
@@ -22,10 +22,11 @@ from q2_featsel.stats.resampling import bootstrap_weights
 # (weights, permutation indices, k, tie seed) -> the k best pairs' features and outcomes.
 Pick = Callable[[np.ndarray, np.ndarray, int, int], tuple[np.ndarray, np.ndarray]]
 
-# Shared among 20 outcomes, the picks never cover a small table as k / p would have it.
+# The real outcome gets only a part of the picks, so its chance of a feature stays well under 1
+# even where there are as many picks as features.
 _HIGHEST_CHANCE = 0.75
-_NEARLY_ALL = 0.95
-_CURVE_LENGTH = 200
+# If the real outcome wins this share of the picks, it could have used more.
+_SHARE_WON = 0.95
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class _Bootstraps:
             rng = random_stream(problem.seed, "competing permutations")
             permuted = permuted_outcomes(problem.design, problem.outcome, rng)
             self.permutations = np.vstack([self.permutations, permuted])
-        self.depth = 0
+        self.n_picks_drawn = 0
 
     def draw(self, picks: int) -> None:
         def run(index: int) -> np.ndarray:
@@ -67,10 +68,10 @@ class _Bootstraps:
 
         progress(f"Drawing {self.size:,} bootstraps")
         drawn = map_threads(run, range(self.size), self.problem.n_jobs, "Bootstraps")
-        self.drawn, self.depth = np.hstack(drawn), picks
+        self.drawn, self.n_picks_drawn = np.hstack(drawn), picks
 
     def tally(self, picks: int) -> _Tally:
-        if picks > self.depth:
+        if picks > self.n_picks_drawn:
             self.draw(picks)
         features, outcomes, places = self.drawn[:, self.drawn[2] < picks]
         real, n_features = outcomes == 0, self.problem.table.shape[1]
@@ -123,7 +124,7 @@ class _Rule:
 
     def needs_more_picks(self, tally: _Tally) -> bool:
         """Equally strong markers share the picks, so that each can fall short of the threshold."""
-        unopposed = tally.real.sum() >= _NEARLY_ALL * tally.picks * self.n_bootstraps
+        unopposed = tally.real.sum() >= _SHARE_WON * tally.picks * self.n_bootstraps
         return unopposed or self.n_kept(tally) >= tally.picks
 
 
@@ -197,8 +198,8 @@ def _calibrated(
             break
         tally = wider
 
-    # Nineteen permutations resolve no rate under 1 / 19, and a criterion can be blunt where the
-    # two-part test is not. So either estimate will do, for a feature that is picked consistently.
+    # Nineteen permutations cannot show a rate under 1 / 19, and a criterion may miss what the
+    # two-part test finds. So a feature that is picked consistently may pass by either q-value.
     by_count = rule.keeps(tally)[tally.real]
     consistent = tally.real >= rule.least_count(tally)
     kept = (by_count | consistent & (associations.q_values <= rule.fdr)) & test.passed
@@ -211,8 +212,8 @@ def _calibrated(
         "q_value": associations.q_values,
     }
     selection.curves.global_test = test
-    selection.resolved["kept_by_q_value"] = int(np.count_nonzero(kept & ~by_count))
-    selection.resolved["least_count"] = rule.least_count(tally)
+    selection.resolved.kept_by_q_value = int(np.count_nonzero(kept & ~by_count))
+    selection.resolved.least_count = rule.least_count(tally)
     if not test.passed and selection.curves.frequency:
         selection.curves.frequency = replace(selection.curves.frequency, threshold=None)
     if not len(selection.picked):
@@ -224,7 +225,7 @@ def _calibrated(
 
 def _selection(tally: _Tally, rule: _Rule, picked: np.ndarray, tested: bool) -> Selection:
     frequency = tally.real / rule.n_bootstraps
-    length = max(_CURVE_LENGTH, 2 * len(picked))
+    length = FrequencyCurve.length(len(picked))
     consistent = np.flatnonzero(rule.p_values(tally) <= rule.alpha)
     kept = np.flatnonzero(rule.keeps(tally))
     curve = FrequencyCurve(
@@ -245,5 +246,5 @@ def _selection(tally: _Tally, rule: _Rule, picked: np.ndarray, tested: bool) -> 
         tested,
         columns,
         curves=Curves(frequency=curve),
-        resolved={"picks": tally.picks},
+        resolved=Resolved(picks=tally.picks),
     )

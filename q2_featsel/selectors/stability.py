@@ -11,7 +11,9 @@ from q2_featsel.selectors.resampling import select_by_frequency
 from q2_featsel.selectors.specs.stability import ALPHA, SPEC, StabilitySettings
 
 COARSE_STEP = 0.91  # Between lambdas; entries in between are interpolated.
-SKEW_PENALTY = 3.0  # Follows a far quantile of a Poisson tail, at a bootstrap's doubled noise.
+# How fast a penalty rises with skew: as a far quantile of a Poisson tail does, if the noise is
+# doubled as it is in a bootstrap.
+SKEW_PENALTY = 3.0
 
 
 class StabilitySelector(StabilitySettings, LinearSelector):
@@ -20,13 +22,7 @@ class StabilitySelector(StabilitySettings, LinearSelector):
     In each bootstrap the real outcome and its permutations lower one lambda together, and compete
     for the picks. Nothing is selected unless a global permutation test is passed.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {parameters and attributes}
 
     Examples
     --------
@@ -40,14 +36,14 @@ class StabilitySelector(StabilitySettings, LinearSelector):
 
     def _select(self, problem: Problem) -> Selection:
         task = Task(problem, self.loss)
-        model = Model(task.logistic, self.l1_ratio)
+        model = Model(task.loss, self.l1_ratio)
         penalty_factors = _penalty_factors(task)
         converged: list[bool] = []
 
         def pick(
             weights: np.ndarray, permutations: np.ndarray, k: int, tie_seed: int
         ) -> tuple[np.ndarray, np.ndarray]:
-            targets, outcomes = task.rearranged(permutations)
+            targets, outcomes = task.permuted_targets(permutations)
             weighted = task.weighted(weights)
             if len(permutations) > 1:
                 weighted.scales /= penalty_factors
@@ -61,7 +57,7 @@ class StabilitySelector(StabilitySettings, LinearSelector):
             return entries.features, entries.outcomes
 
         selection = select_by_frequency(problem, pick, self, alpha=ALPHA)
-        selection.resolved.update(task.resolved())
+        task.describe(selection.resolved)
         if not all(converged):
             warn_unconverged(selection)
         return selection

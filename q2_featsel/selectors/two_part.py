@@ -7,7 +7,7 @@ from q2_featsel.runtime import map_threads, random_stream
 from q2_featsel.selectors.global_test import global_test, two_part_test, why_nothing
 from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
-from q2_featsel.selectors.record import Curves, FrequencyCurve
+from q2_featsel.selectors.record import Curves, FrequencyCurve, Resolved
 from q2_featsel.selectors.specs.npfs import NPFSSettings
 from q2_featsel.stats.association import TwoPartTest
 from q2_featsel.stats.resampling import bootstrap_weights
@@ -16,28 +16,26 @@ from q2_featsel.stats.resampling import bootstrap_weights
 # for each pick, if that is more.
 _COMPETITORS = 20_000
 _BOOTSTRAPS_AT_ONCE = 128
-_CURVE_LENGTH = 200
 
 
 def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection:
     """Rank `n_features`, or apply the published rule (`fdr` 1), or hold the `fdr`."""
     test = two_part_test(problem, settings)
-    resolved: dict[str, float] = {}
     n_eligible, n_bootstraps = len(problem.eligible), settings.n_bootstraps
-    curves, notes = Curves(), []
+    curves, resolved, notes = Curves(), Resolved(), []
     if settings.n_features is not None:
         evidence, columns = test.log_bayes_factors(), {}
         wanted = np.argsort(-evidence, kind="stable")[: settings.n_features]
         picks = settings.picks or len(wanted)
     else:
         result = test.permute(settings.n_permutations, problem.seed)
-        evidence, resolved["null_share"] = result.log_bayes_factors, result.null_share
+        evidence, resolved.null_share = result.log_bayes_factors, result.null_share
         columns = {"p_value": result.p_values, "q_value": result.q_values}
         if settings.fdr == 1:
             wanted, picks = np.arange(n_eligible), published_picks(settings.picks, n_eligible)
             notes.append(_UNCALIBRATED)
         else:
-            # Among many true markers the rate has room for features with no evidence of their own.
+            # Beside many true markers, a feature with no evidence of its own can get a low q-value.
             q_values = np.where(evidence >= 0, result.q_values, 1)
             wanted = np.flatnonzero((q_values <= settings.fdr) & result.passed)
             picks = settings.picks or _enough_picks(len(wanted), n_eligible)
@@ -45,7 +43,7 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
             if not len(wanted):
                 notes.append(why_nothing(problem, curves.global_test, settings.fdr, q_values.min()))
 
-    picks = resolved["picks"] = min(picks, n_eligible)
+    picks = resolved.picks = min(picks, n_eligible)
     counts = _count_picks(problem, test, evidence, picks, n_bootstraps)
     tail = binomial_tail(n_bootstraps, picks / n_eligible + settings.bias)
     significant = int(np.count_nonzero(tail > settings.alpha))
@@ -64,7 +62,7 @@ def select_by_association(problem: Problem, settings: NPFSSettings) -> Selection
         picks=picks,
         threshold=significant if published and significant <= n_bootstraps else None,
         published_threshold=significant - 1,
-        observed=(-np.sort(-counts[counts > 0]))[: max(_CURVE_LENGTH, 2 * len(picked))].tolist(),
+        observed=(-np.sort(-counts[counts > 0]))[: FrequencyCurve.length(len(picked))].tolist(),
         permuted=[],
     )
     columns = {"log_bayes_factor": evidence, "frequency": frequency} | columns

@@ -11,12 +11,9 @@ from q2_featsel.kernels.association import Contrasts, Layout
 from q2_featsel.runtime import checkpoint
 from q2_featsel.stats.permutations import permutation_blocks
 from q2_featsel.study.covariates import varies_within
-from q2_featsel.study.design import Design
 from q2_featsel.study.hypothesis import Hypothesis
-from q2_featsel.study.outcomes.base import Outcome
-from q2_featsel.study.strata import propensity, stratify
+from q2_featsel.study.strata import residual_strata
 
-_STRATUM_SIZE, _MOST_QUANTILES = 15, 5
 _REFERENCE_PERMUTATIONS = 512
 
 
@@ -43,7 +40,9 @@ class ContrastSampler:
         self._outcome = outcome = hypothesis.outcome.nameless()
         information = (hypothesis.residuals * hypothesis.contrasts).sum(axis=0)
         self.sizes = np.maximum(information, 0) / outcome.balanced_variance
-        strata = _strata(design, outcome, hypothesis.basis[:, 1:])
+        strata = design.unit_strata
+        if (terms := hypothesis.basis[:, 1:]).size:
+            strata = residual_strata(design.sources, terms, outcome, design.units)
         self._design = replace(design, unit_strata=strata)
 
         self._expected = np.zeros((*hypothesis.residuals.T.shape, 1))
@@ -151,26 +150,6 @@ class ContrastSampler:
         can_change = visits[units] > 1
         of_changes = (changes**2).sum(axis=1, keepdims=True) / max(1, can_change.sum())
         return np.ascontiguousarray(of_totals + of_changes * can_change)
-
-
-def _strata(design: Design, outcome: Outcome, terms: np.ndarray) -> np.ndarray:
-    """Units whose residuals are alike: those of one batch, with much the same fitted outcome.
-
-    The regression does the adjusting, so few are needed, and idle covariates add none.
-    """
-    if not terms.size:
-        return design.unit_strata
-    first = np.unique(design.units, return_index=True)[1]
-    batches = [
-        source.values[first]
-        for source in design.sources
-        if source.categorical and not varies_within(source.values, design.units)
-    ]
-    finest = sorted(batches, key=lambda codes: -len(np.unique(codes)))[:1]
-    fitted = np.bincount(design.units, propensity(terms, outcome)) / np.bincount(design.units)
-    return stratify(
-        finest, np.round(fitted, 8), lambda size: min(_MOST_QUANTILES, size // _STRATUM_SIZE)
-    )
 
 
 def _stratum_means(rows: np.ndarray, strata: np.ndarray) -> np.ndarray:

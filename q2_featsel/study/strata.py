@@ -1,4 +1,8 @@
-"""Strata of samples, or of groups, whose covariates resemble each other."""
+"""Strata of samples, or of groups, whose covariates resemble each other.
+
+All are made by `_stratify`: categories are crossed, and then cut at quantiles of the outcome as
+the covariates predict it. They differ in how fine their use needs them to be.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +22,7 @@ from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.outcomes.numbers import quantile_levels
 from q2_featsel.study.significance import f_test
 
-STRATUM_SIZE, MOST_QUANTILES = 10, 5
+STRATUM_SIZE, _RESIDUAL_STRATUM_SIZE, MOST_QUANTILES = 10, 15, 5
 # A covariate is a confounder if it predicts the outcome with a p-value this small.
 _CONFOUNDER_LEVEL = 0.01
 
@@ -46,8 +50,8 @@ def sample_strata(
         return f_test(fitted, observed, len(units) - strata.max() - 1)
 
     for most in range(1, MOST_QUANTILES + 1):
-        n_parts = partial(_n_quantiles, most)
-        strata = max((stratify(categories, score, n_parts) for score in scores), key=p_value)
+        n_parts = partial(_n_quantiles, most, STRATUM_SIZE)
+        strata = max((_stratify(categories, score, n_parts) for score in scores), key=p_value)
         if p_value(strata) > _CONFOUNDER_LEVEL:
             break
     return strata
@@ -55,18 +59,39 @@ def sample_strata(
 
 def unit_strata(covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray) -> np.ndarray:
     """Strata of units that may trade outcomes. These cost little power, so all covariates count."""
+    categories, score = _by_unit(covariates, _score(covariates, outcome), units)
+    # With few units, strata of ten would adjust for next to nothing.
+    return _stratify(categories, score, lambda size: max(size // STRATUM_SIZE, min(5, size // 5)))
+
+
+def residual_strata(
+    covariates: Sequence[Covariate], terms: np.ndarray, outcome: Outcome, units: np.ndarray
+) -> np.ndarray:
+    """Strata of units that may trade the residuals of a regression of the outcome on `terms`.
+
+    The regression does the adjusting, so few are needed: only the finest category is used.
+    """
+    categories, score = _by_unit(covariates, propensity(terms, outcome), units)
+    n_parts = partial(_n_quantiles, MOST_QUANTILES, _RESIDUAL_STRATUM_SIZE)
+    return _stratify(_finest_first(categories)[:1], score, n_parts)
+
+
+def _by_unit(
+    covariates: Sequence[Covariate], score: np.ndarray, units: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The categories that stay the same within units, and each unit's mean score."""
     first = np.unique(units, return_index=True)[1]
     categories = [each.values for each in covariates if each.categorical]
-    return stratify(
-        [codes[first] for codes in categories if not varies_within(codes, units)],
-        np.round(np.bincount(units, _score(covariates, outcome)) / np.bincount(units), 8),
-        # With few units, strata of ten would adjust for next to nothing.
-        lambda size: max(size // STRATUM_SIZE, min(5, size // 5)),
-    )
+    steady = [codes[first] for codes in categories if not varies_within(codes, units)]
+    return steady, np.round(np.bincount(units, score) / np.bincount(units), 8)
 
 
-def _n_quantiles(most: int, size: int) -> int:
-    return min(most, size // STRATUM_SIZE)
+def _finest_first(categories: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return sorted(categories, key=lambda codes: -len(np.unique(codes)))
+
+
+def _n_quantiles(most: int, stratum_size: int, size: int) -> int:
+    return min(most, size // stratum_size)
 
 
 def _score(covariates: Sequence[Covariate], outcome: Outcome) -> np.ndarray:
@@ -124,14 +149,12 @@ def propensity(terms: np.ndarray, outcome: Outcome) -> np.ndarray:
     return np.round(score / np.abs(score).max(), 9)
 
 
-def stratify(
-    categories: Sequence[np.ndarray],
-    score: np.ndarray,
-    n_parts: Callable[[int], int],
+def _stratify(
+    categories: Sequence[np.ndarray], score: np.ndarray, n_parts: Callable[[int], int]
 ) -> np.ndarray:
     """Cross the categories while that leaves enough in each, then cut each by `score`."""
     strata = np.zeros(len(score), np.int64)
-    for codes in sorted(categories, key=lambda codes: -len(np.unique(codes))):
+    for codes in _finest_first(categories):
         finer = cross(strata, codes)
         if not strata.any() or (finer.max() + 1) * STRATUM_SIZE <= len(score):
             strata = finer

@@ -16,18 +16,6 @@ PATIENCE = 10  # Lambdas tried beyond the best one, at least, before giving up.
 # On a tuning path no gradient needs to be nearer to optimal than 2e-4 of the target's deviation.
 # glmnet's default threshold comes to about 3e-4. The chosen model is solved again, tightly.
 LOOSER_FLOOR = 20
-MOST_DEVIANCE = -2 * np.log(1e-5)  # One confidently wrong prediction must not decide everything.
-
-
-def held_out_loss(paths: Paths, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The deviance or squared error, summed under these weights and averaged over the paths."""
-    rows = np.flatnonzero(weights)
-    targets, predictions = paths.targets[:, rows], predictions[..., rows]
-    if paths.model.logistic:
-        losses = np.minimum(2 * np.logaddexp(0, (1 - 2 * targets) * predictions), MOST_DEVIANCE)
-    else:
-        losses = (targets - predictions) ** 2
-    return (losses @ weights[rows]).mean(axis=-1)
 
 
 def _for_tuning(paths: Paths) -> Paths:
@@ -108,4 +96,4 @@ class CrossValidation:
         paths = _for_tuning(start(weighted, whole.targets[:, : len(held_out)], whole.model))
         for lambdas in segments_of(self.grid):
             predictions = advance(paths, lambdas, ROUGH).predictions[1:]
-            yield held_out_loss(paths, predictions, self.weights * held_out), paths.converged
+            yield paths.held_out_loss(predictions, self.weights * held_out), paths.converged

@@ -6,10 +6,10 @@ The paths of a batch are solved in one call: Python between the calls would hold
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from q2_featsel.kernels import descent
 from q2_featsel.runtime import checkpoint
+from q2_featsel.selectors.linear.loss_functions import LossFunction
 from q2_featsel.selectors.linear.matrix import WeightedMatrix
 from q2_featsel.selectors.linear.working_set import WorkingSet
 
@@ -24,7 +24,7 @@ WORK_PER_CALL = 2e8  # Entries that the solver visits before it pauses, so that 
 
 @dataclass(frozen=True)
 class Model:
-    logistic: bool
+    loss: LossFunction
     l1_ratio: float = 1.0
     penalty: str = "lasso"
     ridge: float = 0.0
@@ -74,19 +74,14 @@ class Paths:
 
         means = self.targets @ weighted.weights
         deviations = np.sqrt((self.targets - means[:, None]) ** 2 @ weighted.weights)
+        spreads = deviations + 1e-6 * abs(means)
         # Below a penalty of this size, the tolerance stops shrinking with it.
-        self.tolerance_floor = 1e-3 * np.maximum(
-            deviations + 1e-6 * abs(means), 0.1 * model.logistic
-        )
+        self.tolerance_floor = 1e-3 * model.loss.gradient_scales(spreads, None)
         self.beta = np.zeros(len(self.working.pairs))
-        intercepts = np.log((means + 1e-12) / (1 - means + 1e-12)) if model.logistic else means
-        self.beta[self.working.starts[1:] - 1] = intercepts
+        self.beta[self.working.starts[1:] - 1] = model.loss.intercepts(means)
         self.null = self.solve(np.empty(0), TIGHT)
         self.accept(self.null)
-        if not model.logistic:
-            self.tolerance_floor = np.maximum(
-                1e-3 * np.sqrt(2 * self.losses), 1e-3 * self.tolerance_floor
-            )
+        self.tolerance_floor = 1e-3 * model.loss.gradient_scales(spreads, self.losses)
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -118,8 +113,8 @@ class Paths:
         model, working = self.model, segment.working
         objective = descent.Objective(
             working.columns, working.scales, working.tie_keys, working.n_free,
-            self.weighted.weights, model.logistic, PENALTIES[model.penalty], float(model.l1_ratio),
-            float(model.ridge),
+            self.weighted.weights, not model.loss.quadratic, PENALTIES[model.penalty],
+            float(model.l1_ratio), float(model.ridge),
         )  # fmt: skip
         tolerances = tolerance * np.maximum(model.l1_ratio * segment.lambdas, self.tolerance_floor)
         widths = working.starts[1:] - working.starts[:-1]
@@ -185,11 +180,14 @@ class Paths:
         return float(self.losses.sum() + self.model.ridge * (slopes @ slopes) / 2)
 
     def residuals_and_curvatures(self) -> tuple[np.ndarray, np.ndarray]:
-        weights = self.weighted.weights
-        if not self.model.logistic:
-            return weights * (self.targets - self.predictions), np.tile(weights, (len(self), 1))
-        chance = expit(self.predictions)
-        return weights * (self.targets - chance), weights * np.maximum(chance * (1 - chance), 1e-10)
+        residuals, curvatures = self.model.loss.derivatives(self.targets, self.predictions)
+        return self.weighted.weights * residuals, self.weighted.weights * curvatures
+
+    def held_out_loss(self, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Summed under these weights, and averaged over the paths."""
+        rows = np.flatnonzero(weights)
+        losses = self.model.loss.held_out(self.targets[:, rows], predictions[..., rows])
+        return (losses @ weights[rows]).mean(axis=-1)
 
 
 def segments_of(lambdas: np.ndarray) -> list[np.ndarray]:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import gammaln
 
 from q2_featsel.runtime import map_threads, progress
-from q2_featsel.selectors.linear.crossval import held_out_loss
 from q2_featsel.selectors.linear.path import Model, Paths
 from q2_featsel.selectors.linear.scores import best_first
 from q2_featsel.selectors.linear.screening import GRID, Screen
@@ -17,10 +16,9 @@ EBIC_GAMMA = 0.75
 MAX_ROUNDS = 10
 N_FOLDS = 10
 PATIENCE = 10  # A path ends this many features past its best model.
-NEARBY = 3
-GENTLE = 0.02  # While growing, the lambda as a share of the one at which newcomers would enter.
-# SCAD and MCP stop penalising large coefficients, so only a ridge keeps a separating fit finite.
-LOGISTIC_RIDGE, SQUARED_RIDGE = 1e-3, 1e-6
+SIZES_TRIED = 3  # Models with up to this many features more or fewer than the best are tried too.
+# While growing, the lambda as a share of the one at which the added features would enter.
+PRUNING_SHARE = 0.02
 
 
 @dataclass
@@ -28,7 +26,8 @@ class Round:
     model: Paths
     features: np.ndarray  # Best first.
     criterion: float
-    mature: bool = False  # Whether enough rounds have passed to take a signature from this one.
+    # The first rounds may lack a feature that matters only beside others, so give no signature.
+    gives_signature: bool = False
 
 
 def _better(best: Round, model: Paths, criterion: float) -> Round:
@@ -41,13 +40,13 @@ def _better(best: Round, model: Paths, criterion: float) -> Round:
 class Search:
     def __init__(self, task: Task, penalty: str, tune: str) -> None:
         self.task, self.matrix, self.tune = task, task.matrix, tune
-        ridge = LOGISTIC_RIDGE if task.logistic else SQUARED_RIDGE
-        self.screen = Screen(task.weighted(), task.targets, Model(task.logistic, 1, penalty, ridge))
+        model = Model(task.loss, 1, penalty, task.loss.ridge)
+        self.screen = Screen(task.weighted(), task.targets, model)
         self.fold_screens: list[tuple[Screen, np.ndarray]] = []
         if tune == "cv":
             folds = task.folds(N_FOLDS)
             for fold in np.unique(folds):
-                screen = Screen(task.weighted(folds != fold), task.targets, self.screen.model)
+                screen = Screen(task.weighted(folds != fold), task.targets, model)
                 held_out = self.screen.weighted.weights[: len(folds)] * (folds == fold)
                 self.fold_screens.append((screen, held_out))
 
@@ -60,7 +59,7 @@ class Search:
         n = self.matrix.n_samples
         if growing:
             return min(10, max(2, n // 5))
-        usual = int(n / np.log(n) / (4 if self.task.logistic else 1))
+        usual = int(n / np.log(n) / self.task.loss.screen_divisor)
         return max(usual, 3, min(10, n // 5))
 
     def marginal_order(self, count: int) -> np.ndarray:
@@ -91,7 +90,7 @@ class Search:
         """
         matrix, screen = self.matrix, self.screen
         most = max(1, min(matrix.n_features, matrix.n_samples - matrix.n_free - 2))
-        mature = min(2 * size - 1, most)
+        least = min(2 * size - 1, most)
         rounds: list[Round] = []
         model = screen.nulls
         while True:
@@ -99,11 +98,11 @@ class Search:
             inside = model.features
             added = screen.best_additions(model, size - len(inside))
             features = np.concatenate([inside, added])
-            lambda_ = GENTLE * screen.entry_lambda(added, model)
+            lambda_ = PRUNING_SHARE * screen.entry_lambda(added, model)
             model = screen.unpenalised(features, model)
             ranking = screen.ranking(features, model)
-            rounds.append(Round(model, ranking, self._information(model), size >= mature))
-            if size >= max(mature, min(wanted, most)):
+            rounds.append(Round(model, ranking, self._information_criterion(model), size >= least))
+            if size >= max(least, min(wanted, most)):
                 return rounds
             progress(f"Round {len(rounds)}: {size:,} features")
             model = screen.pruned(model, lambda_)
@@ -116,34 +115,35 @@ class Search:
         losses = self._cross_validated(candidates, lambdas) if self.tune == "cv" else None
         best = Round(self.screen.nulls, candidates[:0], np.inf)
         for index, model in enumerate(self.screen.penalised(candidates, lambdas)):
-            criterion = self._information(model) if losses is None else float(losses[index])
+            criterion = (
+                self._information_criterion(model) if losses is None else float(losses[index])
+            )
             best, pool = _better(best, model, criterion), model.features
             if len(pool) > 2 * len(best.features) + PATIENCE:
                 break
         if losses is None and self.screen.model.penalty != "lasso" and len(pool):
             pool = candidates if len(candidates) <= len(pool) + PATIENCE else pool
-            for model in self._from_above(pool, len(best.features)):
-                best = _better(best, model, self._information(model))
+            for model in self._thinned_out(pool, len(best.features)):
+                best = _better(best, model, self._information_criterion(model))
         return best
 
-    def _from_above(self, pool: np.ndarray, size: int) -> Iterator[Paths]:
+    def _thinned_out(self, pool: np.ndarray, size: int) -> Iterator[Paths]:
         """Solutions of about this size, reached by thinning out the unpenalised model.
 
         A concave penalty has many optima, and a path from the empty model often misses the best.
         """
         screen = self.screen
         ranking = screen.ranking(pool, screen.unpenalised(pool))
-        for count in range(max(1, size - NEARBY), min(size + NEARBY, len(pool)) + 1):
+        for count in range(max(1, size - SIZES_TRIED), min(size + SIZES_TRIED, len(pool)) + 1):
             model = screen.unpenalised(ranking[:count])
             # The weakest penalty that keeps the others out.
             yield screen.pruned(model, screen.entry_lambda(ranking[count:], model))
 
-    def _information(self, model: Paths) -> float:
+    def _information_criterion(self, model: Paths) -> float:
         """The deviance plus a price for each coefficient, and under EBIC for the search too."""
         n, p = self.matrix.n_samples, self.matrix.n_features
         sizes = np.bincount(model.working.paths, model.active)
-        floored = np.maximum(model.losses, np.maximum(1e-10 * model.null.losses[0], 1e-300))
-        totals = 2 * n * model.losses if self.task.logistic else n * np.log(2 * floored)
+        totals = self.task.loss.deviances(model.losses, model.null.losses[0], n)
         totals += sizes * (2 if self.tune == "aic" else np.log(n))
         if self.tune in ("ebic", "cv"):
             ways = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
@@ -154,7 +154,7 @@ class Search:
         def losses(fold: tuple[Screen, np.ndarray]) -> list[float]:
             screen, held_out = fold
             return [
-                float(held_out_loss(model, model.predictions, held_out))
+                float(model.held_out_loss(model.predictions, held_out))
                 for model in screen.penalised(candidates, lambdas)
             ]
 

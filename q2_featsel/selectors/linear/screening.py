@@ -11,7 +11,8 @@ from q2_featsel.selectors.linear.path import ROUGH, Model, Paths, Segment, segme
 from q2_featsel.selectors.linear.scores import basis, best_first, precisions, score_tests
 
 GRID = 0.85 ** np.arange(1, 46)  # Lambdas, as shares of the one at which a feature first enters.
-CLOSE_CALLS = 10  # This many on each side of the cut get an exact logistic fit.
+# Where score tests are not exact, this many on each side of the cut get an exact fit.
+CLOSE_CALLS = 10
 
 
 class Screen:
@@ -63,10 +64,8 @@ class Screen:
             fitted = working.columns[in_model & (working.paths == path)]
             span = basis(self.matrix, fitted, weights, self.model.ridge)
             precision = precisions(self.matrix, span, weights, self.model.ridge)
-            tests = score_tests(
-                self.matrix, residual[None], weights, precision, self.model.logistic
-            )
-            gains += next(tests)
+            skewed = not self.model.loss.quadratic
+            gains += next(score_tests(self.matrix, residual[None], weights, precision, skewed))
         return gains
 
     def best_additions(self, model: Paths, count: int) -> np.ndarray:
@@ -75,7 +74,7 @@ class Screen:
         gains[inside] = -1
         n_outside = len(gains) - len(inside)
         order = best_first(gains, min(count + CLOSE_CALLS, n_outside))
-        if self.model.logistic and count < n_outside:
+        if not self.model.loss.quadratic and count < n_outside:
             close = order[max(0, count - CLOSE_CALLS) :]
             fits = (self.unpenalised(np.append(inside, feature), model) for feature in close)
             values = np.array([fit.ridged_loss() for fit in fits])

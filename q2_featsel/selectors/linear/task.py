@@ -11,10 +11,12 @@ from q2_featsel.errors import InputError
 from q2_featsel.runtime import random_stream
 from q2_featsel.selectors.base import Selector
 from q2_featsel.selectors.global_test import why_nothing
+from q2_featsel.selectors.linear.loss_functions import Logistic, LossFunction, Squared
 from q2_featsel.selectors.linear.matrix import Matrix, WeightedMatrix
 from q2_featsel.selectors.problem import Problem, Selection
-from q2_featsel.selectors.record import GlobalTest
+from q2_featsel.selectors.record import GlobalTest, Resolved
 from q2_featsel.stats.resampling import assign_folds, group_weights
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.tables import as_columns
 
 # If at least this share of the outcome's variance lies within groups, their means are removed.
@@ -33,17 +35,10 @@ class Task:
 
     def __init__(self, problem: Problem, loss: str) -> None:
         outcome, design = problem.outcome, problem.design
-        if loss == "logistic" and not outcome.classes:
-            raise InputError(
-                f"The logistic loss needs classes, but column {outcome.name!r} is taken as a "
-                "number. Set `loss` to 'auto' or 'squared', or `outcome` to 'classes'."
-            )
-        self.problem = problem
-        self.logistic = bool(outcome.classes) and loss != "squared"
-        self.targets = outcome.values[None].astype(float)
+        self.problem, self.loss = problem, _loss_function(loss, outcome)
+        self.targets = np.ascontiguousarray(outcome.targets().T, dtype=float)
         if outcome.classes:
-            codes = np.arange(len(outcome.classes)) if len(outcome.classes) > 2 else np.array([1])
-            self.targets = np.where(outcome.values == codes[:, None], 1.0, self.logistic - 1.0)
+            self.targets[self.targets == 0] = self.loss.outside_class
         columns: tuple[Any, ...] = problem.table, problem.offset, design.covariates
         self.weights, self.centring = group_weights(design), 0.0
         if design.groups is not None:
@@ -72,7 +67,7 @@ class Task:
             return WeightedMatrix(self.matrix, self.weights if counts is None else counts)
         return WeightedMatrix(self.matrix, counts * self.weights)
 
-    def rearranged(self, permutations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def permuted_targets(self, permutations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each outcome `values[permutations[r]]`, stacked, and the r of each."""
         stacked = self.targets[:, permutations].swapaxes(0, 1).reshape(-1, permutations.shape[1])
         return stacked, np.repeat(np.arange(len(permutations)), len(self.targets))
@@ -91,7 +86,7 @@ class Task:
         largest[picked] = coefficients[classes, np.arange(len(picked))]
         sizes = np.abs(largest[picked])
         selection = Selection(picked, sizes, sizes, test is not None, {"coefficient": largest})
-        selection.resolved = self.resolved()
+        self.describe(selection.resolved)
         if len(self.targets) > 1:
             names = np.full(len(largest), "", object)
             names[picked] = np.array(self.problem.outcome.classes, object)[classes]
@@ -102,11 +97,22 @@ class Task:
                 selection.notes.append(why_nothing(self.problem, test))
         return selection
 
-    def resolved(self) -> dict[str, Any]:
-        several = {"several_classes": "one-vs-rest"} if len(self.targets) > 1 else {}
-        centred = {"group_centring": self.centring} if self.centring else {}
-        weighted = {} if self.weights is None else {"weighted_by_group": True}
-        return {"loss": "logistic" if self.logistic else "squared"} | several | centred | weighted
+    def describe(self, resolved: Resolved) -> None:
+        """Fill in what the data decided about the model."""
+        resolved.loss, resolved.group_centring = self.loss.name, self.centring or None
+        resolved.several_classes = "one-vs-rest" if len(self.targets) > 1 else None
+        resolved.weighted_by_group = None if self.weights is None else True
+
+
+def _loss_function(name: str, outcome: Outcome) -> LossFunction:
+    if outcome.classes:
+        return Squared() if name == Squared.name else Logistic()
+    if name == Logistic.name:
+        raise InputError(
+            f"The logistic loss needs classes, but column {outcome.name!r} is taken as a "
+            "number. Set `loss` to 'auto' or 'squared', or `outcome` to 'classes'."
+        )
+    return Squared()
 
 
 def by_size(features: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,7 @@ class BootstrapSettings(SelectorSettings):
 
 def threshold_text(run: SelectionRun, fdr: float, alpha: float, bias: float = 0.0) -> str:
     """Starts with a space, unless it is empty."""
-    frequency = run.curves.frequency
+    frequency, resolved = run.curves.frequency, run.resolved
     if frequency is None:
         return ""
     competition = others = ""
@@ -49,15 +49,16 @@ def threshold_text(run: SelectionRun, fdr: float, alpha: float, bias: float = 0.
             f" The outcome and {len(frequency.permuted)} permutations of it competed for those "
             "picks, and each one’s were counted apart."
         )
-    if n_others := run.resolved.get("kept_by_q_value"):
+    if (n_others := resolved.kept_by_q_value) and resolved.least_count:
         others = (
             f" A two-part test of presence and rank added {count(n_others, 'feature')} with a "
             f"q-value of at most {fdr:g} that the outcome picked at least "
-            f"{count(run.resolved['least_count'], 'time')}."
+            f"{count(resolved.least_count, 'time')}."
         )
     if frequency.threshold is None:
         return competition + others
-    reason = f"passes a binomial test (α = {alpha:g}{f', bias {bias:g}' * bool(bias)})"
+    level = f"α = {alpha:g}, bias {bias:g}" if bias else f"α = {alpha:g}"
+    reason = f"passes a binomial test ({level})"
     if frequency.permuted:
         reason += (
             f" and holds the false discovery rate, as estimated from the permutations, to {fdr:g}"

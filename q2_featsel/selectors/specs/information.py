@@ -69,7 +69,10 @@ def criterion_text(
     criterion: str, settings: InformationSettings, run: SelectionRun, cite: Cite
 ) -> str:
     source, bins = cite(_SOURCES.get(criterion, "brown2012conditional")), settings.bins
-    weights = f" with β = {settings.beta:g} and γ = {settings.gamma:g}"
+    weights = ""
+    if criterion == "beta-gamma":
+        weights = f" with β = {settings.beta:g} and γ = {settings.gamma:g}"
+    cut = "" if run.outcome.classes else f", with the outcome cut at quantiles into {bins}"
     levels = {
         "quantile": f"on {bins} levels (zero, and quantiles of the other values)",
         "uniform": f"on {bins} bins of equal width",
@@ -77,8 +80,7 @@ def criterion_text(
     }
     return (
         f"the information criterion {criterion_name(criterion)} {source}"
-        f"{weights * (criterion == 'beta-gamma')}, computed {levels[settings.binning]}"
-        + f", with the outcome cut at quantiles into {bins}" * (not run.outcome.classes)
+        f"{weights}, computed {levels[settings.binning]}{cut}"
         + ", conditioned on those covariates that predict the outcome"
         * bool(run.adjusted.covariates)
     )

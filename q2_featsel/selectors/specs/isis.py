@@ -46,7 +46,9 @@ class ISISSettings(SelectorSettings):
 
 
 def _methods_text(settings: ISISSettings, run: SelectionRun, cite: Cite) -> str:
-    screening = f"{'iterative ' * settings.iterative}sure independence screening"
+    screening = "sure independence screening"
+    if settings.iterative:
+        screening = f"iterative {screening}"
     text = f"The method was {screening} {cite('fan2008sure', 'cai2015type')}"
     text += f" with the {PENALTY_NAMES[settings.penalty]} penalty"
     text += f" {cite('fan2001variable')}" if settings.penalty == "scad" else ""
@@ -56,7 +58,7 @@ def _methods_text(settings: ISISSettings, run: SelectionRun, cite: Cite) -> str:
     rounds = count(len(run.curves.rounds), "round")
     if settings.n_features and settings.iterative:
         return f"{text}, growing the model over {rounds}."
-    size, tuning = run.resolved["screen_size"], run.curves.rounds_criterion
+    size, tuning = run.resolved.screen_size, run.curves.rounds_criterion
     return f"{text}, screening {size:,} features and tuning by {tuning} ({rounds})."
 
 

@@ -55,15 +55,13 @@ def _methods_text(settings: LassoSettings, run: SelectionRun, cite: Cite) -> str
         return (
             f"Standardised features were ranked by their order of entry into the path of {model}."
         )
-    if "strength" not in resolved:
+    if resolved.strength is None:
         return f"The method was {model}."
     choice = ""
-    if "folds" in resolved:
+    if resolved.folds:
         rule = "lowest loss" if settings.rule == "min" else "one-standard-error rule"
-        choice = f", chosen by {resolved['folds']}-fold cross-validation ({rule})"
-    return (
-        f"Standardised features were fitted by {model} at λ = {resolved['strength']:.3g}{choice}."
-    )
+        choice = f", chosen by {resolved.folds}-fold cross-validation ({rule})"
+    return f"Standardised features were fitted by {model} at λ = {resolved.strength:.3g}{choice}."
 
 
 SPEC = SelectorSpec(

@@ -29,7 +29,7 @@ class LefseSettings(SelectorSettings):
 
 
 def _methods_text(settings: LefseSettings, run: SelectionRun, cite: Cite) -> str:
-    least = f", which had to exceed {settings.threshold:g}" * run.tested
+    least = f", which had to exceed {settings.threshold:g}" if run.tested else ""
     return (
         f"As in LEfSe {cite('segata2011metagenomic')}, features that passed a Kruskal–Wallis test "
         f"(α = {settings.alpha:g}, not corrected for multiple testing) were ranked by their LDA "

@@ -53,10 +53,13 @@ def _display_name(settings: NPFSSettings) -> str:
 
 
 def _methods_text(settings: NPFSSettings, run: SelectionRun, cite: Cite) -> str:
+    assert run.resolved.picks is not None
+    picks = count(run.resolved.picks, "pick")
+
     def picking(criterion: str) -> str:
         return (
             f"Neyman–Pearson feature selection {cite('ditzler2015bootstrap', 'ditzler2015fizzy')} "
-            f"made {count(run.resolved['picks'], 'pick')} in each of "
+            f"made {picks} in each of "
             f"{count(settings.n_bootstraps, 'bootstrap')} by {criterion}."
         )
 
@@ -77,7 +80,7 @@ def _methods_text(settings: NPFSSettings, run: SelectionRun, cite: Cite) -> str:
         f"{permuted} (for a feature that beat them "
         "all, from the reciprocal of its Bayes factor if that was less), and q-values from the "
         "permuted Bayes factors of all features pooled, with Storey’s estimate of the share of "
-        f"null features ({run.resolved['null_share']:.2f})."
+        f"null features ({run.resolved.null_share:.2f})."
     )
     if settings.fdr == 1:
         return (

@@ -29,11 +29,17 @@ def model_name(l1_ratio: float) -> str:
 
 
 def loss_text(run: SelectionRun) -> str:
-    several = ", each class against the rest" * (len(run.outcome.classes) > 2)
-    covariates = "; covariates unpenalised" * bool(run.adjusted.covariates)
-    weights = "; samples of larger groups weighted down" * ("weighted_by_group" in run.resolved)
-    centred = "; features centred within groups" * ("group_centring" in run.resolved)
-    return f"{run.resolved['loss']} loss{several}{covariates}{weights}{centred}"
+    resolved = run.resolved
+    parts = [f"{resolved.loss} loss"]
+    if resolved.several_classes:
+        parts[0] += ", each class against the rest"
+    if run.adjusted.covariates:
+        parts.append("covariates unpenalised")
+    if resolved.weighted_by_group:
+        parts.append("samples of larger groups weighted down")
+    if resolved.group_centring:
+        parts.append("features centred within groups")
+    return "; ".join(parts)
 
 
 def model_text(l1_ratio: float, run: SelectionRun, cite: Cite) -> str:

@@ -20,7 +20,7 @@ class StabilitySettings(bootstraps.BootstrapSettings):
 def _methods_text(settings: StabilitySettings, run: SelectionRun, cite: Cite) -> str:
     return (
         f"In a bootstrap ensemble {cite('cai2015type', 'meinshausen2010stability')}, the first "
-        f"{run.resolved['picks']:,} features to enter the path of "
+        f"{run.resolved.picks:,} features to enter the path of "
         f"{penalised.model_text(settings.l1_ratio, run, cite)} were counted in each of "
         f"{count(settings.n_bootstraps, 'bootstrap')}."
         + bootstraps.threshold_text(run, settings.fdr, ALPHA)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from q2_featsel.records import to_plain
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.figures import curves
@@ -130,7 +131,10 @@ def _score_table(run: SelectionRun, shown: pd.DataFrame) -> Table:
 
 
 def _settings_table(run: SelectionRun) -> Table:
-    given, used = run.settings, run.settings | run.resolved | {"outcome": run.outcome.kind}
+    given, used = (
+        run.settings,
+        run.settings | to_plain(run.resolved) | {"outcome": run.outcome.kind},
+    )
     rows = [
         (name, setting_text(given.get(name)), setting_text(value))
         for name, value in used.items()

@@ -109,7 +109,7 @@ def highlights(outcome: OutcomeRecord, features: pd.DataFrame) -> str:
 
 
 def resting_sentence(run: SelectionRun) -> str:
-    if not (n_resting := run.resolved.get("n_resting_on_one_cohort")):
+    if not (n_resting := run.resolved.n_resting_on_one_cohort):
         return ""
     return f"Not counted, and listed apart: {count(n_resting, 'feature')} resting on one cohort."
 

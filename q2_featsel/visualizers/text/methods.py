@@ -85,12 +85,12 @@ def _samples(run: SelectionRun) -> str:
 
 
 def _preparation(run: SelectionRun) -> list[str]:
-    level, pseudocount = run.adjusted.level, run.resolved.get("pseudocount")
+    level, pseudocount = run.adjusted.level, run.resolved.pseudocount
     added = f" (pseudocount {pseudocount:.2g})" if pseudocount else ""
     return [
         level.summary.removesuffix(LEVEL_HINT).strip() if level else "",
         run.adjusted.depth.summary,
-        f"Values were {_ABUNDANCES[run.resolved['abundance']]}{added}.",
+        f"Values were {_ABUNDANCES[run.resolved.abundance]}{added}.",
         run.normalisation.methods_text() if run.normalisation else "",
     ]
 
@@ -132,7 +132,7 @@ def _design(run: SelectionRun) -> list[str]:
         sentences.append(f"Regressions included {quoted(adjusted.time)}, to allow for drift.")
     if names := listed(map(quoted, adjusted.covariates)):
         sentences.append(f"The selection was adjusted for {names}.")
-    if "n_resting_on_one_cohort" in run.resolved:
+    if run.resolved.n_resting_on_one_cohort is not None:
         sentences.append(
             "A feature was kept only if its association, in the same direction, had a one-sided "
             "p ≤ 0.05 in the two-part test with each cohort left out in turn."

@@ -50,7 +50,7 @@ def _steps(run: SelectionRun) -> list[str]:
     if not run.tested:
         return ["Leave the penalty and the number of features unset, so that the data decide them."]
     test, steps = run.curves.global_test, []
-    if run.resolved.get("n_resting_on_one_cohort"):
+    if run.resolved.n_resting_on_one_cohort:
         steps.append(
             "Every feature that passed rests on one cohort. Analyse that cohort alone, and report "
             "the result as holding there; or add cohorts."
