@@ -109,7 +109,7 @@ SLOPES = {
     density=st.sampled_from([0.08, 0.2, 1]),
     model=st.builds(
         Model,
-        logistic=st.booleans(),
+        loss=st.sampled_from([Squared(), Logistic()]),
         l1_ratio=st.sampled_from([1, 0.4]),
         penalty=st.sampled_from(list(SLOPES)),
         ridge=st.just(1e-3),
@@ -122,7 +122,8 @@ def test_solutions_are_stationary(seed, shape, density, model, n_covariates, shi
     rng = np.random.default_rng(seed)
     table, number, classes = make(*shape, density, seed)
     table[:, -1] = table[:, 0]
-    y, n = classes if model.logistic else number, len(table)
+    logistic = isinstance(model.loss, Logistic)
+    y, n = classes if logistic else number, len(table)
     offset = rng.normal(size=n) / 4 + 1 if shifted else np.zeros(n)
     covariates, weights = rng.normal(size=(n, n_covariates)), rng.poisson(2, n)
     matrix = Matrix(sparse.csc_array(table), offset, covariates)
@@ -136,7 +137,7 @@ def test_solutions_are_stationary(seed, shape, density, model, n_covariates, shi
     beta[path.working.columns[:-1]] = path.beta[:-1]
     scaled = standardised(columns, weights)
     prediction = scaled @ beta + np.average(path.predictions[0, :n], weights=weights)
-    residual = (y - (special.expit(prediction) if model.logistic else prediction)) * weights
+    residual = (y - (special.expit(prediction) if logistic else prediction)) * weights
     gradient = scaled.T @ residual / weights.sum()
     level = path.lambdas[0] * model.l1_ratio
     slack = 1e-3 * level + 1e-6
