@@ -9,12 +9,14 @@ import pandas as pd
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.stats.marker_statistics import MarkerStatistics
 from q2_featsel.study.record import StudyRecord
+from q2_featsel.study.scale import Scale
 from q2_featsel.study.study import Study
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.parts import Table
 from q2_featsel.wording import count
 
 FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
+NAMES = ["label", *FEATURE_HOVER]
 FEATURE_HEADINGS = {"rank": "Rank", "id": "Feature ID", "label": "Name", "lineage": "Lineage"}
 
 
@@ -111,16 +113,8 @@ class Markers:
         return cls(study, features, statistics, cautions)
 
     @property
-    def relative(self) -> bool:
-        return self.study.scale.is_relative
-
-    @property
-    def measure(self) -> str:
-        return self.study.scale.measure
-
-    @property
-    def format(self) -> str:
-        return self.study.scale.number_format
+    def scale(self) -> Scale:
+        return self.study.scale
 
     def dense(self, positions: np.ndarray | slice) -> np.ndarray:
         return self.statistics.values[:, positions].toarray()

@@ -33,6 +33,8 @@ THEME: Spec = {
     "rule": {"color": INK},
     "text": {"color": INK, "fontSize": 12},
 }
+# A transform that numbers the rows from 1, as their `place`.
+NUMBER_ROWS: Spec = {"window": [{"op": "row_number", "as": "place"}]}
 
 
 def quantity(field: str, title: str | None = None, **more: Any) -> Spec:

@@ -5,11 +5,19 @@ from dataclasses import replace
 import pandas as pd
 
 from q2_featsel.selectors.record import Details, SelectionRun
-from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
-from q2_featsel.visualizers.figures.charts import BLUE, INK, MUTED, category, colours, layer
+from q2_featsel.visualizers.figures.charts import (
+    BLUE,
+    INK,
+    MUTED,
+    NUMBER_ROWS,
+    category,
+    colours,
+    layer,
+)
 from q2_featsel.visualizers.figures.supplement import markers_table, pooled_tables
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Figure, File, Paragraph, Part, Section
 from q2_featsel.visualizers.signature import rank_ranges, with_names
 from q2_featsel.wording import count, first_of, listed, quoted
@@ -24,17 +32,13 @@ _TWO_COHORTS = (
 )
 
 
-def set_aside(details: Details, taxonomy: pd.Series | None) -> pd.DataFrame:
-    """The features that would have been selected but for resting on one cohort, named."""
-    features = details.features
-    resting = features["rests_on"].notna() if "rests_on" in features else []
-    return with_names(features.loc[resting], taxonomy)
-
-
-def cohorts_section(details: Details, markers: pd.DataFrame, apart: pd.DataFrame) -> Section:
+def cohorts_section(details: Details, markers: pd.DataFrame, taxonomy: pd.Series | None) -> Section:
     run, by_cohort = details.run, details.cohorts
     if by_cohort is None or by_cohort.empty:
         return Section("Cohorts", [])
+    # The features that would have been selected, but for resting on one cohort.
+    resting = details.features["rests_on"].notna() if "rests_on" in details.features else []
+    apart = with_names(details.features.loc[resting], taxonomy)
     parts: list[Part] = []
     if by_cohort["cohort"].nunique() == 2:
         parts.append(Paragraph(_TWO_COHORTS, "caution"))
@@ -62,10 +66,10 @@ def _lines(run: SelectionRun, by_cohort: pd.DataFrame, features: pd.DataFrame) -
     """For each marker and comparison: a heading, a line for each cohort, and their summary."""
     own = by_cohort.join(features[["label", "markers"]], on="id", how="inner")
     own["text"] = own["cohort"] + " (" + own["n_samples"].astype(str) + ")"
-    keep, outcome = ["id", "label", "markers", "text"], run.outcome
-    summaries = effects.pooled_rows(features.assign(text="Random effects"), outcome, keep)
+    keep, presentation = ["id", "label", "markers", "text"], presentation_of(run.outcome)
+    summaries = effects.pooled_rows(features.assign(text="Random effects"), presentation, keep)
     headings = summaries[["id", "label", "markers", "comparison"]].assign(text=summaries["label"])
-    kinds = headings, effects.effect_rows(own, outcome, keep), summaries
+    kinds = headings, effects.effect_rows(own, presentation, keep), summaries
     lines = pd.concat(rows.assign(kind=kind) for kind, rows in zip(_KINDS, kinds, strict=True))
     return lines.sort_values("id", key=features.index.get_indexer, kind="stable")
 
@@ -74,7 +78,7 @@ def _forest(
     run: SelectionRun, by_cohort: pd.DataFrame, markers: pd.DataFrame, apart: pd.DataFrame
 ) -> list[Figure]:
     n_lines = by_cohort["cohort"].nunique() + 2
-    n_comparisons = len(contrast_labels(run.outcome.classes))
+    n_comparisons = len(presentation_of(run.outcome).comparisons())
     at_once, best = max(1, LINES_AT_ONCE // n_lines), markers
     if (len(markers) + len(apart)) * n_lines * n_comparisons > MOST_LINES:
         most = max(1, LINES_IF_CUT // n_lines // n_comparisons)
@@ -127,7 +131,7 @@ def _forest(
         )
         note["transform"].append({"calculate": words, "as": "note"})
         panel["layer"].append(note)
-    numbered = [{"window": [{"op": "row_number", "as": "place"}]}, {"calculate": key, "as": "line"}]
+    numbered = [NUMBER_ROWS, {"calculate": key, "as": "line"}]
     caption = (
         f"Squares are the effects within each {quoted(run.adjusted.cohorts or '')} (samples in "
         "brackets), and diamonds their random-effects summary, with 95% intervals. I² is the share "

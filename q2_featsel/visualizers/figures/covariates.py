@@ -5,8 +5,9 @@ import pandas as pd
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import GREY, INK, category, colours
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Figure, Section, Table
-from q2_featsel.visualizers.signature import FEATURE_HOVER
+from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES
 from q2_featsel.wording import first_of, listed, quoted
 
 _MODELS = ["Before adjustment", "After adjustment"]
@@ -18,11 +19,11 @@ def covariates_section(features: pd.DataFrame, run: SelectionRun, n_shown: int) 
 
 
 def _adjustment_figures(features: pd.DataFrame, run: SelectionRun, n_shown: int) -> list[Figure]:
-    best = features.iloc[:n_shown]
-    before = effects.effect_rows(best, run.outcome, effects.NAMES, "unadjusted_")
+    presentation, best = presentation_of(run.outcome), features.iloc[:n_shown]
+    before = effects.effect_rows(best, presentation, NAMES, "unadjusted_")
     if not effects.estimated(before):
         return []
-    after = effects.effect_rows(best, run.outcome, effects.NAMES)
+    after = effects.effect_rows(best, presentation, NAMES)
     rows = pd.concat([before.assign(model=_MODELS[0]), after.assign(model=_MODELS[1])])
     height, shared = effects.feature_rows(category("model"))
     shared["color"] = colours("model", _MODELS, [GREY, INK])
@@ -36,28 +37,25 @@ def _adjustment_figures(features: pd.DataFrame, run: SelectionRun, n_shown: int)
         "the covariates’; an interval that widens says that the two are hard to tell apart. "
         + effects.about_marks(rows),
         hover=FEATURE_HOVER | {"model": "Model"} | effects.effect_hover(rows),
-        pick="comparison" if len(run.outcome.classes) > 2 else None,
+        pick="comparison" if len(presentation.comparisons()) > 1 else None,
     )
     return [figure]
 
 
 def _ties_table(run: SelectionRun) -> Table:
     """A paper's first table, the most closely tied covariate first."""
-    classes, rows = run.outcome.classes, []
+    presentation, rows = presentation_of(run.outcome), []
     for tie in sorted(run.covariate_ties, key=lambda tie: -tie.association):
-        headings = [f"In {label}" if classes else label.capitalize() for label in tie.columns]
+        headings = [presentation.tie_heading(label) for label in tie.columns]
         strength = {"Association": tie.association, "Measure": tie.measure, "p": tie.p_value}
         for place, (name, values) in enumerate(zip(tie.rows, tie.values, strict=True)):
             own = dict(zip(headings, values, strict=True))
             rows.append(
                 {"Covariate": tie.name, "Level": name, **own, **({} if place else strength)}
             )
-    cells = "Cells count samples or, for a number, give its quartiles."
-    if not classes:
-        cells = f"Cells give the quartiles of {quoted(run.outcome.name)}."
     caption = (
-        f"{cells} An association runs from 0, none, to 1, where the covariate and the outcome "
-        "cannot be told apart."
+        f"{presentation.about_ties()} An association runs from 0, none, to 1, where the covariate "
+        "and the outcome cannot be told apart."
     )
     if any(tie.p_value is None for tie in run.covariate_ties):
         caption += " There is no p where either changes within a group."

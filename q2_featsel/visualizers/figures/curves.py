@@ -15,7 +15,6 @@ from q2_featsel.visualizers.figures.charts import (
     GREY,
     INK,
     ORANGE,
-    PALETTE,
     category,
     colours,
     guide,
@@ -176,20 +175,25 @@ def paths_figure(paths: CoefficientPaths, labels: pd.Series, n_selected: int) ->
     others = {"type": "line", "color": GREY, "strokeWidth": 1, "opacity": 0.7}
     layers = [
         layer(others, "!datum.named", **shared, detail={"field": "id"}),
-        layer("line", "datum.named", **shared, color=colours("label", named, PALETTE)),
+        layer("line", "datum.named", **shared, color=colours("label", named)),
         *_chosen(paths.chosen),
     ]
+    caption = f"How the coefficients of {first_of(len(ids), n_selected)} grow as the penalty falls."
+    if len(ids) < n_selected:
+        caption += " The run records no more paths than these."
+    if paths.classes:
+        caption += (
+            " Each class is fitted against the rest, and a feature is drawn for the class in which "
+            "its coefficient is largest."
+        )
+    if len(ids) > _NAMED_PATHS:
+        caption += f" The best {_NAMED_PATHS} are in colour."
     return Figure(
         "paths",
         "Coefficient paths",
         {"height": 320, "layer": layers, "config": {"legend": {"labelLimit": 400}}},
         rows,
-        f"How the coefficients of {first_of(len(ids), n_selected)} grow as the penalty falls."
-        + " The run records no more paths than these." * (len(ids) < n_selected)
-        + " Each class is fitted against the rest, and a feature is drawn for the class in which "
-        "its coefficient is largest."
-        * bool(paths.classes)
-        + f" The best {_NAMED_PATHS} are in colour." * (len(ids) > _NAMED_PATHS),
+        caption,
         hover={"label": "Name", "id": "Feature ID"},
     )
 
@@ -234,13 +238,15 @@ def rounds_parts(curves: Curves, labels: pd.Series) -> list[Part]:
         ],
         "config": {"axisY": {"grid": True}, "scale": {"bandPosition": 0.5}},
     }
+    caption = "Each round screens the other features given the model so far, then fits it again."
+    if len(drawn) < rows["id"].nunique():
+        caption += f" The first {len(drawn)} to enter are drawn."
     figure = Figure(
         "membership",
         "The model, round by round",
         spec,
         rows[rows["id"].isin(drawn)],
-        "Each round screens the other features given the model so far, then fits it again."
-        + f" The first {len(drawn)} to enter are drawn." * (len(drawn) < rows["id"].nunique()),
+        caption,
         hover={"label": "Name", "id": "Feature ID", "round": "Round", "state": "State"},
     )
     return [figure, table]

@@ -6,17 +6,10 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.stats.distributions import QUANTILES, Distributions
-from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.charts import (
-    FAINT,
-    PALETTE,
-    category,
-    colours,
-    layer,
-    quantity,
-)
-from q2_featsel.visualizers.parts import Figure, Section, Spec
+from q2_featsel.visualizers.figures.charts import FAINT, NUMBER_ROWS, category, layer, quantity
+from q2_featsel.visualizers.outcomes.base import Presentation
+from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, rank_ranges
 from q2_featsel.wording import first_of, quoted
 
@@ -24,40 +17,12 @@ SCATTER_PANELS, SCATTER_POINTS = 6, 500
 
 _BOXES_AT_ONCE = 48
 _PANEL_ROOM = 316  # pixels, with the axis and the gap
-_RISING = ["#a6bddb", "#5a9bcb", "#1f66a5", "#0b2f5b"]
-
-
-def distributions_section(markers: Markers, spread: Distributions) -> Section:
-    parts = [] if markers.features.empty else [_boxes(markers, spread)]
-    return Section("Distribution and prevalence", parts)
-
-
-def heatmap_section(markers: Markers, spread: Distributions) -> Section:
-    return Section("Heatmap", [] if markers.features.empty else [_heatmap(markers, spread)])
-
-
-def scatter_section(markers: Markers) -> Section:
-    wanted = not markers.study.outcome.classes and not markers.features.empty
-    return Section("Sample by sample", [_scatter(markers)] if wanted else [])
-
-
-def band_legend(outcome: Outcome, codes: np.ndarray) -> tuple[list[str], list[str]]:
-    """The names and the colours of the classes, or of the quarters of a number."""
-    if outcome.classes:
-        return list(outcome.classes), PALETTE
-    quarters = [outcome.values[codes == code] for code in range(codes.max() + 1)]
-    for digits in range(3, 18):
-        ends = [[f"{end:.{digits}g}" for end in (band.min(), band.max())] for band in quarters]
-        names = [" to ".join(dict.fromkeys(pair)) for pair in ends]
-        if len(set(names)) == len(names) and not any("e+" in name for name in names):
-            break
-    return names, _RISING
 
 
 def abundance_scale(markers: Markers, values: pd.Series) -> tuple[Spec, Spec]:
     """A scale for these values, and its labels. Relative abundances span powers of ten."""
     positive = values[values > 0]
-    if not markers.relative or positive.empty:
+    if not markers.scale.is_relative or positive.empty:
         return {}, {}
     low, high = np.floor(np.log10(positive.min())), np.ceil(np.log10(positive.max()))
     powers = 10.0 ** np.arange(min(low, high - 1), high + 1)
@@ -74,16 +39,13 @@ def _box_rows(markers: Markers, spread: Distributions, names: list[str]) -> pd.D
     return rows.assign(group=np.array(names, object)[boxes.pop("group")]).join(boxes)
 
 
-def _boxes(markers: Markers, spread: Distributions) -> Figure:
-    outcome = markers.study.outcome
-    names, palette = band_legend(outcome, spread.bands)
+def boxes_figure(markers: Markers, spread: Distributions, presentation: Presentation) -> Figure:
+    names, colour = presentation.band_legend(markers.study.outcome.values, spread.bands)
     data = _box_rows(markers, spread, names)
-    title = None if outcome.classes else outcome.name
-    colour = colours("group", names, palette, title=title)
     offset = category("group", scale={"domain": names, "paddingInner": 0.2, "paddingOuter": 0.6})
     y = category("label", scale={"paddingInner": 0, "paddingOuter": 0})
     between = {"grid": True, "tickBand": "extent"}
-    abundance = f"{markers.measure.capitalize()} where present"
+    abundance = f"{markers.scale.measure.capitalize()} where present"
     scale, labels = abundance_scale(markers, data[["p5", "p95"]].stack())
     x = {name: quantity(name, abundance, scale=scale, axis=labels) for name in QUANTILES}
     share = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
@@ -114,32 +76,31 @@ def _boxes(markers: Markers, spread: Distributions) -> Figure:
         "resolve": {"scale": {"y": "shared"}},
         "config": {"mark": {"invalid": "break-paths-show-domains"}, "point": {"strokeWidth": 1}},
     }
-    split = "class" if outcome.classes else f"quarter of {quoted(outcome.name)}"
     quantiles = {"p25": "Lower quartile", "median": "Median", "p75": "Upper quartile"}
     return Figure(
         "distributions",
-        f"Distribution and prevalence in each {split}",
+        f"Distribution and prevalence in each {presentation.band_name()}",
         spec,
         data,
         f"For {first_of(len(data) // len(names), len(markers.features))}. Left: the "
         "median (dot), quartiles (box) and 5th to 95th percentiles (line) of the samples that have "
         "the feature. Right: the share of samples that have it.",
-        hover={"label": "Name", "id": "Feature ID", "group": title or "Class"}
+        hover={"label": "Name", "id": "Feature ID", "group": colour["title"] or "Class"}
         | {"samples": "Samples", "present": "Present in", "prevalence": "Prevalence"}
         | quantiles,
-        formats=dict.fromkeys(quantiles, markers.format) | {"prevalence": ".0%"},
+        formats=dict.fromkeys(quantiles, markers.scale.number_format) | {"prevalence": ".0%"},
         pick="ranks" if data["ranks"].nunique() > 1 else None,
     )
 
 
-def _heatmap_cells(markers: Markers, spread: Distributions, names: list[str]) -> pd.DataFrame:
+def _heatmap_cells(
+    markers: Markers, spread: Distributions, presentation: Presentation, names: list[str]
+) -> pd.DataFrame:
     study, features = markers.study, markers.features.iloc[: spread.pool_means.shape[1]]
-    toward = (
-        features["higher_in"].map({name: code for code, name in enumerate(names)})
-        if study.outcome.classes
-        else features["direction"] == "positive"
+    places = {side: place for place, side in enumerate(presentation.side_names())}
+    order = np.argsort(
+        features[presentation.side_column].map(places).to_numpy(float), kind="stable"
     )
-    order = np.argsort(toward.to_numpy(float), kind="stable")
 
     firsts = [pool[0] for pool in spread.pools]
     sizes = np.array([len(pool) for pool in spread.pools])
@@ -156,17 +117,17 @@ def _heatmap_cells(markers: Markers, spread: Distributions, names: list[str]) ->
     return rounded(cells[(cells["abundance"] != 0) | (cells["label"] == cells["label"][0])])
 
 
-def _heatmap(markers: Markers, spread: Distributions) -> Figure:
+def heatmap_figure(markers: Markers, spread: Distributions, presentation: Presentation) -> Figure:
     outcome = markers.study.outcome
-    names, palette = band_legend(outcome, spread.bands)
-    data = _heatmap_cells(markers, spread, names)
+    names, band = presentation.band_legend(outcome.values, spread.bands)
+    data = _heatmap_cells(markers, spread, presentation, names)
     rows, per_column = data["label"].cat.categories, (data["end"] - data["start"]).max()
     x = quantity("start", axis=None, scale={"domain": [0, len(spread.bands)], "nice": False})
     scale, labels = abundance_scale(markers, data["abundance"])
     legend = {"orient": "bottom", "titleOrient": "top", "gradientLength": 260, "offset": 12}
     shade = quantity(
         "abundance",
-        markers.measure.capitalize(),
+        markers.scale.measure.capitalize(),
         scale=scale | {"scheme": "yellowgreenblue"},
         legend=labels | legend | {"gradientThickness": 10, "labelFontSize": 11},
     )
@@ -174,11 +135,9 @@ def _heatmap(markers: Markers, spread: Distributions) -> Figure:
     # Half a pixel of overlap hides the seams between cells.
     cell = {"type": "rect", "x2Offset": 0.5}
     y = category("label", scale={"domain": rows, "paddingInner": 0.08})
-    band = colours("group", names, palette, title=None if outcome.classes else outcome.name)
     strip = layer(cell | {"y": -16, "y2": -5}, "datum.place == 1", **span, color=band)
-    place = {"window": [{"op": "row_number", "as": "place"}], "groupby": ["start"]}
     spec = {
-        "transform": [place],
+        "transform": [NUMBER_ROWS | {"groupby": ["start"]}],
         "height": {"step": 17},
         "view": {"stroke": FAINT},
         "layer": [layer(cell, "datum.abundance != 0", **span, y=y, color=shade), strip],
@@ -195,8 +154,8 @@ def _heatmap(markers: Markers, spread: Distributions) -> Figure:
         f"direction. Each column is {column}, in order of {quoted(outcome.name)}; white is "
         "absent.",
         hover={"label": "Name", "samples": "Sample", "group": outcome.name}
-        | {"abundance": markers.measure.capitalize()},
-        formats={"abundance": markers.format},
+        | {"abundance": markers.scale.measure.capitalize()},
+        formats={"abundance": markers.scale.number_format},
     )
 
 
@@ -205,7 +164,7 @@ def feature_panels(chart: Spec, transforms: Sequence[Spec] = (), shared_axis: bo
     width, height = (266, 200) if shared_axis else (226, 160)
     return {
         "facet": category("label", header={"labelLimit": 260}, sort={"field": "place"}),
-        "transform": [{"window": [{"op": "row_number", "as": "place"}]}, *transforms],
+        "transform": [NUMBER_ROWS, *transforms],
         "spacing": 24,
         "spec": {"width": width, "height": height, **chart},
         "resolve": {"axis": {"x": "independent"}}
@@ -214,7 +173,7 @@ def feature_panels(chart: Spec, transforms: Sequence[Spec] = (), shared_axis: bo
     }
 
 
-def _scatter(markers: Markers) -> Figure:
+def scatter_figure(markers: Markers) -> Figure:
     outcome = markers.study.outcome
     top = markers.statistics.strongest_first[:SCATTER_PANELS]
     n_samples = len(outcome.values)
@@ -229,15 +188,15 @@ def _scatter(markers: Markers) -> Figure:
             markers.features["label"].iloc[top].items(), markers.dense(top).T, strict=True
         )
     ]
-    y = quantity("abundance", markers.measure.capitalize(), axis={"tickCount": 4})
-    if markers.relative:
+    y = quantity("abundance", markers.scale.measure.capitalize(), axis={"tickCount": 4})
+    if markers.scale.is_relative:
         y |= {"scale": {"type": "sqrt"}, "axis": {"format": "~p", "tickCount": 4, "minExtent": 42}}
     x = quantity("outcome", outcome.name, scale={"zero": False}, axis={"tickCount": 4})
     dots = layer({"type": "point", "size": 18, "opacity": 0.55}, x=x, y=y)
     caption = "Each dot is a sample."
     if len(rows) < n_samples:
         caption += f" {len(rows)} of {n_samples:,} are drawn, evenly spaced."
-    if markers.relative:
+    if markers.scale.is_relative:
         caption += " Abundance is on a square-root scale."
     return Figure(
         "scatter",
@@ -246,6 +205,6 @@ def _scatter(markers: Markers) -> Figure:
         pd.concat(panels),
         caption,
         hover={"id": FEATURE_HOVER["id"], "sample": "Sample", "outcome": outcome.name}
-        | {"abundance": markers.measure.capitalize()},
-        formats={"abundance": markers.format},
+        | {"abundance": markers.scale.measure.capitalize()},
+        formats={"abundance": markers.scale.number_format},
     )

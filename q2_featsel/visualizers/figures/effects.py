@@ -2,70 +2,55 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from q2_featsel.stats.effect_names import EFFECT_SIZE, column
-from q2_featsel.study.outcomes.classes import contrast_labels
-from q2_featsel.study.record import OutcomeRecord, StudyRecord
-from q2_featsel.visualizers.figures.charts import (
-    BLUE,
-    GREY,
-    INK,
-    MUTED,
-    ORANGE,
-    category,
-    colours,
-    guide,
-    layer,
-    quantity,
-)
-from q2_featsel.visualizers.parts import Figure, Hover, Spec
-from q2_featsel.visualizers.signature import FEATURE_HOVER
-from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, heading
+from q2_featsel.study.record import StudyRecord
+from q2_featsel.visualizers.figures.charts import MUTED, category, guide, layer, quantity
+from q2_featsel.visualizers.outcomes.base import Presentation
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.parts import Figure, Spec
+from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, side_heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
-from q2_featsel.wording import first_of, quoted
+from q2_featsel.wording import first_of
 
 # With more comparisons than this, the reader picks one.
 MOST_COMPARISONS_AT_ONCE = 3
 ENDS = ("", "low", "high")
-NAMES = ["label", *FEATURE_HOVER]
 BETWEEN_ROWS = {"grid": True, "tickBand": "extent"}
 _PANEL_WIDTH, _ALL_PANELS_WIDTH = 210, 510
 
 
 def effect_rows(
     features: pd.DataFrame,
-    outcome: OutcomeRecord,
+    presentation: Presentation,
     keep: Sequence[str],
     prefix: str = "",
     wanted: Sequence[str] = PARTS,
 ) -> pd.DataFrame:
     """A row for each feature in each comparison, with the effects whose names have this prefix."""
-    frames, classes = [], outcome.classes
-    for place, label in enumerate(contrast_labels(classes), 1):
+    frames = []
+    for label, comparison in presentation.comparisons().items():
         names = {
             column(effect, end): column(prefix + effect, end, label)
             for effect in wanted
             for end in ENDS
         }
         effects = features.reindex(columns=list(names.values())).set_axis(list(names), axis=1)
-        comparison = f"per SD of {outcome.name}"
-        if classes:
-            comparison = f"{classes[place]} versus {classes[0]}"
         named = features[list(keep)].assign(comparison=comparison)
         frames.append(pd.concat([named, effects], axis=1))
     return pd.concat(frames, ignore_index=True)
 
 
 def pooled_rows(
-    features: pd.DataFrame, outcome: OutcomeRecord, keep: Sequence[str]
+    features: pd.DataFrame, presentation: Presentation, keep: Sequence[str]
 ) -> pd.DataFrame:
     """As `effect_rows`, for the cohorts' random-effects summaries, with their heterogeneity."""
-    rows = effect_rows(features, outcome, keep, "pooled_")
+    rows = effect_rows(features, presentation, keep, "pooled_")
     for effect in PARTS:
         for part in ("i2", "heterogeneity_p"):
-            names = [column(effect, part, label) for label in contrast_labels(outcome.classes)]
+            names = [column(effect, part, label) for label in presentation.comparisons()]
             rows[column(effect, part)] = features[names].to_numpy().ravel(order="F")
     return rows
 
@@ -167,28 +152,10 @@ def feature_rows(offsets: Spec | None = None) -> tuple[Spec, Spec]:
     return {"step": 8, "for": "offset"}, {"y": y, "yOffset": offsets}
 
 
-def direction_colours(outcome: OutcomeRecord) -> tuple[Spec, dict[str, str]]:
-    """Colour by the column `side`, and what that holds for each of the details' values."""
-    if outcome.classes:
-        return colours("side", outcome.classes), {label: label for label in outcome.classes}
-    words = {"negative": f"Falls with {outcome.name}", "positive": f"Rises with {outcome.name}"}
-    return colours("side", list(words.values()), [BLUE, ORANGE]), words
-
-
-def sides(features: pd.DataFrame, outcome: OutcomeRecord) -> pd.Series:
-    """The class in which each feature is highest, or its trend with a number."""
-    recorded = features["higher_in" if outcome.classes else "direction"]
-    return recorded.astype(object).map(direction_colours(outcome)[1].get, na_action="ignore")
-
-
 def about_effects(record: StudyRecord) -> str:
     """For a caption: what the effects are, and what they allow for."""
-    outcome, adjusted = record.outcome, adjusted_for(record)
-    against = f"per standard deviation (SD) of {quoted(outcome.name)}"
-    if outcome.classes:
-        against = f"against {outcome.classes[0]}"
-    text = f"Effects are {against}"
-    if adjusted:
+    text = f"Effects are {presentation_of(record.outcome).effects_basis()}"
+    if adjusted := adjusted_for(record):
         text += f", adjusted for {adjusted}"
     if record.adjusted.groups:
         return f"{text}, with 95% intervals that allow for repeated measures."
@@ -223,35 +190,20 @@ def effects_figures(
     features: pd.DataFrame, record: StudyRecord, n_shown: int, weighting: str
 ) -> list[Figure]:
     """`weighting` is from `group_weighting`."""
-    outcome, best = record.outcome, features.iloc[:n_shown]
-    classes, several = outcome.classes, len(outcome.classes) > 2
-    best = best.assign(side=sides(best, outcome))
-    rows = effect_rows(best, outcome, [*NAMES, "side"], wanted=list(EFFECT_TITLES))
+    presentation, best = presentation_of(record.outcome), features.iloc[:n_shown]
+    best = best.assign(side=presentation.sides(best))
+    rows = effect_rows(best, presentation, [*NAMES, "side"], wanted=list(EFFECT_TITLES))
     if not estimated(rows):
         return []
-    picks = len(classes) - 1 > MOST_COMPARISONS_AT_ONCE
+    n_comparisons = len(presentation.comparisons())
+    several, picks = n_comparisons > 1, n_comparisons > MOST_COMPARISONS_AT_ONCE
     height, shared = feature_rows(category("other") if several and not picks else None)
-    colour = direction_colours(outcome)[0] | {"title": outcome.name if classes else None}
-    hover = FEATURE_HOVER | {"side": heading("higher_in" if classes else "direction", record)}
-    others = [f"prevalence:{label}" for label in classes[1:]] or ["prevalence"]
-    rows["prevalence"] = best[others].to_numpy().ravel(order="F")
+    colour = presentation.side_colours(presentation.name)
+    hover = FEATURE_HOVER | {"side": side_heading(record)}
     x = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
     x["axis"] = {"format": "%", "values": [0, 0.5, 1], "grid": False}
-    dots = [layer({"type": "point", "color": INK}, x=x)]
-    shares: Hover = {"prevalence": "Prevalence"}
-    if classes:
-        rows["other"], rows["reference"] = np.repeat(classes[1:], len(best)), classes[0]
-        rows["reference_prevalence"] = np.tile(best[f"prevalence:{classes[0]}"], len(others))
-        start = x | {"field": "reference_prevalence"}
-        dots = [
-            layer({"type": "rule", "color": GREY}, x=start, x2={"field": "prevalence"}),
-            layer("point", x=start, color=colour | {"field": "reference"}),
-            layer("point", x=x, color=colour | {"field": "other"}),
-        ]
-        shares = {
-            "reference_prevalence": ("Prevalence in", "reference"),
-            "prevalence": ("Prevalence in", "other"),
-        }
+    prevalences, dots, shares = presentation.prevalence_panel(best, x)
+    rows = rows.assign(**prevalences)
     panels = interval_panels(
         rows,
         height,
@@ -260,10 +212,10 @@ def effects_figures(
     )
     encoding = shared | {"y": unlabelled(shared["y"])}
     panels.append({"width": 110, "height": height, "encoding": encoding, "layer": dots})
-    caption = [f"For {first_of(len(best), len(features))}, by rank.", about_effects(record)]
-    if len(classes) == 2:
-        caption.append("Their colour is the class in which the feature is higher.")
-    caption += [
+    caption = [
+        f"For {first_of(len(best), len(features))}, by rank.",
+        about_effects(record),
+        presentation.about_colours(),
         about_effect_size(best),
         "The fold change compares only the samples that have the feature, and the odds ratio is on "
         "the natural log scale. Selected features’ effects tend to be overstated.",

@@ -8,11 +8,8 @@ from q2_featsel.stats.distributions import MOST_TRACED_MARKERS, Distributions
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import GREY, category, colours, layer, quantity
-from q2_featsel.visualizers.figures.distributions import (
-    abundance_scale,
-    band_legend,
-    feature_panels,
-)
+from q2_featsel.visualizers.figures.distributions import abundance_scale, feature_panels
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Figure, Section, Spec
 from q2_featsel.visualizers.signature import Markers, sample_times
 from q2_featsel.wording import first_of, quoted
@@ -63,7 +60,7 @@ def _abundance_axis(markers: Markers, rows: pd.DataFrame) -> tuple[Spec, Spec]:
         scale["domain"], drawn = [zero, scale["domain"][1]], f"datum.abundance || {zero}"
         labels["labelExpr"] = f"datum.value < {2 * zero} ? '0' : {labels['labelExpr']}"
         labels |= {"values": [zero, *labels["values"]], "minExtent": 52}
-    y = quantity("drawn", markers.measure.capitalize(), scale=scale, axis=labels)
+    y = quantity("drawn", markers.scale.measure.capitalize(), scale=scale, axis=labels)
     return y, {"calculate": drawn, "as": "drawn"}
 
 
@@ -84,11 +81,10 @@ def _trajectories(
     study, values = markers.study, markers.dense(slice(_n_panels(markers)))
     outcome, subjects = study.outcome, study.design.units
     times = sample_times(run, study)
-    names, palette = band_legend(outcome, codes)
+    names, colour = presentation_of(run.outcome).band_legend(outcome.values, codes)
     groups, drawn = np.array(names, object), _drawn_subjects(subjects, codes)
     points = pd.DataFrame({"sample": study.sample_ids, "subject": subjects + 1, "time": times})
     rows = _long(markers, points.assign(group=groups[codes]).iloc[drawn], values[drawn])
-    colour = colours("group", names, palette, title=None if outcome.classes else outcome.name)
     x = quantity(
         "time",
         run.adjusted.time,
@@ -126,8 +122,8 @@ def _trajectories(
         rows.assign(abundance=rounded(rows[["abundance"]], 3)["abundance"].to_numpy()),
         caption,
         hover={"sample": "Sample", "time": run.adjusted.time or "", "group": outcome.name}
-        | {"abundance": markers.measure.capitalize()},
-        formats={"abundance": markers.format},
+        | {"abundance": markers.scale.measure.capitalize()},
+        formats={"abundance": markers.scale.number_format},
     )
 
 
@@ -159,6 +155,6 @@ def _pairs(markers: Markers, means: pd.DataFrame) -> Figure:
         feature_panels({"layer": layers}, [floor], shared_axis=True),
         rounded(rows, 3),
         caption,
-        hover={"group": study.outcome.name, "abundance": markers.measure.capitalize()},
-        formats={"abundance": markers.format},
+        hover={"group": study.outcome.name, "abundance": markers.scale.measure.capitalize()},
+        formats={"abundance": markers.scale.number_format},
     )

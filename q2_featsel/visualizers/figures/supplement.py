@@ -1,21 +1,17 @@
 """The supplementary table: the markers on the page, and every eligible feature in a file."""
 
+from itertools import product
+
 import pandas as pd
 
 from q2_featsel.stats.effect_names import column
-from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.effects import (
-    ENDS,
-    about_effect_size,
-    about_effects,
-    estimated,
-    pooled_rows,
-)
+from q2_featsel.visualizers.figures import effects
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import File, Table
 from q2_featsel.visualizers.signature import name_columns, with_names
-from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, PARTS, effect_heading, heading
+from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, PARTS, heading, side_heading
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count, first_of
 
@@ -32,31 +28,25 @@ def _described(features: pd.DataFrame) -> pd.DataFrame:
 
 def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
     """`features` are named, and have those of the details' columns that are known."""
-    classes = record.outcome.classes
-    direction = "higher_in" if classes else "direction"
-    effects = {
-        column(effect, label=label): (effect_heading(effect, label), effect, label)
-        for effect in EFFECT_HEADINGS
-        for label in contrast_labels(classes)
-        if column(effect, label=label) in features
-    }
-    intervals = {
-        name: (column(effect, "low", label), column(effect, "high", label))
-        for name, (_, effect, label) in effects.items()
-    }
-    shares = [f"prevalence:{label}" for label in classes] or ["prevalence"]
+    presentation = presentation_of(record.outcome)
+    shares = presentation.prevalence_columns()
     tests = [name for name in ("p_value", "q_value") if name in features]
-    headings = _NAME_HEADINGS | {
-        name: heading(name, record) for name in ["rests_on", *tests, direction]
-    }
-    headings |= {name: words for name, (words, *_) in effects.items()}
+    headings = _NAME_HEADINGS | {name: heading(name, record) for name in ["rests_on", *tests]}
+    headings[presentation.side_column], intervals = side_heading(record), {}
+    for (effect, words), label in product(EFFECT_HEADINGS.items(), presentation.comparisons()):
+        name, low, high = (column(effect, end, label) for end in effects.ENDS)
+        if name in features:
+            headings[name] = words if label is None else f"{words}, {label}"
+            intervals[name] = low, high
     headings |= {name: heading(name, record) for name in shares}
     data = _described(features).drop(
         columns=["importance", "selected", "eligible"], errors="ignore"
     )
     data = data.drop(columns=data.columns[data.isna().all()].intersection(["rests_on"]))
     data = rounded(data.iloc[: MOST_CELLS // 4 // data.shape[1]], 4)
-    caption = f"{about_effects(record)} {about_effect_size(features)}".strip() if effects else ""
+    caption = ""
+    if intervals:
+        caption = f"{effects.about_effects(record)} {effects.about_effect_size(features)}".strip()
     if adjusted_for(record):
         caption += " Prevalences are as observed."
     if "q_value" in tests:
@@ -66,7 +56,7 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
         "The markers",
         data,
         f"{caption} The downloads have more columns, named as in the details.".strip(),
-        formats=dict.fromkeys(effects, ".2f")
+        formats=dict.fromkeys(intervals, ".2f")
         | dict.fromkeys(shares, ".0%")
         | dict.fromkeys(tests, ".2g"),
         quiet=["id"] if "name" in data else [],
@@ -78,24 +68,27 @@ def markers_table(features: pd.DataFrame, record: StudyRecord) -> Table:
 
 def pooled_tables(features: pd.DataFrame, record: StudyRecord) -> list[Table]:
     """The numbers behind the forest plot's diamonds."""
-    n_comparisons = len(contrast_labels(record.outcome.classes))
+    presentation = presentation_of(record.outcome)
+    n_comparisons = len(presentation.comparisons())
     best = features.iloc[: max(1, MOST_POOLED_ROWS // n_comparisons)]
-    rows = pooled_rows(best, record.outcome, ["id", "rank", "label"])
-    if not estimated(rows):
+    rows = effects.pooled_rows(best, presentation, ["id", "rank", "label"])
+    if not effects.estimated(rows):
         return []
     headings = {"rank": "Rank", "name": "Name"}
     if n_comparisons > 1:
         headings["comparison"] = "Comparison"
     formats: dict[str, str] = {}
     intervals = {}
-    for effect in estimated(rows):
-        pooled, low, high = (column(f"pooled_{effect}", end) for end in ENDS)
+    for effect in effects.estimated(rows):
+        pooled, low, high = (column(f"pooled_{effect}", end) for end in effects.ENDS)
         i2, p = column(effect, "i2"), column(effect, "heterogeneity_p")
         headings |= {pooled: EFFECT_HEADINGS[effect], i2: "I²", p: "Heterogeneity p"}
         formats |= {pooled: ".2f", i2: ".0%", p: ".2g"}
         intervals[pooled] = low, high
     names = {"label": "name"} | {
-        column(effect, end): column(f"pooled_{effect}", end) for effect in PARTS for end in ENDS
+        column(effect, end): column(f"pooled_{effect}", end)
+        for effect in PARTS
+        for end in effects.ENDS
     }
     table = Table(
         "pooled",

@@ -9,9 +9,9 @@ import pandas as pd
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.taxonomy import RANKS, Path, named_taxa, paths_to
 from q2_featsel.visualizers.figures.charts import GREY, MUTED, layer
-from q2_featsel.visualizers.figures.effects import direction_colours, sides
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Figure, Spec
-from q2_featsel.visualizers.text.columns import heading
+from q2_featsel.visualizers.text.columns import side_heading
 from q2_featsel.wording import first_of
 
 MOST_LEAVES = 40
@@ -21,18 +21,17 @@ _ROW, _LETTER = 19, 5.6  # pixels
 
 
 def tree_figures(features: pd.DataFrame, record: StudyRecord) -> list[Figure]:
-    outcome = record.outcome
+    presentation = presentation_of(record.outcome)
     known = (id_ for id_, lineage in features["lineage"].items() if named_taxa(lineage))
     placed = features.loc[list(islice(known, MOST_LEAVES))]
     clades = _clades(placed["lineage"]) if len(placed) > 1 else {}
     if not any(clades.values()):
         return []
-    placed = placed.assign(side=sides(placed, outcome)).loc[sorted(clades, key=clades.__getitem__)]
-    rows = _branches(placed, clades)
+    placed = placed.loc[sorted(clades, key=clades.__getitem__)]
+    rows = _branches(placed.assign(side=presentation.sides(placed)), clades)
     # Both scales are the pixels themselves.
     x, y = ({"field": name, "type": "quantitative", "scale": None} for name in "xy")
-    colour = direction_colours(outcome)[0]
-    colour["title"] = heading("higher_in", record) if outcome.classes else None
+    colour = presentation.side_colours(side_heading(record))
     twigs: list[Spec] = [
         {"x": x | {"field": "start"}, "x2": {"field": "x"}, "y": y},
         {"x": x, "y": y | {"field": "top"}, "y2": {"field": "bottom"}},

@@ -9,8 +9,9 @@ from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
 from q2_featsel.visualizers.figures.charts import GREY, guide, layer, quantity
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Figure
-from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, heading
+from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, side_heading
 from q2_featsel.wording import count
 
 MOST_POINTS, NUMBERED = 2000, 5
@@ -18,61 +19,47 @@ FEWEST_FEATURES = 100  # however many comparisons share the points
 
 
 def volcano_figures(details: Details, taxonomy: pd.Series | None) -> list[Figure]:
-    outcome = details.run.outcome
+    presentation = presentation_of(details.run.outcome)
+    n_comparisons = len(presentation.comparisons())
     if "q_value" not in details.features:
         return []
     tested = details.features[details.features["p_value"].notna()]
-    n_drawn = max(MOST_POINTS // max(len(outcome.classes) - 1, 1), FEWEST_FEATURES)
+    n_drawn = max(MOST_POINTS // n_comparisons, FEWEST_FEATURES)
     drawn = tested.iloc[_first_then_even(len(tested), n_drawn)]
     selected = drawn["selected"] == "yes"
     drawn = drawn.assign(
         name=name_features(drawn.index, taxonomy)["label"],
-        side=effects.sides(drawn, outcome).where(selected),
+        side=presentation.sides(drawn).where(selected),
     )
     kept = ["name", "rank", "side", "p_value", "q_value"]
     # Details from before format 3 have only the two parts.
     wanted = [EFFECT_SIZE] if EFFECT_SIZE in drawn else PARTS
-    rows = effects.effect_rows(drawn, outcome, kept, wanted=wanted)
+    rows = effects.effect_rows(drawn, presentation, kept, wanted=wanted)
     if not (shown := effects.estimated(rows)):
         return []
     y = quantity("evidence", "−log₁₀ p", scale={"domainMin": 0, "padding": 12, "nice": False})
-    colour = effects.direction_colours(outcome)[0]
-    colour["title"] = heading("higher_in", details.run) if outcome.classes else None
+    colour = presentation.side_colours(side_heading(details.run))
     if not selected.any():
         colour["legend"] = None
     size = 26 if len(drawn) < 800 else 14
     number = {"type": "text", "align": "left", "dx": 5, "fontSize": 10}
+    missed = {"type": "point", "size": size, "color": GREY, "opacity": 0.5}
+    chosen = {"type": "point", "size": size, "opacity": 0.8}
+    numbered = f"datum.side && datum.rank <= {NUMBERED}"
     panels = [
         {
             "width": 300 if len(shown) > 1 else 460,
             "height": 300,
             "layer": [
                 guide(x=0),
-                layer(
-                    {"type": "point", "size": size, "color": GREY, "opacity": 0.5},
-                    "!datum.side",
-                    x=x,
-                    y=y,
-                ),
-                layer(
-                    {"type": "point", "size": size, "opacity": 0.8},
-                    "datum.side",
-                    x=x,
-                    y=y,
-                    color=colour,
-                ),
-                layer(
-                    number,
-                    f"datum.side && datum.rank <= {NUMBERED}",
-                    x=x,
-                    y=y,
-                    text={"field": "rank"},
-                ),
+                layer(missed, "!datum.side", x=x, y=y),
+                layer(chosen, "datum.side", x=x, y=y, color=colour),
+                layer(number, numbered, x=x, y=y, text={"field": "rank"}),
             ],
         }
         for x in map(effects.effect_axis, shown)
     ]
-    several = len(outcome.classes) > 2
+    several = n_comparisons > 1
     evidence = {"calculate": "-log(datum.p_value) / LN10", "as": "evidence"}
     caption = (
         f"Each dot is one of {count(len(tested), 'tested feature')}; the grey ones were not "

@@ -6,23 +6,17 @@ from q2_featsel.evaluation.scores import Scores
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.stats.distributions import Distributions
 from q2_featsel.stats.effect_names import EFFECT_SIZE, FOLD_CHANGE
-from q2_featsel.visualizers.figures.cohorts import cohorts_section, set_aside
+from q2_featsel.visualizers.figures.cohorts import cohorts_section
 from q2_featsel.visualizers.figures.covariates import covariates_section
-from q2_featsel.visualizers.figures.differences import (
-    differences_section,
-    figures_sentence,
-)
-from q2_featsel.visualizers.figures.distributions import (
-    distributions_section,
-    heatmap_section,
-    scatter_section,
-)
+from q2_featsel.visualizers.figures.differences import figures_sentence
+from q2_featsel.visualizers.figures.distributions import boxes_figure, heatmap_figure
 from q2_featsel.visualizers.figures.effects import effects_figures
 from q2_featsel.visualizers.figures.performance import signature_section
 from q2_featsel.visualizers.figures.subjects import subjects_section
 from q2_featsel.visualizers.figures.supplement import all_features_file, markers_table
 from q2_featsel.visualizers.figures.tree import tree_figures
 from q2_featsel.visualizers.figures.volcano import volcano_figures
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.pages.summary import chance_parts
 from q2_featsel.visualizers.parts import Paragraph, Part, Section
@@ -81,17 +75,14 @@ def write_differences(
             )
     if markers.features.empty and not markers.cautions:
         answer = f"{answer} No feature was selected, so there are no differences to draw.".strip()
-    differences = differences_section(markers, n_shown, adjusted_for(run or shown))
-    sections = [
-        opening_section(answer, cautions),
-        Section("", differences.parts),
-        scatter_section(markers),
-        Section(
-            "Effects", [] if markers.features.empty else [markers_table(markers.features, source)]
-        ),
-        conditions,
-    ]
-    write_page(output_dir, differences.title, sections, subject(shown))
+    presentation, sections = presentation_of(shown.outcome), [opening_section(answer, cautions)]
+    if not markers.features.empty:
+        sections += [
+            Section("", presentation.differences(markers, n_shown, adjusted_for(run or shown))),
+            Section("Sample by sample", presentation.sample_figures(markers)),
+            Section("Effects", [markers_table(markers.features, source)]),
+        ]
+    write_page(output_dir, presentation.differences_title, [*sections, conditions], subject(shown))
 
 
 def write_report(
@@ -104,19 +95,30 @@ def write_report(
     n_shown: int,
 ) -> None:
     run, features, references = details.run, markers.features, References()
-    apart = set_aside(details, taxonomy)
+    presentation = presentation_of(run.outcome)
     answer = [verdict(run), highlights(run.outcome, features), resting_sentence(run)]
     figures = key_figures(run)
     methods = [selection_paragraph(run, references.cite)]
     weighting = group_weighting(run, markers.statistics.within_groups)
     effects: list[Part] = [*effects_figures(features, run, n_shown, weighting)]
     volcano = volcano_figures(details, taxonomy)
-    about = []
+    about: list[str] = []
+    observed: list[Section] = []
+    spreads: list[Section] = []
     if effects or volcano:
         has_effect_size = EFFECT_SIZE in details.features
         about.append(effects_sentences(run, references.cite, weighting, has_effect_size))
     if not features.empty:
-        about.append(figures_sentence(markers))
+        about.append(figures_sentence(markers, presentation.differences_name))
+        differences = presentation.differences(markers, n_shown, adjusted_for(run))
+        observed = [
+            Section(presentation.differences_title, differences),
+            Section("Sample by sample", presentation.sample_figures(markers)),
+        ]
+        spreads = [
+            Section("Distribution and prevalence", [boxes_figure(markers, spread, presentation)]),
+            Section("Heatmap", [heatmap_figure(markers, spread, presentation)]),
+        ]
         effects.append(markers_table(features, run))
         if FOLD_CHANGE not in {name.partition(":")[0] for name in features}:
             again = f"Version {run.version} recorded no effects: run the selection again for them."
@@ -137,15 +139,13 @@ def write_report(
         ),
         next_steps_section(run),
         Section("Markers", effects),
-        differences_section(markers, n_shown, adjusted_for(run)),
-        scatter_section(markers),
-        cohorts_section(details, features, apart),
+        *observed,
+        cohorts_section(details, features, taxonomy),
         covariates_section(features, run, n_shown),
         subjects_section(markers, spread, run),
         Section("All features", [*volcano, all_features_file(details.features, taxonomy)]),
         Section("Taxonomy", tree_figures(features, run)),
-        distributions_section(markers, spread),
-        heatmap_section(markers, spread),
+        *spreads,
         *performance,
         Section("Against chance", chance_parts(run)[:1]),
         conditions_section(run, run.features),

@@ -7,14 +7,15 @@ import pandas as pd
 
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
-from q2_featsel.stats.effect_names import EFFECT_SIZE, column
-from q2_featsel.study.outcomes.classes import contrast_labels
+from q2_featsel.stats.effect_names import column
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
 from q2_featsel.visualizers.text.columns import PARTS
 from q2_featsel.wording import count, listed, quoted
 
 _NAMED = 3
+_NO_SIDE = "with no steady trend"
 _EACH = {2: "both ", 3: "all "}
 
 
@@ -28,10 +29,7 @@ def opening_section(
 
 def subject(record: StudyRecord) -> str:
     """What the run was about, to stand under a page's title."""
-    classes, about = record.outcome.classes, quoted(record.outcome.name)
-    about += f": {classes[1]} versus {classes[0]}" if len(classes) == 2 else ""
-    about += f", {len(classes)} classes" if len(classes) > 2 else ""
-    facts = [about, count(record.samples.used, "sample")]
+    facts = [presentation_of(record.outcome).subject(), count(record.samples.used, "sample")]
     if isinstance(record, SelectionRun):
         facts.append(ConfiguredSelector.of_run(record).display_name.removeprefix("the "))
     return " · ".join(facts)
@@ -82,20 +80,8 @@ def highlights(outcome: OutcomeRecord, features: pd.DataFrame) -> str:
     if features.empty:
         return "That does not show there is no effect: a weak one may need more samples."
     best = features.iloc[:_NAMED]
-    if outcome.classes:
-        word = "higher" if len(outcome.classes) == 2 else "highest"
-        trends = (
-            best["higher_in"]
-            .astype(object)
-            .map(f"{word} in {quoted('{}')}".format, na_action="ignore")
-        )
-    else:
-        name = quoted(outcome.name)
-        words = {"positive": f"rising with {name}", "negative": f"falling with {name}"}
-        trends = best["direction"].map(words).mask(_neither_way(best))
-    by_trend = best["label"].groupby(
-        trends.astype(object).where(trends.notna(), "with no steady trend"), sort=False
-    )
+    trends = presentation_of(outcome).side_phrases(best).astype(object)
+    by_trend = best["label"].groupby(trends.where(trends.notna(), _NO_SIDE), sort=False)
     *first, last = (
         f"{listed(labels)}, {_EACH.get(len(labels), '')}{trend}" for trend, labels in by_trend
     )
@@ -114,26 +100,16 @@ def resting_sentence(run: SelectionRun) -> str:
     return f"Not counted, and listed apart: {count(n_resting, 'feature')} resting on one cohort."
 
 
-def _interval_ends(
-    features: pd.DataFrame, effects: Sequence[str], label: str | None = None
-) -> list[np.ndarray]:
-    """The lower ends, then the upper, as features by effects."""
-    return [
-        features.reindex(columns=[column(effect, end, label) for effect in effects]).to_numpy(float)
-        for end in ("low", "high")
-    ]
-
-
 def _both_ways(features: pd.DataFrame, outcome: OutcomeRecord) -> np.ndarray:
-    """In some comparison, one interval lies above zero and the other below."""
-    ends = (_interval_ends(features, PARTS, label) for label in contrast_labels(outcome.classes))
-    return np.any([(low > 0).any(axis=1) & (high < 0).any(axis=1) for low, high in ends], axis=0)
-
-
-def _neither_way(features: pd.DataFrame) -> pd.Series:
-    """The effect size's interval holds zero, as for a feature that peaks in the middle."""
-    low, high = _interval_ends(features, [EFFECT_SIZE])
-    return pd.Series(((low <= 0) & (high >= 0))[:, 0], features.index)
+    """In some comparison, one part's interval lies above zero and the other's below."""
+    found = np.zeros(len(features), bool)
+    for label in presentation_of(outcome).comparisons():
+        low, high = (
+            features.reindex(columns=[column(part, end, label) for part in PARTS]).to_numpy(float)
+            for end in ("low", "high")
+        )
+        found |= (low > 0).any(axis=1) & (high < 0).any(axis=1)
+    return found
 
 
 def key_figures(run: SelectionRun) -> dict[str, str]:
@@ -146,9 +122,9 @@ def key_figures(run: SelectionRun) -> dict[str, str]:
     if left_out:
         samples += f", with {left_out:,} left out"
     level = run.adjusted.level
+    eligible = f"features eligible ({level.used} only)" if level else "features eligible"
     return {
         f"{noun} {status}": f"{run.n_selected:,}",
-        "features eligible"
-        + (f" ({level.used} only)" if level else ""): f"{run.features.eligible:,}",
+        eligible: f"{run.features.eligible:,}",
         samples: f"{run.samples.used:,}",
     }

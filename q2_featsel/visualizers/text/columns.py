@@ -2,6 +2,7 @@
 
 from q2_featsel.stats.effect_names import EFFECT_SIZE, FOLD_CHANGE, ODDS_RATIO
 from q2_featsel.study.record import StudyRecord
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.text.conditions import adjusted_for
 
 # The two parts of a feature's overall effect.
@@ -25,16 +26,14 @@ def describes_the_table(column: str) -> bool:
     return name in _DESCRIPTIONS or any(effect in name for effect in EFFECT_TITLES)
 
 
-def effect_heading(effect: str, label: str | None) -> str:
-    return EFFECT_HEADINGS[effect] if label is None else f"{EFFECT_HEADINGS[effect]}, {label}"
+def side_heading(record: StudyRecord) -> str:
+    words = presentation_of(record.outcome).side_heading()
+    return f"{words} (adjusted)" if adjusted_for(record) else words
 
 
 def heading(column: str, record: StudyRecord) -> str:
-    adjusted = " (adjusted)" if adjusted_for(record) else ""
-    if column == "higher_in":
-        return ("Higher in" if len(record.outcome.classes) == 2 else "Highest in") + adjusted
-    if column == "direction":
-        return f"Direction{adjusted}"
+    if column == presentation_of(record.outcome).side_column:
+        return side_heading(record)
     name, _, label = column.partition(":")
     if name == "prevalence" and label:
         return f"Present in {label}"

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from q2_featsel.selectors.record import FeatureCounts
-from q2_featsel.study.record import Adjustments, OutcomeRecord, StudyRecord
+from q2_featsel.study.record import Adjustments, StudyRecord
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Facts, Notes, Paragraph, Part, Section, Table
 from q2_featsel.wording import count, listed, quoted
 
@@ -12,17 +13,16 @@ TITLE = "Left out and adjusted"
 
 def conditions_section(record: StudyRecord, features: FeatureCounts | None = None) -> Section:
     facts = {
-        "Outcome": _outcome(record.outcome),
+        "Outcome": presentation_of(record.outcome).description(),
         "Samples used": f"{record.samples.used:,}",
         "Samples left out": " ".join(record.samples.left_out_sentences()) or "None",
     }
     if level := record.adjusted.level:
         facts["Rows of the table"] = level.summary
     if features:
-        others = "; the others are absent, constant or too rare"
-        facts["Features eligible"] = f"{features.eligible:,} of {features.total:,}" + others * (
-            features.eligible < features.total
-        )
+        facts["Features eligible"] = f"{features.eligible:,} of {features.total:,}"
+        if features.eligible < features.total:
+            facts["Features eligible"] += "; the others are absent, constant or too rare"
     parts: list[Part] = [Facts(facts | _adjustments(record.adjusted)), Notes(record.notes)]
     if left_out := record.samples.left_out:
         rows = [(sample, reason) for reason, ids in left_out.items() for sample in ids]
@@ -40,7 +40,7 @@ def unknown_conditions(remedy: str) -> Paragraph:
 
 def adjusted_for(record: StudyRecord) -> str:
     """What the selection allowed for that plain relative abundances do not, or ""."""
-    depth = ["sequencing depth"] * record.adjusted.depth.corrected
+    depth = ["sequencing depth"] if record.adjusted.depth.corrected else []
     return listed([*map(quoted, record.adjusted.columns()), *depth], 6)
 
 
@@ -55,14 +55,6 @@ def group_weighting(record: StudyRecord, within: bool) -> str:
 
 def depth_cautions(record: StudyRecord) -> list[str]:
     return [record.adjusted.depth.summary] if record.adjusted.depth.suspect else []
-
-
-def _outcome(outcome: OutcomeRecord) -> str:
-    sizes = zip(outcome.classes, outcome.class_sizes, strict=True)
-    classes = [f"{label} ({count(size, 'sample')})" for label, size in sizes]
-    if not classes:
-        return f"{quoted(outcome.name)}, a number" + ", by its ranks" * (outcome.kind == "ranks")
-    return f"{quoted(outcome.name)}: {listed(classes)}. The first is the reference."
 
 
 def _adjustments(adjusted: Adjustments) -> dict[str, str]:

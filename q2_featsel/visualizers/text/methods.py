@@ -4,6 +4,7 @@ from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite
 from q2_featsel.study.record import LEVEL_HINT
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count, listed, quoted
 
@@ -61,9 +62,8 @@ def settings_paragraph(run: SelectionRun) -> str:
     given = {name: value for name, value in run.settings.items() if value is not None}
     settings = "; ".join(f"{name} = {setting_text(value)}" for name, value in given.items())
     versions = listed(f"{name} {version}" for name, version in run.software.items())
-    return f"The action was {run.action}, with {settings}." + f" It ran on {versions}." * bool(
-        versions
-    )
+    text = f"The action was {run.action}, with {settings}."
+    return f"{text} It ran on {versions}." if versions else text
 
 
 def setting_text(value: object) -> str:
@@ -73,15 +73,10 @@ def setting_text(value: object) -> str:
 
 
 def _samples(run: SelectionRun) -> str:
-    outcome = run.outcome
-    sizes = zip(outcome.classes, outcome.class_sizes, strict=True)
-    classes = "; ".join(f"{label}, n = {size:,}" for label, size in sizes)
-    kind = classes or "numeric" + ", by its ranks" * (outcome.kind == "ranks")
+    name, kind = quoted(run.outcome.name), presentation_of(run.outcome).methods_description()
+    text = f"The outcome was {name} ({kind}) in {count(run.samples.used, 'sample')}."
     left_out = " ".join(run.samples.left_out_sentences())
-    return (
-        f"The outcome was {quoted(outcome.name)} ({kind}) in {count(run.samples.used, 'sample')}."
-        + f" Others were left out. {left_out}" * bool(left_out)
-    )
+    return f"{text} Others were left out. {left_out}" if left_out else text
 
 
 def _preparation(run: SelectionRun) -> list[str]:

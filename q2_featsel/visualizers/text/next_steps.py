@@ -2,6 +2,7 @@
 
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.records import Detectable
+from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Notes, Paragraph, Part, Section
 from q2_featsel.wording import count, listed, quoted
 
@@ -39,10 +40,12 @@ def _reach(run: SelectionRun, detectable: Detectable) -> str:
         )
     if not effects:
         return f"{study}, this study could not be expected to find a lone marker of any size."
-    scale = "" if run.outcome.classes else f", per standard deviation of {quoted(run.outcome.name)}"
+    size = ", ".join(
+        filter(None, [", or ".join(effects), presentation_of(run.outcome).effect_unit()])
+    )
     return (
         f"{study}, this study would find a lone marker {detectable.power:.0%} of the time if it "
-        f"had {', or '.join(effects)}{scale}. Smaller effects are not ruled out."
+        f"had {size}. Smaller effects are not ruled out."
     )
 
 
@@ -64,8 +67,7 @@ def _steps(run: SelectionRun) -> list[str]:
         "Test fewer, commoner features: sum them to genera or families with `qiime taxa collapse`, "
         "or raise `min_prevalence`."
     )
-    if len(run.outcome.classes) > 2:
-        steps.append("Compare the two classes that matter most, by naming them in `classes`.")
+    steps += presentation_of(run.outcome).advice()
     if run.samples.left_out:
         steps.append("Recover the samples that were left out, which are listed below.")
     if tied := [tie.name for tie in run.covariate_ties if tie.association >= _CLOSE_TIE]:
