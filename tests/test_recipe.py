@@ -1,10 +1,13 @@
-"""The manual's toy selector, added as the manual says, runs through `discover` and every page."""
+"""The manual's toy selector and toy outcome, added as the manual says, run through `discover`."""
 
+import html
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 pytest.importorskip("qiime2")
@@ -12,7 +15,7 @@ pytest.importorskip("qiime2")
 ROOT = Path(__file__).parents[1]
 
 # The package itself stays untouched: the new files lie in a folder that extends it.
-SCRIPT = """
+SELECTOR_SCRIPT = """
 import sys
 from pathlib import Path
 
@@ -51,15 +54,49 @@ for name, results in pages.items():
 assert VarianceSelector().get_params()["n_features"] == 5
 """
 
+OUTCOME_SCRIPT = """
+import sys
+from pathlib import Path
+
+import q2_featsel.study.outcomes
+import q2_featsel.visualizers.outcomes
+
+added = Path(sys.argv[1])
+q2_featsel.study.outcomes.__path__.append(str(added / "study" / "outcomes"))
+q2_featsel.visualizers.outcomes.__path__.append(str(added / "visualizers" / "outcomes"))
+
+import pandas as pd
+import qiime2
+from qiime2.plugins.featsel import actions
+
+counts = pd.read_csv(added / "counts.tsv", sep="\\t", index_col=0)
+table = qiime2.Artifact.import_data("FeatureTable[Frequency]", counts)
+metadata = qiime2.Metadata.load(str(added / "metadata.tsv"))
+found = actions.discover(
+    table, metadata.get_column("disease"), outcome="stages", classes=sys.argv[2:],
+    covariates=metadata, covariate_columns=["age"], folds=2,
+)
+found.visualization.export_data(str(added / "report"))
+found.details.export_data(str(added / "details"))
+"""
+# In neither alphabetical order nor its reverse.
+STAGES = ["mild", "advanced", "severe"]
+
+
+def follow_recipe(heading, folder):
+    """Write the files under that heading of the manual, and count them."""
+    manual = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    section = manual.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    files = re.findall(r"```py\n# (\S+)\n(.*?)```", section, re.DOTALL)
+    for name, code in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(code)
+    return len(files)
+
 
 def test_a_new_selector_needs_three_files(tmp_path):
-    manual = (ROOT / "docs" / "architecture.md").read_text("utf-8")
-    files = re.findall(r"```py\n# (\S+)\n(.*?)```", manual, re.DOTALL)
-    assert len(files) == 3
-    for name, code in files:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(code)
-    subprocess.run([sys.executable, "-c", SCRIPT, tmp_path], check=True)
+    assert follow_recipe("Add a selector", tmp_path) == 3
+    subprocess.run([sys.executable, "-c", SELECTOR_SCRIPT, tmp_path], check=True)
 
     pages = {
         path.parent.name: path.read_text("utf-8") for path in tmp_path.glob("pages/*/index.html")
@@ -69,3 +106,34 @@ def test_a_new_selector_needs_three_files(tmp_path):
         assert "plain variance" in pages[name]
     assert "3 features are in both" in pages["compare"]
     assert "with an AUC of" in pages["performance"]
+
+
+def test_a_new_kind_of_outcome_needs_two_files(tmp_path):
+    assert follow_recipe("Add a kind of outcome", tmp_path) == 2
+    rng, stage = np.random.default_rng(0), np.arange(90) % 3
+    ids = pd.Index([f"s{i:02}" for i in range(90)], name="id")
+    means = pd.DataFrame(rng.lognormal(5, 0.3, (90, 40)), ids).add_prefix("f")
+    means["f0"] *= 2.0**stage
+    means["f1"] /= 2.0**stage
+    # It differs between the classes as much as those do, but has no trend.
+    means["f2"] *= np.where(stage == 1, 4, 1)
+    means.round().to_csv(tmp_path / "counts.tsv", sep="\t")
+    metadata = pd.DataFrame({"disease": np.take(STAGES, stage), "age": rng.normal(50, 9, 90)}, ids)
+    metadata.to_csv(tmp_path / "metadata.tsv", sep="\t")
+    subprocess.run([sys.executable, "-c", OUTCOME_SCRIPT, tmp_path, *STAGES], check=True)
+
+    features = pd.read_csv(
+        tmp_path / "details" / "features.tsv", sep="\t", index_col=0, comment="#"
+    )
+    assert list(features.loc[["f0", "f1", "f2"], "selected"]) == ["yes", "yes", "no"]
+    assert list(features.loc[["f0", "f1"], "direction"]) == ["positive", "negative"]
+    # A doubling for each stage, and not for each standard deviation, which is 0.82 stages.
+    assert list(features.loc[["f0", "f1"], "log2_fold_change"]) == pytest.approx([1, -1], abs=0.1)
+
+    page = html.unescape((tmp_path / "report" / "index.html").read_text("utf-8"))
+    assert "“disease”, in the stages mild < advanced < severe" in page
+    assert "rising with “disease”" in page
+    assert "Effects are per stage of “disease”" in page
+    assert "Distribution and prevalence in each stage" in page
+    assert "with an AUC of" in page
+    assert "versus" not in page
