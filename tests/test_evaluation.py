@@ -18,10 +18,9 @@ from sklearn.svm import SVC
 
 from q2_featsel import InputError, ISISSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import simulate, simulate_dense
-from q2_featsel.evaluation import classifiers
+from q2_featsel.evaluation import classifiers, predictors
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.plan import PAPERS_CLASSIFIERS
-from q2_featsel.model import predictors
 from q2_featsel.selectors.catalogue import PRESETS
 from q2_featsel.selectors.greedy import CRITERIA
 from q2_featsel.study.tables import as_columns
@@ -370,7 +369,7 @@ def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
     # A shell's background jobs, as in CI, start with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    fits, original = [], predictors.Logistic._fit
+    fits, original = [], predictors.Logistic._evidence
 
     def interrupting(*arguments):
         fits.append(1)
@@ -379,7 +378,7 @@ def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
         time.sleep(0.02)
         return original(*arguments)
 
-    monkeypatch.setattr(predictors.Logistic, "_fit", interrupting)
+    monkeypatch.setattr(predictors.Logistic, "_evidence", interrupting)
     before = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         evaluate(study_of(planted), replace(ONE, repeats=50), n_jobs=2)

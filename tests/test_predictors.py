@@ -1,6 +1,3 @@
-import json
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 from scipy import optimize, special
@@ -8,8 +5,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from q2_featsel.model import predictors
-from q2_featsel.model.predictors import PREDICTORS
+from q2_featsel.evaluation import predictors
+from q2_featsel.evaluation.classifiers import Inputs
+from q2_featsel.study.outcomes.classes import Classes
+from q2_featsel.study.outcomes.numbers import Number
 
 # The second is scikit-learn 1.4's own call to a newer SciPy.
 pytestmark = pytest.mark.filterwarnings("error", "ignore:scipy.optimize. The .disp. and .iprint.")
@@ -23,6 +22,12 @@ def draw(n_classes, n_features=6):
     return train - train.mean(axis=0), y, rng.normal(size=(20, n_features))
 
 
+def predict(name, train, y, test, n_classes=0):
+    outcome = Classes(y, classes=tuple("abcd"[:n_classes])) if n_classes else Number(y)
+    inputs = Inputs(train, test)
+    return predictors.PREDICTORS[name].predict(inputs, inputs.without_columns(), outcome)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize(
     ("name", "peer"),
@@ -31,13 +36,11 @@ def draw(n_classes, n_features=6):
         ("naive-bayes", GaussianNB(var_smoothing=predictors.BAYES_SMOOTHING)),
     ],
 )
-def test_the_kept_coefficients_give_the_estimators_log_odds(name, peer, n_classes):
+def test_the_evidence_is_the_estimators_log_odds(name, peer, n_classes):
     train, y, test = draw(n_classes)
     expected = special.logit(peer.fit(train, y).predict_proba(test))
-    model = PREDICTORS[name](n_classes).fit(train, y)
-    found = model.decision_function(test)
+    found = predict(name, train, y, test, n_classes)
     assert found == pytest.approx(expected[:, -found.shape[1] :], abs=1e-6)
-    assert np.array_equal(model.predict(test), peer.predict(test))
 
 
 def test_logistic_minimises_its_penalised_loss():
@@ -49,7 +52,7 @@ def test_logistic_minimises_its_penalised_loss():
         return C * np.logaddexp(0, -margins).sum() + weights[1:] @ weights[1:] / 2
 
     best = optimize.minimize(loss, np.zeros(7), tol=1e-10).x
-    found = PREDICTORS["logistic"](2).fit(train, y).decision_function(test)[:, 0]
+    found = predict("logistic", train, y, test, 2)[:, 0]
     assert found == pytest.approx(test @ best[1:] + best[0], abs=5e-3)
 
 
@@ -58,33 +61,24 @@ def test_the_shared_kernel_is_the_radial_one():
     gamma = predictors.SVM_GAMMA / train.var(axis=0).sum()
     peer = SVC(C=predictors.SVM_C, gamma=gamma, class_weight="balanced")
     expected = [peer.fit(train, y == code).decision_function(test) for code in range(3)]
-    found = PREDICTORS["svm"](3).fit(train, y).decision_function(test)
+    found = predict("svm", train, y, test, 3)
     assert found == pytest.approx(np.transpose(expected), abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["ridge", "svr"])
 def test_a_planted_slope_is_predicted(name):
     train, _, test = draw(2)
-    found = PREDICTORS[name](0).fit(train, 50 * train[:, 0]).predict(test)
+    found = predict(name, train, 50 * train[:, 0], test)[:, 0]
     assert np.corrcoef(found, test[:, 0])[0, 1] > 0.8
     assert found.std() > 10
-
-
-@pytest.mark.parametrize("name", ["logistic", "lda", "naive-bayes", "ridge"])
-def test_coefficients_survive_json(name):
-    train, y, test = draw(3)
-    model = PREDICTORS[name](0 if name == "ridge" else 3).fit(train, y)
-    restored = PREDICTORS[name](**json.loads(json.dumps(asdict(model))))
-    assert np.array_equal(restored.decision_function(test), model.decision_function(test))
-    assert restored.decision_function(test).any()
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_poor_training_sets(name):
     train, y, test = draw(2)
-    assert not PREDICTORS[name](2).fit(0 * train, y).decision_function(test).any()
-    assert not PREDICTORS[name](2).fit(train, 0 * y).decision_function(test).any()
+    assert not predict(name, 0 * train, y, test, 2).any()
+    assert not predict(name, train, 0 * y, test, 2).any()
     # Class 1 is absent, and class 3 has one sample.
     y = np.append(3, 2 * y[1:])
-    evidence = PREDICTORS[name](4).fit(train, y).decision_function(test)
+    evidence = predict(name, train, y, test, 4)
     assert evidence.any(axis=0).tolist() == [True, False, True, True]

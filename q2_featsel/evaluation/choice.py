@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from q2_featsel.evaluation.fold import baseline_classifier
+from q2_featsel.evaluation.metrics import METRICS, Pooled
 from q2_featsel.evaluation.records import INNER, FoldRecord
 from q2_featsel.evaluation.scores import (
     ALL_FEATURES,
@@ -19,10 +20,8 @@ from q2_featsel.evaluation.scores import (
     Choice,
     EvaluationRun,
 )
-from q2_featsel.evaluation.scoring import Pooled, contributions, held_out_of, predictions_of
-from q2_featsel.model.calibration import Calibration, specific_threshold
-from q2_featsel.model.signature import ModelOutput
-from q2_featsel.study.outcomes.classes import Classes
+from q2_featsel.model.calibration import Calibration
+from q2_featsel.model.families import family_of
 
 # A record, and those of its held-out samples that may be learnt from.
 Validation = tuple[FoldRecord, np.ndarray]
@@ -36,8 +35,8 @@ class ChosenFold:
     # By model: the chosen signature, and the baselines.
     evidence: dict[str, np.ndarray]
     probabilities: np.ndarray | None = None
-    # NaN for several classes.
-    threshold: float = np.nan
+    # None or NaN, but for two classes.
+    threshold: float | None = None
 
 
 def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[ChosenFold]:
@@ -47,10 +46,10 @@ def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[C
         return []
     by_block: dict[tuple[int, int], list[Validation]] = {}
     for record in (record for record in records if record.task.protocol == INNER):
-        for block in np.unique(held_out_of(record).used_by):
-            rows = held_out_of(record).used_by == block
+        for block in np.unique(record.samples.used_by):
+            rows = record.samples.used_by == block
             by_block.setdefault((record.task.repeat, int(block)), []).append((record, rows))
-    best = {key: _best(run.grid, validations) for key, validations in by_block.items()}
+    best = {key: _best(run, validations) for key, validations in by_block.items()}
 
     folds = []
     for record in records:
@@ -67,15 +66,16 @@ def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[C
     return folds
 
 
-def _best(grid: Sequence[Candidate], validations: Sequence[Validation]) -> int:
+def _best(run: EvaluationRun, validations: Sequence[Validation]) -> int:
+    metric = METRICS[run.metric]
     earned = [
         sum(
-            contributions(record, predictions_of(record).evidence[index], rows=rows).earned.sum()
+            metric.contributions(record, record.predicted.evidence[index], rows=rows).earned.sum()
             for record, rows in validations
         )
-        for index in range(len(grid))
+        for index in range(len(run.grid))
     ]
-    return _first_of_best(grid, earned)[0]
+    return _first_of_best(run.grid, earned)[0]
 
 
 def _first_of_best(grid: Sequence[Candidate], scores: Sequence[float]) -> list[int]:
@@ -88,7 +88,7 @@ def _first_of_best(grid: Sequence[Candidate], scores: Sequence[float]) -> list[i
 def _chosen(
     run: EvaluationRun, record: FoldRecord, chosen: int, validations: Sequence[Validation]
 ) -> ChosenFold:
-    predictions, plain = predictions_of(record), baseline_classifier(run.classifiers)
+    predictions, plain = record.predicted, baseline_classifier(run.classifiers)
     evidence = {SIGNATURE: predictions.evidence[chosen]}
     for index, candidate in enumerate(record.candidates):
         if candidate.selector in (ALL_FEATURES, COVARIATES) and candidate.classifier == plain:
@@ -99,31 +99,27 @@ def _chosen(
     own, thresholds = predictions.probabilities, predictions.thresholds
     if own is not None and thresholds is not None and not np.isnan(own[chosen]).any():
         return ChosenFold(record, chosen, evidence, own[chosen], thresholds[chosen])
-    if not validations or not run.outcome.classes:
+    family = family_of(run.outcome)
+    if not validations or not family.gives_probabilities:
         return ChosenFold(record, chosen, evidence)
 
     def whole(of: FoldRecord) -> np.ndarray:
-        both = predictions_of(of).combined if predictions.combined is not None else None
-        return (predictions_of(of).evidence if both is None else both)[chosen]
+        both = of.predicted.combined if predictions.combined is not None else None
+        return (of.predicted.evidence if both is None else both)[chosen]
 
     learnt = np.concatenate([whole(each)[rows] for each, rows in validations])
-    observed = np.concatenate([held_out_of(each).observed[rows] for each, rows in validations])
-    classes, weights = tuple(run.outcome.classes), np.ones(len(observed))
-    calibration = Calibration.fit(
-        Classes(observed, classes=classes), weights, learnt[:, :0], learnt
-    )
+    observed = np.concatenate([each.samples.observed[rows] for each, rows in validations])
+    weights, no_terms = np.ones(len(observed)), learnt[:, :0]
+    calibration = Calibration.fit(family.outcome_of(observed), weights, no_terms, learnt)
+    threshold = family.threshold(calibration.decisions(no_terms, learnt), observed, weights)
     decisions = calibration.decisions(whole(record)[:, :0], whole(record))
-    threshold, controls = np.nan, learnt[observed == 0]
-    if len(classes) == 2 and len(controls):
-        of_controls = calibration.decisions(controls[:, :0], controls)[:, 0]
-        threshold = specific_threshold(of_controls, np.ones(len(controls)))
-    probabilities = ModelOutput.of(decisions, len(classes)).probabilities
+    probabilities = family.output(decisions).probabilities
     return ChosenFold(record, chosen, evidence, probabilities, threshold)
 
 
 def pool_grid(run: EvaluationRun, nested: Sequence[FoldRecord]) -> list[Pooled]:
     return [
-        Pooled.of(nested, [predictions_of(record).evidence[index] for record in nested])
+        METRICS[run.metric].pool(nested, [record.predicted.evidence[index] for record in nested])
         for index in range(len(run.grid))
     ]
 
@@ -136,8 +132,7 @@ def overall_choice(
         return None
     best, *tied = _first_of_best(run.grid, [each.parts.score for each in pooled])
     sizes = np.mean([record.n_selected[: len(pooled)] for record in nested], axis=0)
-    near = [
-        i for i, each in enumerate(pooled) if sizes[i] and each.is_within_noise_of(pooled[best])
-    ]
+    close = (METRICS[run.metric].is_within_noise(each, pooled[best]) for each in pooled)
+    near = [index for index, is_close in enumerate(close) if sizes[index] and is_close]
     smallest = min(near, key=lambda i: (sizes[i], i != best, -pooled[i].parts.score), default=best)
     return Choice(run.grid[best], [run.grid[index] for index in tied], run.grid[smallest])

@@ -1,15 +1,13 @@
-"""The T2D paper's classifiers in a fold: the columns that they get, and their fitted models."""
+"""The columns that the papers' classifiers get in a fold."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.model.predictors import PREDICTORS, Predictor
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.components import PrincipalComponents, ShiftedTable
 from q2_featsel.preprocessing.scaling import Residualiser, Standardiser
-from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.tables import constant_features, take
 
 DEFAULT_ABUNDANCE = "log"
@@ -32,6 +30,11 @@ class Inputs:
             np.hstack([self.train, weight * other.train]),
             np.hstack([self.test, weight * other.test]),
         )
+
+    def beyond(self, terms: "Inputs") -> "Inputs":
+        """Less their fit on the covariates' terms, so that no model is credited with those."""
+        fit = Residualiser.fit(self.train, terms.train)
+        return Inputs(fit.transform(self.train, terms.train), fit.transform(self.test, terms.test))
 
     def without_columns(self) -> "Inputs":
         return Inputs(self.train[:, :0], self.test[:, :0])
@@ -60,29 +63,3 @@ class Transformed:
         train, test = (ShiftedTable(take(v, columns=self.varying), by) for v, by in self.sides)
         components = PrincipalComponents.fit(train, N_COMPONENTS, seed)
         return Inputs(components.scores, components.transform(test))
-
-
-@dataclass(frozen=True)
-class AdjustedPredictor:
-    """A predictor that neither learns from the covariates' terms nor is credited with them."""
-
-    features: Residualiser
-    predictor: Predictor
-    # A number's own fit on the terms.
-    number: Residualiser | None
-
-    @classmethod
-    def fit(
-        cls, name: str, columns: np.ndarray, terms: np.ndarray, outcome: Outcome
-    ) -> "AdjustedPredictor":
-        features, number, targets = Residualiser.fit(columns, terms), None, outcome.values
-        if not outcome.classes:
-            number = Residualiser.fit(targets[:, None], terms)
-            targets = number.transform(targets[:, None], terms)[:, 0]
-        predictor = PREDICTORS[name](len(outcome.classes))
-        return cls(features, predictor.fit(features.transform(columns, terms), targets), number)
-
-    def predict(self, columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """Evidence for each scored class; or one column, the number."""
-        evidence = self.predictor.decision_function(self.features.transform(columns, terms))
-        return evidence if self.number is None else evidence + self.number.predict(terms)

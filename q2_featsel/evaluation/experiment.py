@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from q2_featsel.errors import InputError
 from q2_featsel.evaluation.classifiers import DEFAULT_ABUNDANCE
 from q2_featsel.evaluation.fold import Fold
+from q2_featsel.evaluation.metrics import METRICS
 from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, WEIGHTED_RIDGE, Plan
 from q2_featsel.evaluation.records import (
     INNER,
@@ -38,6 +39,7 @@ from q2_featsel.evaluation.splits import (
 from q2_featsel.evaluation.summary import summarise
 from q2_featsel.evaluation.transfer import transfer
 from q2_featsel.limits import check_size
+from q2_featsel.model.families import family_of
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.training import for_selector
 from q2_featsel.preprocessing.preparation import choose_rows, prepare
@@ -120,7 +122,7 @@ class Experiment:
         if test is not None:
             self.external, self.coverage = transfer(study, choose_rows(test, plan)[0])
 
-        self.classifiers = plan.models(for_number=not study.outcome.classes)
+        self.classifiers = METRICS[study.outcome.metric].classifiers(plan.classifiers)
         self.has_choice = len(plan.selectors) * len(plan.sizes) * len(self.classifiers) > 1
         adjusts = any(each.name != self.holdout for each in study.design.sources)
         self.combining = adjusts and not plan.grid_only
@@ -138,7 +140,8 @@ class Experiment:
 
     def _inner_splits(self, repeat: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Needed to choose a combination, or to calibrate a classifier without probabilities."""
-        calibrates = self.study.outcome.classes and self.classifiers != [WEIGHTED_RIDGE]
+        family = family_of(self.study.outcome.describe())
+        calibrates = family.gives_probabilities and self.classifiers != [WEIGHTED_RIDGE]
         if self.plan.grid_only or not (self.has_choice or calibrates):
             return []
         rng = random_stream(self.plan.random_state, "inner folds", repeat)
@@ -176,7 +179,7 @@ class Experiment:
         inner = self._inner_splits(0) if self.has_choice else []
         return EvaluationRun(
             **vars(replace(record, samples=samples)),
-            metric="auc" if study.outcome.classes else "r2",
+            metric=study.outcome.metric,
             plan=plan,
             classifiers=self.classifiers,
             abundance=DEFAULT_ABUNDANCE if plan.abundance == "auto" else plan.abundance,

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.errors import InputError
-from q2_featsel.evaluation.classifiers import AdjustedPredictor, Inputs, Transformed
+from q2_featsel.evaluation.classifiers import Inputs, Transformed
+from q2_featsel.evaluation.metrics import METRICS
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
+from q2_featsel.evaluation.predictors import PREDICTORS
 from q2_featsel.evaluation.records import (
     CandidatePredictions,
     FoldRecord,
@@ -19,8 +21,8 @@ from q2_featsel.evaluation.records import (
     Timing,
 )
 from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, Candidate
-from q2_featsel.evaluation.scoring import contributions
 from q2_featsel.evaluation.splits import Split
+from q2_featsel.model.families import family_of
 from q2_featsel.model.fitting import fit_signature
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import Predictions, SignatureModel
@@ -29,7 +31,6 @@ from q2_featsel.model.training_data import TrainingData
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.depth import DepthMatcher
 from q2_featsel.preprocessing.preparation import Prepared, prepare
-from q2_featsel.preprocessing.scaling import Residualiser
 from q2_featsel.runtime import checkpoint
 from q2_featsel.selectors.base import NoEligibleFeatureError
 
@@ -53,7 +54,8 @@ class Fold:
 
     def __init__(self, split: Split, plan: Plan, combining: bool = False) -> None:
         self.plan, self.split, self.outcome = plan, split, split.train.outcome
-        self.classifiers = plan.models(for_number=not self.outcome.classes)
+        self.metric = METRICS[self.outcome.metric]
+        self.classifiers = self.metric.classifiers(plan.classifiers)
         self._classic = [name for name in self.classifiers if name != WEIGHTED_RIDGE]
         self.combining, self.seed = combining, plan.random_state
         self.timings: list[Timing] = []
@@ -75,6 +77,7 @@ class Fold:
         ]
         encoder = CovariateEncoder.fit(*sides[0])
         self.terms = Inputs(*(encoder.transform(*side) for side in sides))
+        self.reference = self.metric.reference(self.outcome, self.terms)
 
     def _give_up(self, reason: str) -> None:
         self.usable = False
@@ -137,8 +140,8 @@ class Fold:
             n_selected=[output.n_features for output in outputs.values()],
             held_out=held_out,
             predictions=_stacked(list(outputs.values())),
-            base=self._base(),
-            reference=self._reference(),
+            base=family_of(self.outcome.describe()).base(float(self.outcome.targets().mean())),
+            reference=self.reference,
             signatures=[Signature(*key, ids[picks].tolist()) for key, picks in signatures.items()],
             timings=self.timings,
             depth_matched=self.prepared.depth.record.corrected,
@@ -146,8 +149,8 @@ class Fold:
             notes=self.notes,
         )
         parts = [
-            contributions(record, output.evidence, adjusted=candidate.selector != COVARIATES)
-            for candidate, output in outputs.items()
+            self.metric.contributions(record, output.evidence, adjusted=of.selector != COVARIATES)
+            for of, output in outputs.items()
         ]
         return replace(record, scores=[p.score for p in parts], weights=[p.weight for p in parts])
 
@@ -207,9 +210,7 @@ class Fold:
 
     def _output(self, model: SignatureModel) -> _Output:
         predictions = self._predictions(model)
-        both, evidence = predictions.both, predictions.features
-        if (reference := self._reference()) is not None:
-            evidence = reference[:, None] + evidence if self.terms.train.size else both.evidence
+        both, evidence = predictions.both, self.metric.evidence(predictions, self.reference)
         combined = both.evidence if self.combining else None
         return _Output(len(model.features), evidence, combined, both.probabilities, model.threshold)
 
@@ -217,19 +218,7 @@ class Fold:
         checkpoint()
         terms = self.terms if adjusted else self.terms.without_columns()
         inputs = inputs if self.usable else inputs.without_columns()
-        model = AdjustedPredictor.fit(classifier, inputs.train, terms.train, self.outcome)
-        return model.predict(inputs.test, terms.test)
-
-    def _base(self) -> list[float]:
-        if self.outcome.classes:
-            return [size / len(self.outcome.values) for size in self.outcome.class_sizes()]
-        return [float(self.outcome.values.mean())]
-
-    def _reference(self) -> np.ndarray | None:
-        if self.outcome.classes:
-            return None
-        fit = Residualiser.fit(self.outcome.values[:, None], self.terms.train)
-        return fit.predict(self.terms.test)[:, 0]
+        return PREDICTORS[classifier].predict(inputs.beyond(terms), terms, self.outcome)
 
 
 def baseline_classifier(classifiers: Sequence[str]) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from q2_featsel.evaluation import scores as names
 from q2_featsel.evaluation.choice import ChosenFold
+from q2_featsel.evaluation.metrics import METRICS, Metric, Row
 from q2_featsel.evaluation.records import FoldRecord
 from q2_featsel.evaluation.scores import (
     ALL_FEATURES,
@@ -20,10 +20,8 @@ from q2_featsel.evaluation.scores import (
     WITH_COVARIATES,
     EvaluationRun,
 )
-from q2_featsel.evaluation.scoring import Pooled, added_value, against, held_out_of, predictions_of
+from q2_featsel.model.families import family_of
 from q2_featsel.stats import clinical, metrics
-
-Row = dict[str, Any]
 
 _MODELS = (SIGNATURE, ALL_FEATURES, COVARIATES, WITH_COVARIATES)
 _INTERVAL = ["score", "low", "high"]
@@ -61,29 +59,18 @@ def includes(run: EvaluationRun, model: str, protocol: str) -> str:
 
 
 def _by_model(run: EvaluationRun, folds: Sequence[ChosenFold]) -> Iterator[tuple[str, Row]]:
-    records, classes, pooled = [fold.record for fold in folds], run.outcome.classes, {}
+    records, metric, pooled = [fold.record for fold in folds], METRICS[run.metric], {}
     for model in (model for model in _MODELS if model in folds[0].evidence):
         adjusted = model not in (COVARIATES, WITH_COVARIATES)
-        evidence = [fold.evidence[model] for fold in folds]
-        pooled[model] = Pooled.of(records, evidence, adjusted)
-        if (estimate := pooled[model].estimate()) is None:
+        pooled[model] = metric.pool(records, [fold.evidence[model] for fold in folds], adjusted)
+        if (estimate := metric.estimate(pooled[model])) is None:
             continue
         credited = includes(run, model, records[0].task.protocol)
         yield "estimates", {"model": model, **asdict(estimate), "includes": credited}
-        for column, code in enumerate(metrics.scored_classes(len(classes))):
-            curves = [
-                metrics.roc_curve(
-                    held_out_of(r).observed == code, x[:, column], against(r, adjusted)
-                )
-                for r, x in zip(records, evidence, strict=True)
-                if r.usable
-            ]
-            drawn = [curve for curve in curves if curve is not None]
-            for fpr, tpr in np.mean(drawn, axis=0).round(6).T if drawn else ():
-                yield "roc", {"model": model, "class": classes[code], "fpr": fpr, "tpr": tpr}
+        for point in metric.curves(pooled[model], adjusted, run.outcome.classes):
+            yield "roc", {"model": model, **point}
     if {COVARIATES, WITH_COVARIATES} <= pooled.keys() and pooled[COVARIATES].parts.weight:
-        combined, alone = ([f.evidence[m] for f in folds] for m in (WITH_COVARIATES, COVARIATES))
-        gain = added_value(records, combined, alone)
+        gain = metric.added_value(pooled[WITH_COVARIATES], pooled[COVARIATES])
         yield "measures", {"measure": names.ADDED_VALUE, **asdict(gain)}
 
 
@@ -92,12 +79,12 @@ def _by_probability(run: EvaluationRun, folds: Sequence[ChosenFold]) -> Iterator
     known = [f for f in folds if f.probabilities is not None and f.record.usable]
     if not known or folds[0].record.task.protocol == SHUFFLED:
         return
-    classes, samples = run.outcome.classes, [held_out_of(fold.record) for fold in known]
+    classes, samples = run.outcome.classes, [fold.record.samples for fold in known]
     observed = np.concatenate([each.observed for each in samples])
     units = np.concatenate([each.units for each in samples])
     probabilities = np.concatenate([np.asarray(fold.probabilities) for fold in known])
     sizes = [fold.record.n_test for fold in known]
-    thresholds = np.repeat([fold.threshold for fold in known], sizes)
+    thresholds = np.array([fold.threshold for fold in known], dtype=float).repeat(sizes)
     base_rates = np.repeat([fold.record.base for fold in known], sizes, axis=0)
     for name, values in [(names.BRIER, probabilities), (names.BRIER_OF_BASE_RATE, base_rates)]:
         yield "measures", {"measure": name, **asdict(clinical.brier_score(observed, values, units))}
@@ -139,31 +126,27 @@ def _for_one_class(
 
 
 def _predictions(run: EvaluationRun, fold: ChosenFold) -> pd.DataFrame:
-    task, samples, classes = fold.record.task, held_out_of(fold.record), run.outcome.classes
-    values, reference = fold.evidence[SIGNATURE], against(fold.record)
-    columns: Row = {"id": samples.ids, "protocol": task.protocol}
+    record, task = fold.record, fold.record.task
+    columns: Row = {"id": record.samples.ids, "protocol": task.protocol}
     columns |= {"repeat": task.repeat + 1, "fold": task.fold + 1}
-    if not classes:
-        numbers = {"observed": samples.observed, "predicted": values[:, 0], "reference": reference}
-        return pd.DataFrame(columns | numbers)
-    columns |= {"observed": [classes[code] for code in samples.observed], "stratum": reference}
-    for code, column in zip(metrics.scored_classes(len(classes)), values.T, strict=True):
-        columns[f"evidence:{classes[code]}"] = column
+    columns |= METRICS[run.metric].columns(record, fold.evidence[SIGNATURE], run.outcome.classes)
     if fold.probabilities is not None:
-        columns |= {f"probability:{c}": fold.probabilities[:, i] for i, c in enumerate(classes)}
+        columns |= zip(family_of(run.outcome).column_names(), fold.probabilities.T, strict=True)
     return pd.DataFrame(columns)
 
 
-def cohort_table(nested: Sequence[ChosenFold], single: Sequence[FoldRecord]) -> pd.DataFrame:
+def cohort_table(
+    metric: Metric, nested: Sequence[ChosenFold], single: Sequence[FoldRecord]
+) -> pd.DataFrame:
     """Each held-out cohort, from all the others (`trained_on` is blank) and from each alone."""
     rows = []
     for code, fold in enumerate(each for each in nested if each.record.name is not None):
         trained: list[tuple[str | None, FoldRecord, np.ndarray]]
         trained = [(None, fold.record, np.ones(fold.record.n_test, bool))]
-        trained += [(record.name, record, held_out_of(record).used_by == code) for record in single]
+        trained += [(record.name, record, record.samples.used_by == code) for record in single]
         for name, record, inside in (each for each in trained if each[2].any()):
-            evidence = predictions_of(record).evidence[fold.chosen]
-            estimate = Pooled.of([record], [evidence], rows=inside).estimate()
+            evidence = record.predicted.evidence[fold.chosen]
+            estimate = metric.estimate(metric.pool([record], [evidence], rows=inside))
             rows.append(
                 {"protocol": NESTED, "trained_on": name, "held_out": fold.record.name}
                 | {"n_train": record.n_train, "n_test": int(inside.sum())}

@@ -18,15 +18,14 @@ from q2_featsel.evaluation.scores import (
     EvaluationRun,
     Scores,
 )
+from q2_featsel.model.families import ModelOutput
 from q2_featsel.model.new_samples import read_true_outcome
-from q2_featsel.model.prediction_table import COVARIATES_ALONE, PROBABILITY, column_names
+from q2_featsel.model.prediction_table import COVARIATES_ALONE
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import SignatureModel
-from q2_featsel.stats.metrics import scored_classes
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column
 from q2_featsel.study.losses import SampleFilter
-from q2_featsel.study.outcomes.numbers import QUANTILE_RANKS
 from q2_featsel.study.record import SampleRecord
 
 
@@ -35,14 +34,12 @@ def score_new_samples(
 ) -> Scores:
     """The scores of a `prediction_table`, as those of one test table. Columns are matched by id."""
     index = SampleIndex(len(predicted), predicted.index, missing_samples="ignore")
-    classes = model.outcome.classes
     truth, observed = read_true_outcome(model, index, outcome)
     remedy = "Give the outcome of these samples, or leave `metadata` out."
     usable = SampleFilter(predicted.index.to_numpy(), remedy=remedy)
     usable.drop(predicted["prediction"].isna().to_numpy(), "No prediction")
     usable.drop_blanks(truth)
-    if classes:
-        usable.drop(observed < 0, "Not one of the model's classes")
+    usable.drop(model.family.is_foreign(observed), "Not one of the model's classes")
     units = np.arange(len(predicted))
     if groups is not None:
         groups = Column.read(index.align(groups, "groups").values, "groups")
@@ -52,7 +49,7 @@ def score_new_samples(
     rows = usable.rows
     predicted, observed, units = predicted.iloc[rows], observed[rows], units[rows]
     n_units = len(np.unique(units))
-    sizes = np.bincount(observed, minlength=len(classes)) if classes else ()
+    known = replace(model.family.outcome_of(observed), name=truth.name)
     adjusted = replace(
         model.training.adjusted,
         groups=None if groups is None else groups.name,
@@ -60,11 +57,11 @@ def score_new_samples(
         covariates=[coding.name for coding in model.encoder.codings],
     )
     run = EvaluationRun(
-        outcome=replace(model.outcome, name=truth.name, class_sizes=list(map(int, sizes))),
+        outcome=known.describe(),
         samples=SampleRecord(len(predicted), usable.left_out),
         adjusted=adjusted,
         notes=[],
-        metric="auc" if classes else "r2",
+        metric=known.metric,
         plan=Plan([OWN_CHOICE], [OWN_SIZE], [WEIGHTED_RIDGE]),
         classifiers=[WEIGHTED_RIDGE],
         abundance=model.abundance.kind,
@@ -84,35 +81,21 @@ def score_new_samples(
 def _as_fold(
     model: SignatureModel, predicted: pd.DataFrame, observed: np.ndarray, units: np.ndarray
 ) -> ChosenFold:
-    classes, zeros = model.outcome.classes, np.zeros(len(predicted), np.int64)
+    family, zeros = model.family, np.zeros(len(predicted), np.int64)
 
-    def on_models_scale(values: np.ndarray) -> np.ndarray:
-        if not model.quantiles:
-            return values
-        # Equal quantiles share their mean rank.
-        quantiles, codes = np.unique(model.quantiles, return_inverse=True)
-        return np.interp(values, quantiles, np.bincount(codes, QUANTILE_RANKS) / np.bincount(codes))
+    def read(prefix: str | None = None) -> ModelOutput:
+        return family.from_columns(predicted[family.column_names(prefix)].to_numpy(float))
 
-    def read(prefix: str) -> np.ndarray:
-        return on_models_scale(predicted[column_names(model, prefix)].to_numpy(float))
-
-    values = read(PROBABILITY if classes else "prediction")
-    columns = list(scored_classes(len(classes))) or [0]
-    evidence = {SIGNATURE: values[:, columns]}
+    both = read()
+    evidence = {SIGNATURE: both.evidence}
     if model.encoder.kept:
-        alone = read(COVARIATES_ALONE)[:, columns]
-        evidence |= {COVARIATES: alone, WITH_COVARIATES: evidence[SIGNATURE]}
-    base = [size / model.training.n_samples for size in model.outcome.class_sizes]
-    base = base or model.without_features.intercepts
+        evidence |= {COVARIATES: read(COVARIATES_ALONE).evidence, WITH_COVARIATES: both.evidence}
+    observed = family.on_models_scale(observed)
     record = FoldRecord(
         FoldTask(EXTERNAL),
         n_train=model.training.n_samples,
         n_test=len(predicted),
-        held_out=HeldOut(
-            predicted.index.to_numpy(), units, on_models_scale(observed), zeros, zeros
-        ),
-        base=base,
-        reference=None if classes else zeros + base[0],
+        held_out=HeldOut(predicted.index.to_numpy(), units, observed, zeros, zeros),
+        base=family.base(model.without_features.intercepts[0]),
     )
-    threshold = np.nan if model.threshold is None else model.threshold
-    return ChosenFold(record, 0, evidence, values if classes else None, threshold)
+    return ChosenFold(record, 0, evidence, both.probabilities, model.threshold)

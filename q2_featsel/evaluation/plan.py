@@ -93,13 +93,6 @@ class Plan(PreparationSettings):
         self.classifiers = list(dict.fromkeys(self.classifiers))
         self.sizes = sorted(set(map(int, self.sizes)))
 
-    def models(self, for_number: bool) -> list[str]:
-        """The classifiers as they run. A number gets SVR for the SVM, and ridge for the others."""
-        if not for_number:
-            return list(self.classifiers)
-        regressors = {WEIGHTED_RIDGE: WEIGHTED_RIDGE, "svm": "svr"}
-        return list(dict.fromkeys(regressors.get(name, "ridge") for name in self.classifiers))
-
     def selector(self, name: str, size: int = OWN_SIZE) -> ConfiguredSelector:
         """One of `selectors`, as each fold runs it."""
         shared = [*(each.name for each in fields(PreparationSettings)), "fdr", "n_permutations"]

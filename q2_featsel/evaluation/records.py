@@ -73,8 +73,7 @@ class FoldRecord:
     n_selected: list[int] = field(default_factory=list)
     held_out: HeldOut | None = None
     predictions: CandidatePredictions | None = None
-    # What the training samples predict without features: class shares, or a number's mean, and a
-    # number's linear fit on the covariates.
+    # What the training samples predict without features: `Family.base` and `Metric.reference`.
     base: list[float] = field(default_factory=list)
     reference: np.ndarray | None = None
     # This fold chooses and calibrates by the inner predictions whose `used_by` is this block.
@@ -87,6 +86,16 @@ class FoldRecord:
     # False where the training samples allowed no model. Such a fold has no score.
     usable: bool = True
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def samples(self) -> HeldOut:
+        assert self.held_out is not None  # Dropped only from records whose scores alone are used.
+        return self.held_out
+
+    @property
+    def predicted(self) -> CandidatePredictions:
+        assert self.predictions is not None
+        return self.predictions
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Choice:
 class EvaluationRun(StudyRecord):
     """The fields' names are the keys of `run.json`."""
 
-    # "auc" or "r2".
+    # The outcome's, which is a key of `METRICS`.
     metric: str
     plan: Plan
     # As they ran: a number gets regressors.

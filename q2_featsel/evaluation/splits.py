@@ -10,6 +10,7 @@ from scipy import sparse
 
 from q2_featsel.errors import InputError
 from q2_featsel.evaluation.records import HeldOut
+from q2_featsel.model.families import family_of
 from q2_featsel.stats.resampling import assign_folds
 from q2_featsel.study.columns import Column
 from q2_featsel.study.covariates import Covariate, varies_within
@@ -47,7 +48,7 @@ def hold_out(
         HeldOut(
             study.sample_ids[rows],
             design.units[rows],
-            study.outcome.values[rows],
+            family_of(study.outcome.describe()).observed(study.outcome)[rows],
             design.strata[rows],
             np.zeros(len(rows), np.int64) if used_by is None else used_by[rows],
         ),

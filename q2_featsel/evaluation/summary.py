@@ -9,6 +9,7 @@ import pandas as pd
 
 from q2_featsel.evaluation.choice import ChosenFold, choose_in_folds, overall_choice, pool_grid
 from q2_featsel.evaluation.held_out import cohort_table, held_out_tables, includes
+from q2_featsel.evaluation.metrics import METRICS
 from q2_featsel.evaluation.records import INNER, LEARNING_CURVE, ONE_COHORT, TIMING, FoldRecord
 from q2_featsel.evaluation.scores import (
     EXTERNAL,
@@ -19,8 +20,8 @@ from q2_featsel.evaluation.scores import (
     Scores,
     TransferRecord,
 )
-from q2_featsel.evaluation.scoring import Pooled
 from q2_featsel.stats import metrics
+from q2_featsel.stats.clinical import Estimate
 
 _LISTED = (NESTED, EXTERNAL, SHUFFLED, SELECT_FIRST, LEARNING_CURVE)
 _PROTOCOLS = (*_LISTED, INNER, ONE_COHORT, TIMING)
@@ -50,15 +51,17 @@ def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
     curve = _means(curve[curve["selector"].isin(run.plan.selectors)], ["step"], run.metric)
     curve = curve.sort_values("step", kind="stable", ignore_index=True).drop(columns="step")
     stability, frequencies = _selection_tables(nested, run.n_features)
+    metric, grid = METRICS[run.metric], _means(folds, ["protocol", "includes"], run.metric)
     return Scores(
         run,
         folds=folds,
-        grid=_with_intervals(_means(folds, ["protocol", "includes"], run.metric), pooled),
+        grid=_with_intervals(grid, [metric.estimate(each) for each in pooled]),
         stability=stability,
         frequencies=frequencies,
         learning_curve=curve,
         timings=_timings(records),
         cohorts=cohort_table(
+            metric,
             [fold for fold in chosen if fold.record.task.protocol == NESTED],
             [record for record in records if record.task.protocol == ONE_COHORT],
         ),
@@ -108,10 +111,10 @@ def _means(rows: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index()
 
 
-def _with_intervals(grid: pd.DataFrame, pooled: Sequence[Pooled]) -> pd.DataFrame:
+def _with_intervals(grid: pd.DataFrame, estimates: Sequence[Estimate | None]) -> pd.DataFrame:
     """The nested candidates are the grid's first rows, in order."""
-    estimates = {row: asdict(e) for row, each in enumerate(pooled) if (e := each.estimate())}
-    ends = pd.DataFrame(estimates, dtype=float).T.reindex(columns=["low", "high"])
+    rows = {row: asdict(estimate) for row, estimate in enumerate(estimates) if estimate}
+    ends = pd.DataFrame(rows, dtype=float).T.reindex(columns=["low", "high"])
     return grid.join(ends)
 
 

@@ -10,6 +10,7 @@ from q2_featsel.errors import InputError, quote_some
 from q2_featsel.evaluation.records import HeldOut
 from q2_featsel.evaluation.scores import TransferRecord
 from q2_featsel.evaluation.splits import Split
+from q2_featsel.model.families import family_of
 from q2_featsel.model.reference import check_comparable
 from q2_featsel.preprocessing.depth import goes_with_depth
 from q2_featsel.study.alignment import match_features
@@ -22,9 +23,14 @@ from q2_featsel.study.tables import as_columns
 def transfer(study: Study, test: Study) -> tuple[Split, TransferRecord]:
     """Train on all of `study` and test on another; and how well the two match."""
     _check_apart(study, test)
-    observed = _in_training_codes(study, test)
-    left_out = dict(test.left_out)
-    if study.outcome.classes and (unknown := observed < 0).any():
+    if study.outcome.kind != test.outcome.kind:
+        raise InputError(
+            "The two tables' outcomes are not both classes, both numbers or both ranks. Set "
+            "`outcome` alike for both."
+        )
+    family, left_out = family_of(study.outcome.describe()), dict(test.left_out)
+    observed = family.observed(test.outcome)
+    if (unknown := family.is_foreign(observed)).any():
         left_out["Not in the training classes"] = list(map(str, test.sample_ids[unknown]))
         test, observed = test.subset(~unknown), observed[~unknown]
 
@@ -95,23 +101,3 @@ def _check_no_copies(split: Split) -> None:
             f"sample: {quote_some(split.held_out.ids[copies])}. A test on training samples "
             "overstates. Remove them from one table."
         )
-
-
-def _in_training_codes(study: Study, test: Study) -> np.ndarray:
-    """The test outcome; -1 for a class that the training samples lack."""
-    ours, theirs = study.outcome.classes, test.outcome.classes
-    if not ours and not theirs and study.outcome.kind == test.outcome.kind:
-        return test.outcome.values
-    if not ours or not theirs:
-        raise InputError(
-            "The two tables' outcomes are not both classes, both numbers or both ranks. Set "
-            "`outcome` alike for both."
-        )
-    folded = {casefold(name): code for code, name in enumerate(ours)}
-    codes = np.array([ours.index(n) if n in ours else folded.get(casefold(n), -1) for n in theirs])
-    if np.count_nonzero(codes >= 0) < 2:
-        raise InputError(
-            f"The test samples have the classes {quote_some(theirs)}, and the training samples "
-            f"{quote_some(ours)}. Relabel them so that at least two are the same."
-        )
-    return codes[test.outcome.values]

@@ -133,7 +133,7 @@ def _read_test(request: Request) -> "Study":
             table if isinstance(table, biom.Table) else table.view(biom.Table),
             metadata,
             groups=groups,
-            outcome=request.study.outcome.describe().kind,
+            outcome=request.study.outcome.kind,
             missing_samples=request.arguments["missing_samples"],
             real_valued=request.scale.admits_negatives,
             min_class_size=1,

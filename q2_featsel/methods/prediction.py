@@ -49,6 +49,8 @@ def show_predictions(
     metadata: qiime2.MetadataColumn = None,
     groups: qiime2.MetadataColumn = None,
 ) -> None:
+    from q2_featsel.evaluation.new_samples import score_new_samples
+    from q2_featsel.evaluation.spread import spread_of
     from q2_featsel.model.model_file import model_digest
     from q2_featsel.visualizers.pages.predictions import write_predictions
 
@@ -56,8 +58,7 @@ def show_predictions(
     if model_digest(fitted) != predictions.run.model_digest:
         raise InputError("Another model made these predictions. Give the one that `predict` had.")
     if metadata is not None:
-        from q2_featsel.evaluation.new_samples import score_new_samples
-
         subjects = None if groups is None else as_series(groups)
         scores = score_new_samples(fitted, predictions.samples, as_series(metadata), subjects)
-    write_predictions(output_dir, fitted, predictions, scores, taxonomy)
+    spread = spread_of(fitted.family, predictions.samples, scores)
+    write_predictions(output_dir, fitted, predictions, spread, scores, taxonomy)

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
+from q2_featsel.model.families import family_of
 from q2_featsel.study.outcomes.base import Outcome
 
 # Standard deviations of the normal priors, for standardised columns.
 INTERCEPT_PRIOR, COVARIATE_PRIOR, SLOPE_PRIOR = 10.0, 1.0, 4.0
 # Keeps a slope above zero: a score that seems useless still ranks the samples.
 BARRIER = 0.1
-SPECIFICITY = 0.9
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """There is one column for a number or two classes, and otherwise one for each class."""
+    """There is one column for each of the outcome's targets."""
 
     intercepts: np.ndarray
     # Terms by columns.
@@ -27,14 +27,10 @@ class Calibration:
     def fit(
         cls, outcome: Outcome, weights: np.ndarray, terms: np.ndarray, scores: np.ndarray
     ) -> "Calibration":
-        """Logistic, multinomial or linear regression on standardised `terms` and on `scores`."""
-        n_classes, n_columns = len(outcome.classes), scores.shape[1]
-        centre, unit = 0.0, 1.0
-        if n_classes:
-            observed = 1.0 * (outcome.values[:, None] == np.arange(n_classes == 2, n_classes))
-        else:
-            centre, unit = outcome.values.mean(), outcome.values.std() or 1.0
-            observed = (outcome.values[:, None] - centre) / unit
+        """The regression of the outcome's family on standardised `terms` and on `scores`."""
+        family, n_columns = family_of(outcome.describe()), scores.shape[1]
+        centre, unit = family.centre_and_unit(outcome.targets())
+        observed = (outcome.targets() - centre) / unit
         spreads = np.sqrt(np.average(scores**2, axis=0, weights=weights))
         scales = 1 / np.where(spreads > 0, spreads, np.inf)
         basis, scores = np.column_stack([np.ones(len(terms)), terms]), scores * scales
@@ -44,7 +40,7 @@ class Calibration:
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             matrix = flat.reshape(-1, n_columns)
             decisions = basis @ matrix[:-1] + scores * matrix[-1]
-            cumulants, means = _cumulants(decisions, n_classes)
+            cumulants, means = family.cumulants(decisions)
             errors = (means - observed) * weights[:, None]
             value = weights @ (cumulants - (observed * decisions).sum(axis=1))
             value += (precisions * matrix**2).sum() / 2 - BARRIER * np.log(matrix[-1]).sum()
@@ -73,29 +69,3 @@ class Calibration:
 
     def decisions(self, terms: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return self.intercepts + terms @ self.covariates + scores * self.slopes
-
-
-def _cumulants(decisions: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The family's cumulant function for each sample, and its derivative, which is the mean."""
-    if not n_classes:
-        return decisions[:, 0] ** 2 / 2, decisions
-    if n_classes == 2:
-        return np.logaddexp(0, decisions[:, 0]), special.expit(decisions)
-    cumulants = np.logaddexp.reduce(decisions, axis=1)
-    return cumulants, np.exp(decisions - cumulants[:, None])
-
-
-def log_odds(decisions: np.ndarray) -> np.ndarray:
-    """Each class against the rest, from a softmax's arguments or from one binary decision."""
-    if decisions.shape[1] == 1:
-        return np.hstack([-decisions, decisions])
-    others = (np.delete(decisions, code, axis=1) for code in range(decisions.shape[1]))
-    return decisions - np.column_stack([np.logaddexp.reduce(each, axis=1) for each in others])
-
-
-def specific_threshold(decisions: np.ndarray, weights: np.ndarray) -> float:
-    """The probability that a new control stays below with `SPECIFICITY`, from held-out controls."""
-    order = np.argsort(decisions, kind="stable")
-    # The k-th of n values lies above a new one k times in n + 1.
-    below = np.cumsum(weights[order]) / (weights.sum() + min(1, weights.sum() / 2))
-    return float(special.expit(np.interp(SPECIFICITY, below, decisions[order])))

@@ -1,5 +1,6 @@
 """The model that `train` ships, as scikit-learn estimators."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
@@ -11,22 +12,26 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from q2_featsel.errors import InputError
+from q2_featsel.model.families import ModelOutput
 from q2_featsel.model.model_file import model_from_json, model_to_json
 from q2_featsel.model.new_samples import NewSamples, read_true_outcome
 from q2_featsel.model.settings import SignatureSettings
-from q2_featsel.model.signature import ModelOutput, SignatureModel
+from q2_featsel.model.signature import SignatureModel
 from q2_featsel.model.training import train_signature
 from q2_featsel.selectors.estimator import StudyEstimator, as_vector
 from q2_featsel.study.columns import casefold, spell
 from q2_featsel.study.intake import own_ids
+from q2_featsel.study.outcomes.kinds import KINDS
 from q2_featsel.study.study import Study
 
 Self = TypeVar("Self", bound="_SignatureEstimator")
 
 
 class _SignatureEstimator(StudyEstimator, SignatureSettings):
-    # The values of `outcome` that it takes; "auto" means the first.
-    _kinds: ClassVar[tuple[str, ...]]
+    # It takes this kind of outcome, which "auto" means, and the kinds that are derived from it.
+    _kind: ClassVar[str]
+    _other_estimator: ClassVar[str]
+    _score: ClassVar[Callable[..., float]]
     # With metadata routing on, scikit-learn then passes covariates without being asked.
     __metadata_request__fit: ClassVar = {"covariates": True}
     __metadata_request__score: ClassVar = {"covariates": True}
@@ -44,7 +49,7 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         self
         """
         self.check_settings()
-        self._check_kind(study.outcome.describe().kind)
+        self._check_kind(study.outcome.kind)
         return self._keep(train_signature(study, self, self._seed()))
 
     def to_json(self) -> str:
@@ -89,15 +94,14 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         return self
 
     def _outcome_kind(self) -> str:
-        kind = self._kinds[0] if self.outcome == "auto" else self.outcome
+        kind = self._kind if self.outcome == "auto" else self.outcome
         self.check_settings()
         self._check_kind(kind)
         return kind
 
     def _check_kind(self, kind: str) -> None:
-        if kind not in self._kinds:
-            other = "SignatureClassifier" if kind == "classes" else "SignatureRegressor"
-            raise InputError(f"The outcome is {kind!r}, which needs {other}.")
+        if not issubclass(KINDS[kind], KINDS[self._kind]):
+            raise InputError(f"The outcome is {kind!r}, which needs {self._other_estimator}.")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
         """The accuracy for classes, or R² for a number.
@@ -129,10 +133,9 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         if not labelled.any():
             raise InputError("No sample can be scored: `y` is blank. Give the true outcome.")
         rows = samples.usable.rows[labelled]
-        predicted = samples.predict(model).both.prediction[labelled]
+        predicted = model.family.in_own_units(samples.predict(model).both.prediction[labelled])
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        metric = accuracy_score if model.outcome.classes else r2_score
-        return float(metric(observed[rows], model.in_own_units(predicted), sample_weight=weights))
+        return float(type(self)._score(observed[rows], predicted, sample_weight=weights))
 
     def _read(self, X: Any, covariates: Any) -> NewSamples:
         feature_ids = None
@@ -177,7 +180,7 @@ class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
     (100, 2)
     """
 
-    _kinds = ("classes",)
+    _kind, _other_estimator, _score = "classes", "SignatureRegressor", accuracy_score
     score = _SignatureEstimator.score  # The mixin's own takes no covariates.
 
     def fit(
@@ -273,7 +276,7 @@ class SignatureRegressor(RegressorMixin, _SignatureEstimator):
     [0, 1]
     """
 
-    _kinds = ("number", "ranks")
+    _kind, _other_estimator, _score = "number", "SignatureClassifier", r2_score
     score = _SignatureEstimator.score  # The mixin's own takes no covariates.
 
     def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
@@ -290,8 +293,8 @@ class SignatureRegressor(RegressorMixin, _SignatureEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        predicted = self._output(X, covariates).prediction
-        return self.model_.in_own_units(predicted)
+        output = self._output(X, covariates)
+        return self.model_.family.labels(output)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

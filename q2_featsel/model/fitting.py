@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from q2_featsel import __version__
-from q2_featsel.model.calibration import Calibration, specific_threshold
+from q2_featsel.model.calibration import Calibration
+from q2_featsel.model.families import family_of
 from q2_featsel.model.reference import Reference, largest, prevalences
 from q2_featsel.model.ridge import WeightedRidge, ranking
 from q2_featsel.model.signature import Baseline, Feature, SignatureModel, Training
@@ -60,10 +61,8 @@ def fit_signature(
     if study.design.cohorts and scores.any():
         both = both.rescaled(observed, row_weights, shipped, scores)
 
-    threshold, controls = None, observed.values == 0
-    if len(outcome.classes) == 2 and controls.any():
-        decisions = both.decisions(shipped, scores)[controls, 0]
-        threshold = specific_threshold(decisions, row_weights[controls])
+    family = family_of(outcome.describe())
+    threshold = family.threshold(both.decisions(shipped, scores), observed.values, row_weights)
 
     feature_weights, (ramps, dense) = final.weights[step] * both.slopes, terms.dense(final.columns)
     sums = dense @ feature_weights
@@ -78,7 +77,7 @@ def fit_signature(
         return Baseline(matrix[0].tolist(), matrix[1 : 1 + n_shipped].tolist())
 
     return SignatureModel(
-        outcome=outcome.describe(),
+        outcome=family.outcome,
         quantiles=list(outcome.quantiles) if isinstance(outcome, Ranks) else None,
         training=Training(
             version=__version__,

@@ -43,13 +43,12 @@ def model_from_json(text: str) -> SignatureModel:
 
 
 def _check_parts(model: SignatureModel) -> None:
-    n_classes, n_terms = len(model.outcome.classes), len(model.encoder.kept)
+    width, n_terms = len(model.family.score_names()), len(model.encoder.kept)
     rows = [each.weights for each in model.features]
     for part in (model.baseline, model.without_features, model.expected_sum):
         if len(part.covariate_weights) != n_terms:
             raise ValueError("each covariate term needs a row of weights")
         rows += [part.intercepts, *part.covariate_weights]
-    width = n_classes if n_classes > 2 else 1
     if {len(row) for row in rows} != {width} or not np.isfinite(rows).all():
         raise ValueError(f"each row of weights needs {width} finite number(s)")
     if model.abundance.kind not in ABUNDANCES:

@@ -75,18 +75,9 @@ def read_true_outcome(
     model: SignatureModel, index: SampleIndex, outcome: Any
 ) -> tuple[Column, np.ndarray]:
     """The column, and its numbers or the model's class codes: -1 for a blank or another class."""
-    classes = model.outcome.classes
-    truth = Column.read(index.align(outcome, "outcome").values, "outcome", keep=classes)
-    if not classes:
-        return truth, truth.numbers()
-    known = {form(name): code for form in (casefold, str) for code, name in enumerate(classes)}
-    codes = [known.get(text, known.get(casefold(text), -1)) for text in truth.spellings]
-    if codes and max(codes) < 0:
-        raise InputError(
-            f"Column {truth.name!r} has {quote_some(truth.spellings)}, but the model predicts "
-            f"{quote_some(classes)}. Give the column with those labels, or relabel this one."
-        )
-    return truth, np.array([*codes, -1])[truth.codes]
+    values = index.align(outcome, "outcome").values
+    truth = Column.read(values, "outcome", keep=model.outcome.classes)
+    return truth, model.family.read_observed(truth)
 
 
 def _check_table(model: SignatureModel, table: sparse.csc_array, feature_ids: np.ndarray) -> None:

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from q2_featsel.model.calibration import log_odds
-from q2_featsel.model.reference import (
-    Reference,
-)
+from q2_featsel.model.families import Family, ModelOutput, family_of
+from q2_featsel.model.reference import Reference
 from q2_featsel.model.terms import Ramps, within_range
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.covariates import CovariateEncoder
@@ -19,7 +17,6 @@ from q2_featsel.preprocessing.level import Level
 from q2_featsel.study.alignment import match_features
 from q2_featsel.study.covariates import Covariate
 from q2_featsel.study.intake import EMPTY_SAMPLE
-from q2_featsel.study.outcomes.numbers import QUANTILE_RANKS
 from q2_featsel.study.record import Adjustments, OutcomeRecord
 from q2_featsel.study.tables import with_values
 
@@ -91,25 +88,6 @@ class Training:
 
 
 @dataclass(frozen=True)
-class ModelOutput:
-    """What one model says of each sample."""
-
-    # The log odds of the second class, or of each of several against the rest; or the number.
-    evidence: np.ndarray
-    # Samples by classes.
-    probabilities: np.ndarray | None
-    # The likeliest class's code, or the number.
-    prediction: np.ndarray
-
-    @classmethod
-    def of(cls, decisions: np.ndarray, n_classes: int) -> "ModelOutput":
-        if not n_classes:
-            return cls(decisions, None, decisions[:, 0])
-        odds = log_odds(decisions)
-        return cls(odds[:, n_classes == 2 :], special.expit(odds), odds.argmax(axis=1))
-
-
-@dataclass(frozen=True)
 class Predictions:
     """A signature's results for some samples."""
 
@@ -131,54 +109,41 @@ class Predictions:
 class SignatureModel:
     """A linear model of features and covariates, with everything that it learnt in training.
 
-    Its score is `baseline` plus each feature's weight times its term. That is the number, the log
-    odds of the second class, or for several classes the argument of a softmax.
-
-    Attributes
-    ----------
-    outcome : OutcomeRecord
-    labels : list or None
-        The classes as Python gave them, where they were numbers.
-    quantiles : list of float or None
-        Of an outcome that was used through its ranks.
-    training : Training
-    level, depth, abundance
-        What is done to a table, in this order.
-    encoder : CovariateEncoder
-    baseline : Baseline
-    threshold : float or None
-        For two classes, the probability that gave 90% specificity in the inner folds.
-    features : list of Feature
-        The most important first.
-    without_features : Baseline
-        The model of the covariates alone.
-    expected_sum : Baseline
-        What the features add on average, given the covariates.
-    usual_sums : list of float
-        The range outside which the features' part is an extrapolation.
-    reference : Reference or None
-        None for raw values.
-    feature_names : list of str or None
-        All columns of the DataFrame that a Python estimator was fitted to, in order.
+    Its score is `baseline` plus each feature's weight times its term. Its `family` turns that into
+    a prediction.
     """
 
     format: int = FORMAT
     outcome: OutcomeRecord
+    # The classes as Python gave them, where they were numbers.
     labels: list[Any] | None = None
+    # Of an outcome that was used through its ranks.
     quantiles: list[float] | None = None
     training: Training
+    # These three are applied to a table, in this order.
     level: Level
     depth: DepthMatcher
     abundance: Abundance
     encoder: CovariateEncoder
     baseline: Baseline
+    # For two classes, the probability that gave 90% specificity in the inner folds.
     threshold: float | None = None
+    # The most important first.
     features: list[Feature]
+    # The model of the covariates alone.
     without_features: Baseline
+    # What the features add on average, given the covariates.
     expected_sum: Baseline
+    # The range outside which the features' part is an extrapolation.
     usual_sums: list[float]
+    # None for values that are not shares of a whole.
     reference: Reference | None = None
+    # All columns of the DataFrame that a Python estimator was fitted to, in order.
     feature_names: list[str] | None = None
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.outcome, self.quantiles)
 
     @property
     def feature_ids(self) -> np.ndarray:
@@ -203,7 +168,7 @@ class SignatureModel:
         Features that the table lacks count as zero, and an empty sample gets what the covariates
         alone say. Nothing is refused here: `NewSamples` checks the table.
         """
-        n_samples, n_classes = table.shape[0], len(self.outcome.classes)
+        n_samples, family = table.shape[0], self.family
         table, feature_ids = self.level.transform(table, feature_ids)
         table = self.depth.transform(table)
         values, offset = self.abundance.transform(table)
@@ -229,16 +194,9 @@ class SignatureModel:
             unlike = {EMPTY_SAMPLE: empty} | {
                 reason: rows & ~empty for reason, rows in unlike.items()
             }
-        if n_classes > 2:
-            beyond = log_odds(beyond) + np.log(n_classes - 1)
-        answer, above = ModelOutput.of(both, n_classes), None
+        above = None
         if self.threshold is not None:
             above = special.expit(both[:, 0]) > self.threshold
         coverage = np.minimum(1, with_values(values, np.ones(values.nnz)) @ self.importances)
-        return Predictions(
-            answer, ModelOutput.of(alone, n_classes), beyond, above, coverage, unlike
-        )
-
-    def in_own_units(self, predicted: np.ndarray) -> np.ndarray:
-        """Turn predicted ranks into values of the outcome. Predicted values stay as they are."""
-        return np.interp(predicted, QUANTILE_RANKS, self.quantiles) if self.quantiles else predicted
+        outputs = family.output(both), family.output(alone)
+        return Predictions(*outputs, family.evidence(beyond), above, coverage, unlike)

@@ -58,7 +58,7 @@ def for_selector(prepared: Prepared, takes_design: bool) -> Prepared:
     """With columns numbered as they stand, and only the classes that the samples hold."""
     study = prepared.matched
     outcome, width = study.outcome, study.table.shape[1]
-    if outcome.classes and 0 in outcome.class_sizes():
+    if 0 in outcome.class_sizes():
         present, codes = np.unique(outcome.values, return_inverse=True)
         outcome = replace(outcome, values=codes, classes=tuple(outcome.classes[c] for c in present))
     design = study.design if takes_design else Design.build(outcome)

@@ -9,10 +9,6 @@ from scipy import special, stats
 from q2_featsel.study.covariates import members
 
 LEVEL = 0.95
-# Factors on the variance of a cross-validated score. Sample i helps to predict j, and j to predict
-# i; the two errors covary by at most their variance, which doubles an AUC's. R² also depends on the
-# predictions' scale, so a sample can move it as far by training as by being tested: (1 + 1)² = 4.
-SHARED_TRAINING = {"auc": 2.0, "r2": 4.0}
 # `Contributions` credit each sample with half of its pairs. DeLong's variance needs the whole.
 PAIRS = 4.0
 _NORMAL = float(special.ndtri((1 + LEVEL) / 2))
@@ -46,7 +42,7 @@ class Contributions:
 
 def scored_classes(n_classes: int) -> range:
     """Two classes need one column of predictions; more need one each."""
-    return range(n_classes == 2, n_classes)
+    return range(1 if n_classes == 2 else 0, n_classes)
 
 
 def _contrasts(is_case: np.ndarray, strata: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -15,7 +15,7 @@ from q2_featsel.visualizers.figures.charts import (
     quantity,
 )
 from q2_featsel.visualizers.parts import Figure, Part, Spec, Table
-from q2_featsel.visualizers.text.performance import PROTOCOL_LABELS, metric_name
+from q2_featsel.visualizers.text.performance import PROTOCOL_LABELS, metric_of
 from q2_featsel.wording import quoted
 
 _SIDE = {"width": 300, "height": 300}
@@ -33,7 +33,7 @@ def clinical_parts(scores: Scores) -> list[Part]:
 
 def _measures_table(scores: Scores) -> Table:
     labels = {
-        names.ADDED_VALUE: f"{metric_name(scores)} that the features add to the covariates",
+        names.ADDED_VALUE: f"{metric_of(scores).label} that the features add to the covariates",
         names.SENSITIVITY: "Sensitivity at the threshold for 90% specificity",
         names.SPECIFICITY: "Specificity that this threshold reached",
         names.AVERAGE_PRECISION: "Average precision",
@@ -65,14 +65,12 @@ def _measures_table(scores: Scores) -> Table:
     )
 
 
-def _by_samples(scores: Scores, rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec, str | None]:
-    """The rows, their colour, and a figure's menu of classes if it needs one."""
-    rows = rows.assign(samples=rows["protocol"].map(PROTOCOL_LABELS))
+def by_samples(rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec]:
+    """The rows with their protocols' labels, as `samples`, and the colour of those."""
+    rows = rows.assign(samples=rows["protocol"].map(PROTOCOL_LABELS)).drop(columns="protocol")
     kinds = rows["samples"].unique()
     legend = {} if len(kinds) > 1 else {"legend": None}
-    menu = "positive" if len(scores.record.outcome.classes) > 2 else None
-    rows = rows.drop(columns="protocol").rename(columns={"class": "positive"})
-    return rows, colours("samples", kinds, [ORANGE, BLUE], **legend), menu
+    return rows, colours("samples", kinds, [ORANGE, BLUE], **legend)
 
 
 def _positive(scores: Scores) -> str:
@@ -81,7 +79,7 @@ def _positive(scores: Scores) -> str:
 
 
 def _calibration_figure(scores: Scores) -> Figure:
-    rows, colour, menu = _by_samples(scores, scores.calibration)
+    rows, colour = by_samples(scores.calibration.rename(columns={"class": "positive"}))
     x = quantity("predicted", "Predicted probability", **_UNIT)
     y = quantity("observed_share", "Observed share", **_UNIT)
     layers = [
@@ -98,12 +96,12 @@ def _calibration_figure(scores: Scores) -> Figure:
         "Well calibrated bins lie on the diagonal; the lines are 95% intervals.",
         hover={"predicted": "Predicted", "observed_share": "Observed", "n": "Samples or groups"},
         formats=dict.fromkeys(("predicted", "observed_share"), ".2f"),
-        pick=menu,
+        pick="positive" if len(scores.record.outcome.classes) > 2 else None,
     )
 
 
 def _precision_figure(scores: Scores) -> Figure:
-    rows, colour, menu = _by_samples(scores, scores.precision_recall)
+    rows, colour = by_samples(scores.precision_recall.rename(columns={"class": "positive"}))
     x, y = quantity("recall", "Recall", **_UNIT), quantity("precision", "Precision", **_UNIT)
     chance = {"type": "line", "strokeDash": [4, 3], "strokeWidth": 1}
     layers = [
@@ -118,7 +116,7 @@ def _precision_figure(scores: Scores) -> Figure:
         f"For {_positive(scores)}, from all held-out probabilities. The dashed line is its share "
         "of the samples, which is the precision of guessing.",
         hover={"recall": "Recall", "precision": "Precision"},
-        pick=menu,
+        pick="positive" if len(scores.record.outcome.classes) > 2 else None,
     )
 
 

@@ -20,16 +20,11 @@ from q2_featsel.visualizers.signature import (
     taxonomy_cautions,
     with_names,
 )
-from q2_featsel.visualizers.text.model import (
-    covariate_terms,
-    formula,
-    model_facts,
-    score_names,
-)
+from q2_featsel.visualizers.text.families import family_text
+from q2_featsel.visualizers.text.model import covariate_terms, formula, model_facts
 from q2_featsel.wording import first_of
 
 WEIGHTS_SHOWN = 25
-_THIRDS = ("lowest third", "middle third", "highest third")
 
 
 def model_sections(model: SignatureModel, taxonomy: pd.Series | None = None) -> list[Section]:
@@ -53,17 +48,14 @@ def named_features(model: SignatureModel, taxonomy: pd.Series | None) -> pd.Data
 def _weights_figure(model: SignatureModel, features: pd.DataFrame) -> Figure:
     weights = np.array([each.weights for each in model.features])
     effects = weights * np.array([each.deviation for each in model.features])[:, None]
-    classes, names = model.outcome.classes, score_names(model)
-    sides = ["Raises the score", "Lowers the score"]
-    if len(classes) == 2:
-        sides = [f"Toward {label}" for label in classes[::-1]]
+    text, names = family_text(model), model.family.score_names()
+    sides, unit = text.sides(), text.score_unit()
     parts = []
     for name, weight, effect in zip(names, weights.T, effects.T, strict=True):
         top = np.argsort(-np.abs(effect), kind="stable")[:WEIGHTS_SHOWN]
         rows = features.iloc[top][["label", "id", "lineage"]]
         side = np.where(effect[top] > 0, *sides)
         parts.append(rows.assign(score=name, weight=weight[top], effect=effect[top], side=side))
-    unit = "Log odds" if classes else "Rank" if model.quantiles else model.outcome.name
     bars = layer(
         "bar",
         x=quantity("effect", f"{unit} for one standard deviation of the feature’s term"),
@@ -94,7 +86,7 @@ def _weights_table(model: SignatureModel, features: pd.DataFrame) -> Table:
         formats |= dict.fromkeys(("Low", "High"), ".2p")
     numbers["Share of the model"] = features["importance"]
     seen = np.transpose([each.prevalence for each in model.features])
-    levels = model.outcome.classes or _THIRDS
+    levels = family_text(model).levels()
     if len(seen) == len(levels):
         for level, prevalence in zip(levels, seen, strict=True):
             numbers[f"Present: {level}"], formats[f"Present: {level}"] = prevalence, ".0%"
@@ -114,5 +106,5 @@ def _baseline_table(model: SignatureModel) -> Table:
 
 
 def _weight_headings(model: SignatureModel) -> list[str]:
-    names = score_names(model)
+    names = model.family.score_names()
     return [f"Weight: {name}" for name in names] if len(names) > 1 else ["Weight"]

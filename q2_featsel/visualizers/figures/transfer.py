@@ -7,14 +7,14 @@ from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.figures.charts import category, quantity
 from q2_featsel.visualizers.figures.clinical import matrix
 from q2_featsel.visualizers.parts import Facts, Figure, Part, Table
-from q2_featsel.visualizers.text.performance import candidate_name, chance, metric_name
+from q2_featsel.visualizers.text.performance import candidate_name, metric_of
 from q2_featsel.wording import count, quoted
 
 _ALL_OTHERS = "All the others"
 
 
 def cohort_parts(scores: Scores) -> list[Part]:
-    run, metric = scores.record, metric_name(scores)
+    run, metric = scores.record, metric_of(scores).label
     if not run.holdout:
         return []
     chosen = scores.folds[(scores.folds["protocol"] == NESTED) & (scores.folds["chosen"] == "yes")]
@@ -37,10 +37,10 @@ def cohort_parts(scores: Scores) -> list[Part]:
 
 
 def _matrix_figure(scores: Scores) -> Figure:
-    rows, metric = scores.cohorts.drop(columns="protocol"), metric_name(scores)
+    rows, metric = scores.cohorts.drop(columns="protocol"), metric_of(scores).label
     cohorts = list(rows["held_out"].unique())
     rows = rows.assign(trained_on=rows["trained_on"].fillna(_ALL_OTHERS)).dropna(subset="score")
-    domain = [chance(scores), 1]
+    domain = [metric_of(scores).chance, 1]
     spec = matrix(
         category("held_out", "Tested on", scale={"domain": cohorts}),
         category("trained_on", "Trained on", scale={"domain": [*cohorts, _ALL_OTHERS]}),

@@ -12,14 +12,7 @@ from q2_featsel.visualizers.figures.charts import category, colours, guide, laye
 from q2_featsel.visualizers.figures.performance import estimate_parts
 from q2_featsel.visualizers.figures.transfer import external_parts
 from q2_featsel.visualizers.page import write_page
-from q2_featsel.visualizers.parts import (
-    Figure,
-    Paragraph,
-    Part,
-    Section,
-    Spec,
-    Table,
-)
+from q2_featsel.visualizers.parts import Figure, Paragraph, Part, Section, Spec, Table
 from q2_featsel.visualizers.text import performance as text
 from q2_featsel.visualizers.text.answer import opening_section, subject
 from q2_featsel.visualizers.text.conditions import conditions_section, depth_cautions
@@ -78,15 +71,14 @@ def _lines(selectors: Sequence[str], x: Spec, y: Spec, **more: Spec) -> list[Spe
 
 def _score_panels(scores: Scores, x: Spec, banded: bool = False, **more: Spec) -> Spec:
     """A panel for each classifier."""
-    y = quantity("score", text.metric_name(scores), scale={"zero": False})
-    layers = [*_lines(scores.record.plan.selectors, x, y, **more), guide(y=text.chance(scores))]
+    metric, plan = text.metric_of(scores), scores.record.plan
+    y = quantity("score", metric.label, scale={"zero": False})
+    layers = [*_lines(plan.selectors, x, y, **more), guide(y=metric.chance)]
     if banded:
-        colour = colours("selector", scores.record.plan.selectors)
+        colour = colours("selector", plan.selectors)
         ends = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "color": colour}
-        mark = "area" if len(scores.record.plan.sizes) > 1 else "rule"
-        layers.insert(
-            0, layer({"type": mark, "opacity": 0.15 if mark == "area" else 1}, x=x, **ends)
-        )
+        mark, opacity = ("area", 0.15) if len(plan.sizes) > 1 else ("rule", 1)
+        layers.insert(0, layer({"type": mark, "opacity": opacity}, x=x, **ends))
     width = 170 if len(scores.record.classifiers) > 2 else 280
     return {
         "facet": category("classifier"),
@@ -96,12 +88,12 @@ def _score_panels(scores: Scores, x: Spec, banded: bool = False, **more: Spec) -
 
 def _hover(scores: Scores, **more: str) -> dict[str, str]:
     names = {"selector": "Selector", "classifier": "Classifier", "n_selected": "Features"}
-    return names | more | {"score": text.metric_name(scores)}
+    return names | more | {"score": text.metric_of(scores).label}
 
 
 def _grid_parts(scores: Scores) -> tuple[list[Part], list[Part]]:
     """The figure, and the tables."""
-    metric, rows = text.metric_name(scores), _signature_rows(scores, NESTED)
+    metric, rows = text.metric_of(scores).label, _signature_rows(scores, NESTED)
     if not scores.selected_anything or rows["score"].isna().all():
         return [], []
     banded = bool(rows["low"].notna().any())
@@ -140,12 +132,13 @@ def _grid_table(scores: Scores, protocol: str) -> Table:
     for model, baseline in baselines.groupby("selector"):
         by_classifier = baseline.set_index("classifier")["score"]
         wide[text.model_label(NESTED, model)] = by_classifier[order.get_level_values(0)].to_numpy()
+    label = text.metric_of(scores).label
     caption = (
         "The covariates alone are scored on all samples; the others, on what covariates leave."
     )
     return Table(
         f"grid-{protocol}",
-        f"{text.PROTOCOL_LABELS[protocol]}: mean {text.metric_name(scores)} by number of features",
+        f"{text.PROTOCOL_LABELS[protocol]}: mean {label} by number of features",
         wide.rename_axis(["Classifier", "Selector"]).reset_index(),
         caption if COVARIATES in set(baselines["selector"]) else "",
         formats=dict.fromkeys(wide.columns, ".2f"),
@@ -157,7 +150,7 @@ def _select_first_parts(scores: Scores) -> list[Part]:
     honest, leaky = (_signature_rows(scores, protocol) for protocol in (NESTED, SELECT_FIRST))
     if leaky.empty:
         return []
-    metric, labels = text.metric_name(scores), text.PROTOCOL_LABELS
+    metric, labels = text.metric_of(scores).label, text.PROTOCOL_LABELS
     rows = pd.concat([honest, leaky])[["protocol", "selector", "classifier", "n_selected", "score"]]
     dashes = {"domain": [labels[NESTED], labels[SELECT_FIRST]], "range": [[1, 0], [3, 3]]}
     style = category("protocol", scale=dashes, legend={"symbolType": "stroke", "labelLimit": 300})
@@ -184,7 +177,7 @@ def _learning_parts(scores: Scores) -> list[Part]:
     rows = rows.assign(size=rows["size"].map(_size_name))
     figure = Figure(
         "learning-curve",
-        f"{text.metric_name(scores)} by the number of training samples",
+        f"{text.metric_of(scores).label} by the number of training samples",
         _score_panels(scores, quantity("n_train", "Training samples")),
         rows,
         "Selection and fitting use a part of each training fold; the held-out samples stay the "

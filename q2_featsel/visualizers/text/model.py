@@ -1,9 +1,10 @@
 """A fitted model in words."""
 
-from q2_featsel.model.calibration import SPECIFICITY
+from q2_featsel.model.families import SPECIFICITY
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import HeldOutScore, SignatureModel
 from q2_featsel.study.covariates import Coding
+from q2_featsel.visualizers.text.families import family_text
 from q2_featsel.wording import count, listed, quoted
 
 _SHARE = "its share of the sample’s total over all features"
@@ -14,25 +15,15 @@ _NUMBER = (
 )
 
 
-def score_names(model: SignatureModel) -> list[str]:
-    """What each column of weights predicts."""
-    classes = model.outcome.classes
-    return classes[len(classes) == 2 :] or [model.outcome.name]
-
-
 def model_facts(model: SignatureModel) -> dict[str, str]:
     outcome, training, adjusted = model.outcome, model.training, model.training.adjusted
-    sizes = zip(outcome.classes, outcome.class_sizes, strict=True)
-    kind = listed(f"{label} ({size:,})" for label, size in sizes) or "a number"
-    if model.quantiles:
-        kind += ", by its ranks"
     groups = f" from {count(adjusted.n_groups, 'group')}" if adjusted.n_groups else ""
     selector = training.settings.get("selector", OWN_CHOICE)
     chooser = "the model itself" if selector == OWN_CHOICE else selector
     needs = [coding.name for coding in model.encoder.codings]
     level = f" at the level {quoted(str(model.level.name))}" if model.level.nested else ""
     facts = {
-        "Predicts": f"{quoted(outcome.name)}: {kind}",
+        "Predicts": f"{quoted(outcome.name)}: {family_text(model).outcome()}",
         "Trained on": f"{count(training.n_samples, 'sample')}{groups}"
         + (f", adjusted for the cohorts in {quoted(adjusted.cohorts)}" if adjusted.cohorts else ""),
         "Features": f"{len(model.features):,} of {training.n_eligible:,}, chosen by {chooser}",
@@ -57,7 +48,7 @@ def with_interval(score: HeldOutScore) -> str:
 
 def formula(model: SignatureModel) -> dict[str, str]:
     """All that it takes to compute a prediction by hand, beside the tables of weights."""
-    classes, has_covariates = model.outcome.classes, bool(model.encoder.kept)
+    has_covariates = bool(model.encoder.kept)
     steps = {"A feature’s term": _term(model)} if model.features else {}
     if steps and model.training.adjusted.depth.corrected:
         steps = {"Sequencing depth": _depth(model)} | steps
@@ -67,15 +58,7 @@ def formula(model: SignatureModel) -> dict[str, str]:
     inputs = {"the features": model.features, "the covariates": has_covariates}
     over = listed(name for name, used in inputs.items() if used)
     steps["Score"] = f"intercept + Σ weight × term, over {over}" if over else "intercept"
-    if len(classes) > 2:
-        steps["Probability of a class"] = "exp(its score) / Σ exp(each class’s score)"
-    elif classes:
-        steps[f"Probability of {quoted(classes[1])}"] = "1 / (1 + exp(−score))"
-    elif model.quantiles:
-        steps["Prediction"] = "The score is a rank from 0 to 1; the training quantile at that rank."
-    else:
-        steps["Prediction"] = f"The score, in the units of {quoted(model.outcome.name)}."
-    return steps
+    return steps | family_text(model).last_step()
 
 
 def covariate_terms(model: SignatureModel) -> list[str]:

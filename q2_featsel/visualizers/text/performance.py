@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from q2_featsel.evaluation.metrics import METRICS, Metric
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE
 from q2_featsel.evaluation.scores import (
     ADDED_VALUE,
@@ -42,12 +43,8 @@ _SCALES |= {"clr": "centred log-ratios", "presence": "presences", "raw": "values
 _FEW_UNITS = 20
 
 
-def metric_name(scores: Scores) -> str:
-    return "AUC" if scores.record.metric == "auc" else "R²"
-
-
-def chance(scores: Scores) -> float:
-    return 0.5 if scores.record.metric == "auc" else 0.0
+def metric_of(scores: Scores) -> Metric:
+    return METRICS[scores.record.metric]
 
 
 def number(value: float) -> str:
@@ -60,7 +57,7 @@ def with_interval(estimate: pd.Series) -> str:
 
 
 def estimate_tile(scores: Scores) -> tuple[str, str]:
-    label, estimate = f"held-out {metric_name(scores)}", scores.headline
+    label, estimate = f"held-out {metric_of(scores).label}", scores.headline
     if estimate is None or not scores.selected_anything:
         return label, "none"
     interval = f"{number(estimate['low'])} to {number(estimate['high'])}"
@@ -68,7 +65,7 @@ def estimate_tile(scores: Scores) -> tuple[str, str]:
 
 
 def estimate_sentence(scores: Scores) -> str:
-    run, estimate = scores.record, scores.headline
+    run, estimate, metric = scores.record, scores.headline, metric_of(scores)
     if estimate is None:
         if run.plan.grid_only:
             return "Only the grid was scored, so there is no estimate: its best cell overstates."
@@ -88,10 +85,10 @@ def estimate_sentence(scores: Scores) -> str:
     beyond = ""
     if names := run.adjusted_for:
         beyond = f" beyond {listed(map(quoted, names), 3)}"
-    verdict = "where chance is" if estimate["low"] > chance(scores) else "not clearly above chance,"
+    verdict = "where chance is" if estimate["low"] > metric.chance else "not clearly above chance,"
     return (
         f"In {where}, {what} predicts {quoted(run.outcome.name)}{beyond} with an "
-        f"{metric_name(scores)} of {with_interval(estimate)}, {verdict} {chance(scores):g}."
+        f"{metric.label} of {with_interval(estimate)}, {verdict} {metric.chance:g}."
     )
 
 
@@ -133,12 +130,12 @@ def choice_sentence(scores: Scores) -> str:
 
     def scored(candidate: Candidate) -> str:
         score = scores.grid[scores.record.metric].iloc[scores.record.grid.index(candidate)]
-        return f"{candidate_name(candidate)} ({metric_name(scores)} {number(score)})"
+        return f"{candidate_name(candidate)} ({metric_of(scores).label} {number(score)})"
 
     text = f"The best combination is {scored(choice.best)}"
     if choice.tied:
         text += f", tied with {listed(map(candidate_name, choice.tied), 2)}"
-    if estimate["low"] <= chance(scores):
+    if estimate["low"] <= metric_of(scores).chance:
         return f"No combination is clearly better than chance. {text}, which may be luck."
     if choice.smallest == choice.best:
         return f"{text}. No smaller signature is within noise of it."
@@ -168,15 +165,8 @@ def cautions(scores: Scores) -> list[str]:
 
 
 def scoring_sentence(scores: Scores) -> str:
-    """What the score is, and what it may be credited to."""
-    run = scores.record
-    names = listed(map(quoted, run.adjusted_for))
-    if run.metric == "r2":
-        reference = f"a linear model of {names}" if names else "the training mean"
-        return f"R² is the share of the held-out squared error of {reference} that is removed."
-    several = ", for each class against the rest," if len(run.outcome.classes) > 2 else ""
-    alike = f", and compares only samples that are alike in {names}" if names else ""
-    return f"The AUC is computed within each fold{several} and then averaged{alike}."
+    covariates = listed(map(quoted, scores.record.adjusted_for))
+    return metric_of(scores).definition(covariates, scores.record.outcome.classes)
 
 
 def protocol_name(scores: Scores) -> str:
@@ -215,7 +205,7 @@ def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) ->
             "labels."
         )
     unit = "groups" if adjusted.groups else "samples"
-    raised = "doubled" if run.metric == "auc" else "quadrupled"
+    raised = metric_of(scores).inflated
     return " ".join(
         [
             *filter(None, sentences),

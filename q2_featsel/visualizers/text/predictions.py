@@ -5,26 +5,7 @@ from q2_featsel.model.prediction_table import NO_CAUTION
 from q2_featsel.model.reference import is_among
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.types.predictions import Predicted
-from q2_featsel.wording import count, listed, quoted
-
-
-def predictions_sentence(model: SignatureModel, predicted: Predicted) -> str:
-    samples, classes = predicted.samples.dropna(subset="prediction"), model.outcome.classes
-    values, who = samples["prediction"], count(len(samples), "sample")
-    if samples.empty:
-        return "No sample could be predicted."
-    if not classes:
-        ends = dict.fromkeys(f"{end:.4g}" for end in (values.min(), values.max()))
-        return f"For {who}, the predicted {quoted(model.outcome.name)} is {' to '.join(ends)}."
-    tally = [f"{quoted(label)} for {n:,}" for label, n in values.value_counts().items()]
-    text = f"Of {who}, the likeliest class is {listed(tally, 6)}."
-    if model.threshold is not None:
-        n_above = (samples["above_threshold"] == "yes").sum()
-        text += (
-            f" At 90% specificity, {n_above:,} {'is' if n_above == 1 else 'are'} called "
-            f"{quoted(classes[1])}."
-        )
-    return text
+from q2_featsel.wording import count
 
 
 def cautions(model: SignatureModel, predicted: Predicted) -> list[str]:

@@ -8,18 +8,17 @@ from q2_featsel.model.fitting import MOST_FEATURES
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import HeldOutScore, SignatureModel
 from q2_featsel.visualizers.text.methods import setting_text
-from q2_featsel.visualizers.text.performance import metric_name, protocol_name
+from q2_featsel.visualizers.text.performance import metric_of, protocol_name
 from q2_featsel.wording import count, listed, quoted
 
 
 def held_out_scores(scores: Scores) -> list[HeldOutScore]:
     if not scores.selected_anything:
         return []
-    metric = metric_name(scores)
+    metric = metric_of(scores).label
+    headline = f"{metric} beyond the covariates" if scores.record.adjusted_for else metric
     rows = {
-        f"{metric} beyond the covariates"
-        if scores.record.adjusted_for
-        else metric: scores.headline,
+        headline: scores.headline,
         f"{metric} with the covariates": scores.estimate(names.WITH_COVARIATES),
         f"{metric} added to the covariates": scores.measure(names.ADDED_VALUE),
         "Brier score": scores.measure(names.BRIER),
