@@ -13,6 +13,7 @@ from q2_featsel import ForestSelector, InputError, LefseSelector
 from q2_featsel.datasets import simulate
 from q2_featsel.plugin_setup import plugin
 from q2_featsel.selectors import lefse
+from q2_featsel.study.outcomes.classes import Classes
 from q2_featsel.study.significance import rank_test
 
 QUICK = [ForestSelector(n_estimators=3), LefseSelector(n_bootstraps=2)]
@@ -68,7 +69,8 @@ def test_kruskal_wallis_is_scipys():
     rng = np.random.default_rng(0)
     values, codes = rng.poisson(0.7, (50, 20)), rng.integers(3, size=50)
     expected = [stats.kruskal(*(v[codes == c] for c in range(3))).pvalue for v in values.T]
-    assert rank_test(values, codes, categorical=True).p_values == pytest.approx(expected)
+    outcome = Classes(codes, classes=tuple("abc"))
+    assert rank_test(values, outcome).p_values == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("n_features", [5, 60])

@@ -11,7 +11,6 @@ from q2_featsel import InputError, NPFSSelector, take_in
 from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.counts import find_reads
 from q2_featsel.preprocessing.depth import DepthMatcher, match_depth
-from q2_featsel.preprocessing.depth_targets import association
 from q2_featsel.preprocessing.lengths import find_lengths
 from q2_featsel.preprocessing.lowest import Lowest
 from q2_featsel.preprocessing.preparation import FAILED_SAMPLE, choose_rows
@@ -19,6 +18,7 @@ from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.preprocessing.subsampling import balanced_binomial
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.study.outcomes.classes import Classes
+from q2_featsel.study.significance import rank_test
 from q2_featsel.study.tables import as_columns
 from tests import confounding
 from tests.depth_forms import FORMS, community, floored, sequenced, shares, uneven
@@ -47,9 +47,9 @@ def test_the_depth_test_is_kruskal_wallis(seed):
     rng = np.random.default_rng(seed)
     depths, codes = rng.integers(0, 20, 30), np.arange(30) % 3
     expected = stats.kruskal(*(depths[codes == code] for code in range(3))).pvalue
-    assert association(depths, Classes(codes, classes=tuple("abc")), codes * 0) == pytest.approx(
-        expected
-    )
+    assert rank_test(depths[:, None], Classes(codes, classes=tuple("abc"))).p_values[
+        0
+    ] == pytest.approx(expected)
 
 
 @given(seeds)

@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,20 @@ def test_loading_the_plugin_imports_nothing_heavy():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert result.stdout.strip() == b"[]"
+
+
+def test_the_selectors_import_each_other_in_no_circle():
+    """Imports inside functions, and those for type checking, count too."""
+    graph = {}
+    for path in PACKAGE.glob("selectors/**/*.py"):
+        module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        graph[module] = [
+            name
+            for node in nodes
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+            for name in (node.module, f"{node.module}.{alias.name}")
+        ]
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("q2_featsel.selectors.record") < order.index("q2_featsel.selectors.base")

@@ -7,13 +7,15 @@ import pytest
 
 from q2_featsel import InputError, NPFSSelector
 from q2_featsel.preprocessing.level import Level
+from q2_featsel.study.scale import AsGiven
 from q2_featsel.study.tables import as_columns
 from q2_featsel.study.taxonomy import name_features
 from tests.nested import abundances, humann, lineages, with_sums
 
 
 def fitted(frame, level="auto"):
-    return Level.fit(as_columns(frame.to_numpy()), frame.columns.to_numpy(object), level)
+    table = as_columns(frame.to_numpy())
+    return Level.fit(table, AsGiven().narrowed(table), frame.columns.to_numpy(object), level)
 
 
 def used(frame, level="auto", on=None):
@@ -125,9 +127,9 @@ def test_a_collapsed_table_loses_nothing():
 @pytest.mark.parametrize("names", [list(range(9)), [f"gi|{j}|ref" for j in range(9)]])
 def test_an_ordinary_table_is_not_copied(names):
     table = as_columns(abundances(8, 5, names).to_numpy())
-    assert Level.fit(table, names).transform(table, names)[0] is table
+    assert Level.fit(table, AsGiven(), names).transform(table, names)[0] is table
     with pytest.raises(InputError, match="`level` is 'genus'"):
-        Level.fit(table, names, "genus")
+        Level.fit(table, AsGiven(), names, "genus")
 
 
 def test_a_level_carries_over_to_new_tables_through_json():

@@ -1,11 +1,12 @@
 """The humanised-mouse diet study of Turnbaugh et al. 2009. CREDIT.txt has its source."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
+
+from q2_featsel.datasets.files import write_files
 
 if TYPE_CHECKING:
     import biom
@@ -37,9 +38,5 @@ def load_mouse_diet() -> Example:
 
 def copy_mouse_diet(folder: str | Path) -> list[Path]:
     """Copy the study's files, with their credit and licence. Other data is never overwritten."""
-    copies = {source: Path(folder, source.name) for source in sorted(MOUSE_DIET.iterdir())}
-    for source, copy in copies.items():
-        if copy.exists() and copy.read_bytes() != source.read_bytes():
-            raise FileExistsError(f"{copy} holds other data. Move it, or name another folder.")
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    return [shutil.copyfile(source, copy) for source, copy in copies.items()]
+    sources = sorted(MOUSE_DIET.iterdir())
+    return write_files(folder, {source.name: source.read_bytes() for source in sources})

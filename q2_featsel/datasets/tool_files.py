@@ -1,28 +1,18 @@
 """Write one simulated study as MetaPhlAn, Kraken, HUMAnN, PICRUSt2 and LEfSe would have it."""
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from q2_featsel.datasets.files import run_command, write_files
 from q2_featsel.datasets.simulation import simulate
 
 _SPECIES_PER_GENUS = 2
 
 
 def write_tool_files(folder: str | Path) -> list[Path]:
-    """Write the five tables and their metadata. Other data is never overwritten.
-
-    Parameters
-    ----------
-    folder : str or Path
-        Made if it does not exist.
-
-    Returns
-    -------
-    list of Path
-    """
+    """Write the five tables and their metadata. Other data is never overwritten."""
     study = simulate(40, 64, 4, density=0.5, effect=0.7)
     counts = pd.DataFrame(study.table.toarray().T.astype(int), columns=study.sample_ids)
     groups = pd.Series(study.labels, counts.columns, name="group").rename_axis("sample-id")
@@ -47,14 +37,7 @@ def write_tool_files(folder: str | Path) -> list[Path]:
         "lefse.tsv": "\t".join(["group", *groups]) + "\n" + _tsv(percent, "subject_id"),
         "groups.tsv": _tsv(groups.to_frame()),
     }
-    paths = {Path(folder, name): text for name, text in texts.items()}
-    for path, text in paths.items():
-        if path.exists() and path.read_bytes() != text.encode():
-            raise FileExistsError(f"{path} holds other data. Move it, or name another folder.")
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for path, text in paths.items():
-        path.write_bytes(text.encode())
-    return list(paths)
+    return write_files(folder, {name: text.encode() for name, text in texts.items()})
 
 
 def _lineage(species: int) -> str:
@@ -77,9 +60,4 @@ def _tsv(frame: pd.DataFrame, corner: str | None = None) -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="made if it does not exist")
-    try:
-        print(*write_tool_files(parser.parse_args().folder), sep="\n")
-    except OSError as error:
-        parser.exit(1, f"{error}\n")
+    run_command(write_tool_files, "q2_featsel.datasets.tool_files", __doc__)

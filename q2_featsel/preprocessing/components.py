@@ -33,8 +33,8 @@ class ShiftedTable:
 class PrincipalComponents:
     """A randomised PCA (Halko et al. 2011), exact with as many components as samples.
 
-    Unlike scikit-learn's it takes a few axes at a time, which bounds memory and heeds Ctrl-C. The
-    axes are kept as weights of the training samples, so it serves baselines and is never shipped.
+    Unlike scikit-learn's it takes a few axes at a time, to bound memory and let Ctrl-C act. The
+    axes need the training samples, so it is used for baselines and never in a saved model.
     """
 
     training: ShiftedTable

@@ -13,15 +13,17 @@ _MOST_READS_OF_RAREST = 100
 # A sample's values are taken as whole multiples if chance would do that once in 1,000 times.
 _EVIDENCE = np.log(1000)
 _MOST_SAMPLES = 0.8
-# It takes more distinct values than this to reach that evidence reliably.
-_TELLING = 4
+# A sample needs more distinct values than this to reach that evidence reliably.
+_TOO_FEW_VALUES = 4
 _LEAST_MEDIAN_DEPTH = 100
 _SOME_SAMPLES = 0.1
-# Between two counts that each occur this often, no other is missing by chance.
-_COMMON = 6
-_THREE_DIGITS = 0.02
-# Merging read pairs leaves a denoised table a few singletons.
-_STRAY = 0.1
+# If two counts each occur this often in a sample, any count between them would occur too.
+_OFTEN = 6
+# The relative error allowed in a gap between values that were printed with three digits.
+_PRINTING_ERROR = 0.02
+# A low count that is rarer than this, beside the next ones, is not the floor: merging read pairs
+# leaves a few singletons in a denoised table.
+_LEAST_SHARE_AT_FLOOR = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Reads:
 
     @property
     def exact(self) -> bool:
-        """Whether every count is known. A rare feature's length, and so its counts, are a guess."""
+        """Whether every count is known. With lengths, those of rare features are estimates."""
         return self.lengths is None and not self.blurred
 
 
@@ -45,18 +47,23 @@ def find_reads(table: sparse.csc_array, lowest: Lowest, totals: np.ndarray) -> R
     """None unless the values show that they were counts: reads are never guessed."""
     step = rounding_step(table)
     units, evidence = lowest.units(1, _MOST_READS_OF_RAREST, step)
-    # A sample with few distinct values, as from a poor community, can fit but prove nothing.
-    shown, mute = evidence >= _EVIDENCE, np.isinf(lowest.values[:, _TELLING]) & (units > 0)
+    proven = evidence >= _EVIDENCE
+    # A sample with few distinct values may fit whole counts without proving it. It is not counted.
+    undecided = np.isinf(lowest.values[:, _TOO_FEW_VALUES]) & (units > 0)
     singletons = lowest.values[:, 0] < 1.5 * units
     fitted = np.where(units > 0, units, lowest.values[:, 0])
-    if shown.mean() >= _SOME_SAMPLES and shown.sum() >= _MOST_SAMPLES * (shown | ~mute).sum():
+    if (
+        proven.mean() >= _SOME_SAMPLES
+        and proven.sum() >= _MOST_SAMPLES * (proven | ~undecided).sum()
+    ):
         reads = _with_floor(fitted, lowest)
-        # Any rounded values are multiples of their last digit, but far from a common floor.
+        # Rounded values are multiples of their last digit too. Unlike counts, they start far above
+        # the floor in many samples.
         if np.quantile(lowest.values[:, 0] / reads.units, 0.75) > 2 * reads.floor + 5:
             return None
     elif (spacing := _spacing(lowest, step)) is not None:
         reads = _with_floor(spacing, lowest, blurred=step > 0)
-    elif shown.mean() >= _SOME_SAMPLES and singletons.mean() >= _MOST_SAMPLES:
+    elif proven.mean() >= _SOME_SAMPLES and singletons.mean() >= _MOST_SAMPLES:
         # Rounding hides the evidence in the deep samples.
         reads = _with_floor(fitted, lowest, blurred=True)
     elif step == 1:
@@ -87,16 +94,16 @@ def rounding_step(table: sparse.csc_array) -> float:
 
 
 def _spacing(lowest: Lowest, step: float) -> np.ndarray | None:
-    """The units, where rounding is too coarse for ratios but the smallest counts are all there."""
+    """What one read is worth, from the gaps between each sample's smallest values."""
     runs = np.cumprod(lowest.ties > 1, axis=1).sum(axis=1)
     gaps = np.diff(np.where(np.isfinite(lowest.values), lowest.values, np.nan), axis=1)
-    common = np.minimum(lowest.ties[:, 1:], lowest.ties[:, :-1]) >= _COMMON
+    common = np.minimum(lowest.ties[:, 1:], lowest.ties[:, :-1]) >= _OFTEN
     skipping = (common & (gaps > 1.5 * step)).any(axis=1)
     if skipping.mean() <= _SOME_SAMPLES:
         return None
     own = (np.arange(gaps.shape[1]) < runs[:, None] - 1) & (runs >= 3)[:, None]
     least = gaps.min(axis=1, where=own, initial=np.inf, keepdims=True)
-    single = own & (gaps <= least + 1.001 * step + _THREE_DIGITS * lowest.values[:, 1:])
+    single = own & (gaps <= least + 1.001 * step + _PRINTING_ERROR * lowest.values[:, 1:])
     if (own.any(axis=1) & (single == own).all(axis=1)).mean() < _MOST_SAMPLES:
         return None
     means = gaps.sum(axis=1, where=single) / np.maximum(single.sum(axis=1), 1)
@@ -104,7 +111,7 @@ def _spacing(lowest: Lowest, step: float) -> np.ndarray | None:
 
 
 def _is_scaled(totals: np.ndarray, lowest: Lowest) -> bool:
-    """Rounded shares add up to nearly one total. Rarefied counts do exactly, from one floor."""
+    """Whether whole numbers are rounded shares: their totals are nearly, but not quite, equal."""
     low, middle, high = np.quantile(totals, [0.1, 0.5, 0.9])
     smallest = lowest.values[:, 0]
     nearly_equal = 0 < high - low < max(np.sqrt(middle), 0.005 * middle)
@@ -117,5 +124,5 @@ def _with_floor(units: np.ndarray, lowest: Lowest, blurred: bool = False) -> Rea
     seen = np.isfinite(counts) & (units >= blurred * np.median(units))[:, None]
     distinct, codes = np.unique(counts[seen], return_inverse=True)
     frequency = np.bincount(codes, lowest.ties[seen])
-    floor = distinct[np.argmax(frequency >= _STRAY * frequency[:3].max())]
+    floor = distinct[np.argmax(frequency >= _LEAST_SHARE_AT_FLOOR * frequency[:3].max())]
     return Reads(units, max(1, int(floor)), blurred=blurred)

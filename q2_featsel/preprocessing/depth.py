@@ -23,13 +23,14 @@ from q2_featsel.study.tables import entry_blocks, sample_totals, without_zeros
 
 SIGNIFICANCE = 0.05
 # A detection limit is the geometric mean of this many of a sample's smallest values.
-_SMALLEST = 3
-# In a sample with fewer features, the smallest values show its richness and no limit.
+_N_SMALLEST = 3
+# A sample with fewer features has too few values to show a detection limit.
 _FEWEST_FEATURES = 10
-# A class of such samples is another kind of community if some class is this much richer, and in
-# a table of fewer features than this it may have no rare ones at all.
-_RICHER, _NARROW = 4, 50
-# How far above the limits values are cut: further where many samples do not show their own.
+# If a whole class is like that, depth is not measured where another class has this many times its
+# features, or where the table has under this many: the communities differ, and not the depths.
+_RICHNESS_RATIO, _FEWEST_COLUMNS = 4, 50
+# Values are cut at this multiple of the limits; at the wider one if over this share of the samples
+# have too few features to show a limit.
 _MARGIN, _WIDE_MARGIN, _MANY_SAMPLES = 1.5, 3.0, 0.1
 # Depths that differ by less than this share do so through rounding.
 _ROUNDING = 0.02
@@ -38,44 +39,21 @@ _ENTRIES_FOR_LIMIT = 200_000
 
 @dataclass(frozen=True)
 class DepthMatcher:
-    """Matches the training samples' depths by their labels, and other samples' blindly.
-
-    Attributes
-    ----------
-    record : DepthRecord
-        What was found, and what was done.
-    limit : float
-        The share of a sample's total under which `transform` takes a feature as not seen. Zero
-        where training needed no correction.
-    """
+    """Matches the training samples' depths class by class, and new samples' without labels."""
 
     record: DepthRecord = DepthRecord()
+    # The share of a sample's total under which `transform` takes a feature as not seen. Zero where
+    # training needed no correction.
     limit: float = 0.0
 
     @classmethod
     def fit_transform(cls, study: Study, seed: int) -> tuple["DepthMatcher", Study]:
-        """Learn from a training study, and correct it.
-
-        Parameters
-        ----------
-        study : Study
-        seed : int
-
-        Returns
-        -------
-        matcher : DepthMatcher
-        matched : Study
-            The same object, if depth is not associated with the outcome.
-
-        Raises
-        ------
-        InputError
-            If one class has too few reads for the others to be brought down to it.
-        """
+        """Learn from a training study, and correct it unless depth is unrelated to the outcome."""
         matched, record = match_depth(study, seed)
         if matched is study:
             return cls(record), study
-        # What even the shallowest class lost was a margin, and told no classes apart.
+        # New samples are to lose the same share of their values as the training samples did, less
+        # the share that every class lost, since that part made no difference between classes.
         before, after = (richness(each.table) for each in (study, matched))
         by_level = members(depth_levels(study.outcome))
         lost = max(after[rows].sum() / before[rows].sum() for rows in by_level)
@@ -85,14 +63,7 @@ class DepthMatcher:
     def transform(self, table: sparse.csc_array) -> sparse.csc_array:
         """Hide what only a deep sample would show, or it could still tell the classes apart.
 
-        Parameters
-        ----------
-        table : sparse matrix of samples by features
-            With all of the samples' features, on any scale. No sample affects another.
-
-        Returns
-        -------
-        sparse matrix
+        The table must have all of the samples' features. No sample affects another.
         """
         if not self.limit:
             return table
@@ -167,7 +138,7 @@ class _Limits:
 def _measure(study: Study) -> Counts | _Limits | None:
     table = study.table
     lowest = Lowest.of_samples(table)
-    # Presence and absence have no depth: there it would be richness.
+    # Where each sample has one distinct value, as in a table of presence, nothing shows its depth.
     if np.isinf(lowest.values[:, 1]).all():
         return None
     if reads := find_reads(table, lowest, study.totals):
@@ -177,23 +148,26 @@ def _measure(study: Study) -> Counts | _Limits | None:
     features = richness(table)
     by_level = members(depth_levels(study.outcome))
     medians = [np.median(features[rows]) for rows in by_level]
-    incomparable = max(medians) >= _RICHER * min(medians) or table.shape[1] < _NARROW
+    incomparable = (
+        max(medians) >= _RICHNESS_RATIO * min(medians) or table.shape[1] < _FEWEST_COLUMNS
+    )
     if min(medians) < _FEWEST_FEATURES and incomparable:
         return None
-    # Against the total, a bloom or a poor community would pass for a change of depth.
+    # Limits are taken relative to the size factors. Relative to the totals, one blooming feature
+    # would lower them, and look like greater depth.
     scales = study.size_factors.values
-    limits = lowest.mean_of_smallest(_SMALLEST)
+    limits = lowest.mean_of_smallest(_N_SMALLEST)
     for rows in by_level:
         poor = features[rows] < _FEWEST_FEATURES
         if poor.any() and not poor.all():
             usual = np.median((limits / scales)[rows[~poor]])
             limits[rows[poor]] = np.minimum(limits, usual * scales)[rows[poor]]
-    vague = np.mean(features < _FEWEST_FEATURES) > _MANY_SAMPLES
-    return _Limits(scales / limits, Censor(limits, _WIDE_MARGIN if vague else _MARGIN))
+    many_poor = np.mean(features < _FEWEST_FEATURES) > _MANY_SAMPLES
+    return _Limits(scales / limits, Censor(limits, _WIDE_MARGIN if many_poor else _MARGIN))
 
 
 def _with_lengths(measured: Counts | _Limits, study: Study) -> Counts | _Limits:
-    """The search for lengths takes longer than many a selection, so it waits until it matters."""
+    """Recover counts from RPKM or TPM. That is slow, so it is tried only once it is needed."""
     if isinstance(measured, _Limits) and (reads := find_lengths(study.table)):
         return Counts(study.totals / reads.units, reads)
     return measured
@@ -208,7 +182,7 @@ def _restore_totals(matched: sparse.csc_array, given: np.ndarray) -> None:
 
 
 def _share_quantile(table: sparse.csc_array, quantile: float) -> float:
-    """It lies between two shares, so that rounding does not decide which side a value is on."""
+    """A quantile of the values' shares, raised a little so that rounding decides no tie with it."""
     some = slice(None, None, 1 + table.nnz // _ENTRIES_FOR_LIMIT)
     shares = table.data[some] / sample_totals(table)[table.indices[some]]
     return float(np.quantile(shares, quantile)) * (1 + 1e-4)

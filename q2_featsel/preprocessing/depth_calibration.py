@@ -18,17 +18,17 @@ _ENTRIES_TRIED = 200_000
 _POWERS = (0.6, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)
 _BANDS = 4
 _STRICTNESSES = (0.0, 0.5, 1.0, 1.5)
-# Denoisers' floors are at most this. A higher one is a filter's, which is sharp.
-_DENOISED = 4
+# A higher floor comes from a filter, which drops exactly the counts below it.
+_HIGHEST_DENOISER_FLOOR = 4
 # A value above this quantile is safely detected.
 _WELL_DETECTED = 0.7
-_SIGNIFICANT = 2
+_SIGNIFICANT = 2  # Standard errors.
 
 
 def calibrate_censoring(study: Study, censor: Censor, shares: np.ndarray) -> Censor:
-    """With a power for each feature, at which the classes show equally many of its prevalence.
+    """Set how hard to censor, so that the classes keep equally many features of each prevalence.
 
-    The least value ever seen lies above a rare feature's limit, and below a common one's.
+    A feature's smallest value overstates its limit if it is rare, and understates it if common.
     """
     columns, sizes = _some_columns(study), np.diff(study.table.indptr)
     columns = columns[np.argsort(sizes[columns], kind="stable")]
@@ -44,8 +44,8 @@ def _power(
 ) -> float:
     """The power of the shares at which the classes show equally many of these features."""
     part, trial = take(study.table, columns=columns), reduce.of_columns(columns)
-    cuts = _cuts(study, shares)
-    return _root(lambda power: cuts @ richness(trial(part, shares**power)), _POWERS)
+    losses = _excess_losses(study, shares)
+    return _root(lambda power: losses @ richness(trial(part, shares**power)), _POWERS)
 
 
 def calibrate_subsampling(
@@ -57,10 +57,10 @@ def calibrate_subsampling(
         return subsample, shares ** _power(study, subsample, shares, _some_columns(study))
     if reads.floor == 1:
         return subsample, shares
-    part, cuts = take(study.table, columns=_some_columns(study)), _cuts(study, shares)
+    part, losses = take(study.table, columns=_some_columns(study)), _excess_losses(study, shares)
 
-    def past_floor(trial: Subsampler) -> np.ndarray:
-        """The shallow samples' depths are what their floor left, so allow for the floor."""
+    def allowing_for_floor(trial: Subsampler) -> np.ndarray:
+        """Larger shares, which give the wanted depths once counts under the floor are gone."""
         wanted, raised = sample_totals(part) / reads.units * shares, shares
         for _ in range(2):
             got = sample_totals(trial(part, raised))
@@ -68,15 +68,15 @@ def calibrate_subsampling(
         return raised
 
     def excess_of_low_counts(strictness: float) -> float:
-        """Of the subsampled classes, in standard errors."""
+        """By how many standard errors the subsampled classes have more low counts."""
         trial = replace(subsample, strictness=strictness)
-        low = _low_count_share(trial(part, past_floor(trial)))
-        noise = np.linalg.norm(cuts * (low - _means(low, _classes(study))))
-        return float(cuts @ low / max(noise, 1e-12))
+        low = _low_count_share(trial(part, allowing_for_floor(trial)))
+        noise = np.linalg.norm(losses * (low - _means(low, _classes(study))))
+        return float(losses @ low / max(noise, 1e-12))
 
-    if reads.floor <= _DENOISED and excess_of_low_counts(0) > _SIGNIFICANT:
+    if reads.floor <= _HIGHEST_DENOISER_FLOOR and excess_of_low_counts(0) > _SIGNIFICANT:
         subsample = replace(subsample, strictness=_root(excess_of_low_counts, _STRICTNESSES))
-    return subsample, past_floor(subsample)
+    return subsample, allowing_for_floor(subsample)
 
 
 def _some_columns(study: Study) -> np.ndarray:
@@ -87,13 +87,13 @@ def _classes(study: Study) -> np.ndarray:
     return cross(depth_levels(study.outcome), study.depth_strata)
 
 
-def _cuts(study: Study, shares: np.ndarray) -> np.ndarray:
+def _excess_losses(study: Study, shares: np.ndarray) -> np.ndarray:
     """How much more each sample's class loses than the others of its stratum.
 
-    By class, not by sample: within a class, what is taken from a sample follows its noise.
+    It is averaged by class, since a single sample's share also reflects the noise in its depth.
     """
-    cuts = _means(-np.log(shares), _classes(study))
-    return cuts - _means(cuts, study.depth_strata)
+    losses = _means(-np.log(shares), _classes(study))
+    return losses - _means(losses, study.depth_strata)
 
 
 def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
@@ -105,7 +105,7 @@ def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
 
 
 def _low_count_share(counts: sparse.csc_array) -> np.ndarray:
-    """Unlike richness, this is the same in a class that lacks features of every abundance."""
+    """The share of each sample's counts that are low. A real loss of richness leaves it alone."""
     low = counts.data <= np.quantile(counts.data, _WELL_DETECTED) if counts.nnz else None
     return np.bincount(counts.indices, low, counts.shape[0]) / np.maximum(richness(counts), 1)
 

@@ -24,21 +24,14 @@ def depth_p_value(depths: np.ndarray, study: Study) -> float:
     groups, strata = study.design.groups, study.depth_strata
     # The last digits of depths that were worked out from shares are no evidence.
     depths = np.log(depths).round(9)
-    p_value = association(depths, study.outcome, strata)
-    if groups is None:
-        return p_value
     # Differences between subjects can hide a steady one between each subject's visits.
-    return min(p_value, association(depths, study.outcome, cross(groups, strata)))
-
-
-def association(values: np.ndarray, outcome: Outcome, strata: np.ndarray) -> float:
-    return float(
-        rank_test(values[:, None], outcome.values, bool(outcome.classes), strata).p_values[0]
-    )
+    layouts = [strata] if groups is None else [strata, cross(groups, strata)]
+    tests = (rank_test(depths[:, None], study.outcome, each) for each in layouts)
+    return min(float(test.p_values[0]) for test in tests)
 
 
 def shares_to_keep(depths: np.ndarray, study: Study) -> np.ndarray:
-    """What brings a sample to the shallowest class's depth, at its own quantile in its class."""
+    """The share of each sample's reads that matches the shallowest class, quantile by quantile."""
     levels, strata = depth_levels(study.outcome), study.depth_strata
     shallowest = min(np.median(depths[rows]) for rows in members(levels))
     floor = min(FLOOR * np.median(depths), shallowest / 2)
@@ -47,11 +40,11 @@ def shares_to_keep(depths: np.ndarray, study: Study) -> np.ndarray:
     for stratum in members(strata):
         by_level = [stratum[rows] for rows in members(levels[stratum])]
         # A class that is one or two near-empty samples here must not set the others' depth.
-        guides = [rows for rows in by_level if len(rows) > 2 or depths[rows].min() > floor]
+        references = [rows for rows in by_level if len(rows) > 2 or depths[rows].min() > floor]
         for rows in by_level:
             quantiles = (stats.rankdata(depths[rows], "ordinal") - 0.5) / len(rows)
-            for guide in guides:
-                matched = np.quantile(depths[guide], quantiles, method="hazen")
+            for reference in references:
+                matched = np.quantile(depths[reference], quantiles, method="hazen")
                 targets[rows] = np.minimum(targets[rows], np.maximum(matched, floor))
     return targets / depths
 

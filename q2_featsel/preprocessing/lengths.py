@@ -8,17 +8,20 @@ from q2_featsel.preprocessing.lowest import Lowest, entries_by_block
 from q2_featsel.study.tables import dense_logarithms, smallest_values, take
 
 _FEWEST_SAMPLES, _FEWEST_FEATURES, _MOST_FEATURES = 5, 20, 600
-# So many of a rare feature's values are at the floor that these quantiles are among them. The
-# higher settles faster, and the lower finds the floor of commoner features too.
+# A rare feature is at the floor in so many samples that these quantiles lie there. The first
+# rounds use the higher, which converges faster; the lower suits commoner features too.
 _QUANTILES = (0.2,) * 8 + (0.05,) * 6
 _HIGHEST_FLOOR = 3
-_SMALL, _SLACK, _SNAPS = 4, 0.004, 4
-_HALF_SETTLED, _MOST = 0.5, 0.85
+# Counts up to this multiple of the floor are checked for being whole, to this relative error.
+_SMALL_COUNTS, _TOLERANCE = 4, 0.004
+_N_REFINEMENTS = 4
+# The share of those counts that must be whole: roughly before refining, and closely after it.
+_WHOLE_BEFORE, _WHOLE_AFTER = 0.5, 0.85
 _MOST_READS_OF_RAREST = 60
-# Values of fewer rounding steps are whole multiples of that step, whatever they came from.
+# Values under this many rounding steps look like counts of that step, whatever they came from.
 _FEWEST_STEPS = 20
 # The count given to the smallest value of a feature that is never rare enough to show its length.
-_PLENTY = 1000
+_ASSUMED_COUNT = 1000
 
 
 def find_lengths(table: sparse.csc_array) -> Reads | None:
@@ -36,16 +39,16 @@ def find_lengths(table: sparse.csc_array) -> Reads | None:
         lowest = Lowest.among(owners[used], values[used], len(lengths[columns]), 5)
         worth = lowest.units(floor, _MOST_READS_OF_RAREST)[0]
         n_fitted += int(np.count_nonzero(worth))
-        worth = np.where(worth > 0, worth, lowest.values[:, 0] / _PLENTY)
+        worth = np.where(worth > 0, worth, lowest.values[:, 0] / _ASSUMED_COUNT)
         lengths[columns] = np.where(np.isfinite(worth), 1 / worth, 1)
     mostly = n_fitted > np.count_nonzero(np.diff(table.indptr)) / 2
     return Reads(units, floor, lengths) if mostly else None
 
 
 def _units_and_floor(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarray] | None:
-    """Polish the logarithms of rare features until those at the floor line up, if they ever do.
+    """Fit a factor for each sample and each rare feature, so that the smallest counts are whole.
 
-    The mask marks the samples in which they did.
+    Gives the samples' factors, the smallest count, and a mask of the samples that fit; or None.
     """
     sizes, n_samples = np.diff(table.indptr), table.shape[0]
     columns = np.flatnonzero((sizes >= _FEWEST_SAMPLES) & (sizes < 0.9 * n_samples))
@@ -62,29 +65,29 @@ def _units_and_floor(table: sparse.csc_array) -> tuple[np.ndarray, int, np.ndarr
         by_sample = _low_quantiles(logs - by_feature, quantile)
     for floor in range(1, _HIGHEST_FLOOR + 1):
         counts = floor * np.exp(logs - by_feature - by_sample[:, None])
-        if _whole_share(counts, floor, 5 * _SLACK).mean() > _HALF_SETTLED:
-            shifts = _snap(counts, floor)
-            whole = _whole_share(counts, floor, _SLACK)
-            if whole.mean() >= _MOST:
+        if _whole_share(counts, floor, 5 * _TOLERANCE).mean() > _WHOLE_BEFORE:
+            shifts = _refine(counts, floor)
+            whole = _whole_share(counts, floor, _TOLERANCE)
+            if whole.mean() >= _WHOLE_AFTER:
                 units = np.exp(shifts + by_sample + np.median(by_feature)) / floor
-                return units, floor, whole >= _MOST
+                return units, floor, whole >= _WHOLE_AFTER
     return None
 
 
-def _whole_share(counts: np.ndarray, floor: int, slack: float) -> np.ndarray:
+def _whole_share(counts: np.ndarray, floor: int, tolerance: float) -> np.ndarray:
     """For each sample, the share of its small counts that are whole."""
-    small = counts < _SMALL * floor
+    small = counts < _SMALL_COUNTS * floor
     counts = np.where(small, counts, 0)
-    whole = np.abs(counts - np.rint(counts)) < slack * counts
+    whole = np.abs(counts - np.rint(counts)) < tolerance * counts
     return whole.sum(axis=1) / np.maximum(small.sum(axis=1), 1)
 
 
-def _snap(counts: np.ndarray, floor: int) -> np.ndarray:
+def _refine(counts: np.ndarray, floor: int) -> np.ndarray:
     """Scale rows and columns, in place, toward the nearest whole counts. Gives the rows' logs."""
     shifts = np.zeros(len(counts))
-    for _ in range(_SNAPS):
+    for _ in range(_N_REFINEMENTS):
         for view in counts.T, counts:
-            small = np.where(view < 2 * _SMALL * floor, view, np.nan)
+            small = np.where(view < 2 * _SMALL_COUNTS * floor, view, np.nan)
             errors = np.nan_to_num(np.log(small / np.maximum(np.rint(small), floor)), nan=np.inf)
             shift = np.nan_to_num(_low_quantiles(errors, 0.5), posinf=0)
             view[:] /= np.exp(shift)[:, None]

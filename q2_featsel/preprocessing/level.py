@@ -11,6 +11,7 @@ from q2_featsel.preprocessing.nesting import Ids, Tree, some_ids
 from q2_featsel.preprocessing.pseudocount import without_pseudocount
 from q2_featsel.preprocessing.settings import LEVELS
 from q2_featsel.study.record import LEVEL_HINT, LevelRecord
+from q2_featsel.study.scale import Scale
 from q2_featsel.study.tables import take
 from q2_featsel.study.taxonomy import RANKS, rank_of
 from q2_featsel.wording import listed
@@ -29,50 +30,31 @@ _SYNONYMS = {"kingdom": RANKS[0]}
 class Level:
     """The rows of a table that are analysed. It is learnt without the outcome.
 
-    Attributes
-    ----------
-    name : str or None
-        A taxonomic rank, "totals", "strata" or "leaves". None for lineages that end at several
-        ranks without containing each other.
-    nested : bool
-        Whether rows of the training table contained other rows.
-    pseudocount : bool
-        Whether a constant had been added to its values, which `transform` then takes off.
-
     Examples
     --------
+    >>> from q2_featsel.study.scale import Composition
     >>> ids = ["g__Blautia", "g__Blautia|s__obeum", "g__Blautia|s__producta"]
     >>> table = sparse.csc_array([[5.0, 2.0, 3.0], [4.0, 4.0, 0.0]])
-    >>> level = Level.fit(table, ids)
+    >>> level = Level.fit(table, Composition(), ids)
     >>> level.name, level.columns(ids).tolist()
     ('species', [1, 2])
     """
 
+    # A taxonomic rank, "totals", "strata" or "leaves". None for lineages that end at several ranks
+    # without containing each other.
     name: str | None = None
+    # Whether rows of the training table contained other rows.
     nested: bool = False
+    # Whether a constant had been added to its values, which `transform` then takes off.
     pseudocount: bool = False
 
     @classmethod
-    def fit(cls, table: sparse.csc_array, feature_ids: Ids, level: str = "auto") -> "Level":
+    def fit(
+        cls, table: sparse.csc_array, scale: Scale, feature_ids: Ids, level: str = "auto"
+    ) -> "Level":
         """Find out whether the rows contain each other, and which of them to use.
 
-        Parameters
-        ----------
-        table : sparse matrix of samples by features
-        feature_ids : sequence of str
-            Positions, where there are no ids.
-        level : str
-            A rank, "totals" or "strata". "auto" takes the species, or the deepest rank that there
-            is, and the totals of a stratified table.
-
-        Returns
-        -------
-        Level
-
-        Raises
-        ------
-        InputError
-            If the table has no rows at `level`, or cannot be cut to it without losing reads.
+        "auto" takes the species, or the deepest rank that there is, or a stratified table's totals.
         """
         check_choice("level", level, ("auto", *LEVELS))
         wanted = _SYNONYMS.get(level, level)
@@ -80,7 +62,9 @@ class Level:
         if tree is not None:
             levels = _levels(feature_ids, tree)
             # HUMAnN's total need not be the sum of its strata, but it always counts them.
-            if (STRATA in levels and _has_humann_strata(feature_ids)) or tree.holds_sums(table):
+            if (STRATA in levels and _has_humann_strata(feature_ids)) or tree.holds_sums(
+                table, scale
+            ):
                 return cls(_choose(wanted, levels), nested=True)
         name = _only_level(feature_ids) if tree is None else None
         if wanted not in ("auto", name):
@@ -92,22 +76,7 @@ class Level:
         return cls(name)
 
     def columns(self, feature_ids: Ids) -> np.ndarray:
-        """Find the features to use in any table, from their ids alone.
-
-        Parameters
-        ----------
-        feature_ids : sequence of str
-
-        Returns
-        -------
-        ndarray
-            Their positions, rising. Features that training did not see count too.
-
-        Raises
-        ------
-        InputError
-            If the table is nested, and has no rows at this level.
-        """
+        """The positions of the features to use in any table, whether training saw them or not."""
         used = np.ones(len(feature_ids), bool)
         if not _are_text(feature_ids):
             return np.flatnonzero(used)
@@ -123,38 +92,14 @@ class Level:
     def transform(
         self, table: sparse.csc_array, feature_ids: Ids
     ) -> tuple[sparse.csc_array, np.ndarray]:
-        """Cut a table to this level. Samples may become empty.
-
-        Parameters
-        ----------
-        table : sparse matrix of samples by features
-        feature_ids : sequence of str
-
-        Returns
-        -------
-        table : sparse matrix
-            The same object, if there is nothing to change.
-        feature_ids : ndarray
-        """
+        """Cut a table to this level. Samples may become empty."""
         columns = self.columns(feature_ids)
         ids = np.asarray(feature_ids, dtype=object if _are_text(feature_ids) else None)
         table = take(without_pseudocount(table) if self.pseudocount else table, columns=columns)
         return table, ids if len(columns) == len(ids) else ids[columns]
 
     def describe(self, feature_ids: Ids, columns: np.ndarray) -> LevelRecord:
-        """Say which rows were used.
-
-        Parameters
-        ----------
-        feature_ids : sequence of str
-            Of the whole table.
-        columns : ndarray
-            The positions of those in use.
-
-        Returns
-        -------
-        LevelRecord
-        """
+        """Say which rows were used: the `columns` among the whole table's ids."""
         name, n_aside = self.name or TOTALS, len(feature_ids) - len(columns)
         unplaced = listed(sorted(UNPLACED & {_function(each) for each in feature_ids}))
         if self.nested:
@@ -217,5 +162,5 @@ def _only_level(ids: Ids) -> str | None:
     some = some_ids(ids)
     if ranks := {rank_of(name) for name in some} - {None}:
         return ranks.pop() if len(ranks) == 1 else None
-    barred = all("|" in name or name in UNPLACED for name in some)
-    return STRATA if barred or _has_humann_strata(ids) else TOTALS
+    has_bars = all("|" in name or name in UNPLACED for name in some)
+    return STRATA if has_bars or _has_humann_strata(ids) else TOTALS

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from q2_featsel.study.scale import Scale
 from q2_featsel.study.taxonomy import undotted
 
 SEPARATORS = "|;"
@@ -14,9 +15,10 @@ Ids = Sequence[str] | np.ndarray
 _IDS_TRIED = 2000
 # Rounding, rarefying and HUMAnN's gap filling let parts exceed their whole a little.
 _NEARLY_ALL = 0.95
-_MOST = 0.8
-# Fewer reads than this share can equal their parent's by chance.
-_NOT_CHANCE = 0.01
+# Where some levels have no rows, the children must hold this share of their parents' reads,
+_SHARE_OF_PARENTS = 0.8
+# and this share of the table's: a few reads can equal their parent's by chance.
+_SHARE_OF_TABLE = 0.01
 
 
 def some_ids(ids: Ids) -> Ids:
@@ -66,7 +68,7 @@ class Tree:
             above = np.where(above >= 0, self.parents[above], -1)
         return depths
 
-    def holds_sums(self, table: sparse.csc_array) -> bool:
+    def holds_sums(self, table: sparse.csc_array, scale: Scale) -> bool:
         """Whether parents count their children's reads, and not only those left unassigned."""
         children = np.flatnonzero(self.parents >= 0)
         wholes, owner = np.unique(self.parents[children], return_inverse=True)
@@ -75,9 +77,11 @@ class Tree:
         )
         parts, whole = table @ gather, table[:, wholes]
         inside = parts.minimum(whole).sum()
-        if inside <= 0 or inside < _NEARLY_ALL * parts.sum() or table.data.min() < 0:
+        if inside <= 0 or inside < _NEARLY_ALL * parts.sum() or not scale.is_additive:
             return self.complete and self._keeps_order(table, children)
-        return self.complete or inside >= max(_MOST * whole.sum(), _NOT_CHANCE * table.sum())
+        return self.complete or inside >= max(
+            _SHARE_OF_PARENTS * whole.sum(), _SHARE_OF_TABLE * table.sum()
+        )
 
     def _keeps_order(self, table: sparse.csc_array, children: np.ndarray) -> bool:
         """Logarithms do not add up, but a part still never exceeds its whole."""

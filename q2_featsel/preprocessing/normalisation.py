@@ -12,9 +12,9 @@ from q2_featsel.study.size_factors import fit_size_factors
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import take
 
-# Size factors that follow depth less than this would call for subsampling on their noise.
+# The least slope of log size factor on log depth that is used: a lower one is mostly noise.
 _LEAST_RESPONSE = 1 / 3
-# Fewer common features measure that response too noisily to be of use.
+# With fewer common features that slope cannot be measured, and is taken as 1.
 _FEWEST_FOR_A_TRIAL = 30
 
 
@@ -45,7 +45,7 @@ def _match_effective_depth(study: Study, seed: int) -> tuple[Study, float | None
     """
     unchanged = study.size_factors.values / np.where(study.totals > 0, study.totals, 1)
     p_value = study.hypothesis.p_value(unchanged.round(9))
-    # A detection limit needs no second look: it was measured against the size factor.
+    # Only counts need this: detection limits were already matched relative to the size factors.
     if p_value >= SIGNIFICANCE or not unchanged.all() or not (counts := read_counts(study)):
         return None
     shares = shares_to_keep(counts.depths * unchanged, study)

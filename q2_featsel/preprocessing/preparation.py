@@ -15,8 +15,8 @@ from q2_featsel.study.intake import EMPTY_SAMPLE
 from q2_featsel.study.scale import Scale
 from q2_featsel.study.study import Study
 
-_HANDFUL, _SHARE_OF_MEDIAN = 100, 0.02
-FAILED_SAMPLE = f"Under {_HANDFUL} reads, and under {_SHARE_OF_MEDIAN:.0%} of the median depth"
+_FEWEST_READS, _SHARE_OF_MEDIAN = 100, 0.02
+FAILED_SAMPLE = f"Under {_FEWEST_READS} reads, and under {_SHARE_OF_MEDIAN:.0%} of the median depth"
 _PSEUDOCOUNT = (
     "The table has no zeros, and its samples repeat their smallest value. That was taken as a "
     "pseudocount and removed, as it would make shallow samples look richer in rare features."
@@ -49,12 +49,14 @@ class Prepared:
 
 def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Level]:
     """The usable part of a study. This needs no labels, so folds may be cut afterwards."""
-    padded = settings.corrects_depth and has_pseudocount(study.table)
-    if padded:
+    had_pseudocount = settings.corrects_depth and has_pseudocount(study.table)
+    if had_pseudocount:
         notes = [*study.notes, _PSEUDOCOUNT]
         study = replace(study, table=without_pseudocount(study.table), notes=notes)
     ids = study.feature_ids
-    level = replace(Level.fit(study.table, ids, settings.level), pseudocount=padded)
+    level = replace(
+        Level.fit(study.table, study.scale, ids, settings.level), pseudocount=had_pseudocount
+    )
     columns = level.columns(ids)
     if len(columns) < len(ids):
         study = replace(study.keep_features(columns), level=level.describe(ids, columns))
@@ -69,7 +71,7 @@ def choose_rows(study: Study, settings: PreparationSettings) -> tuple[Study, Lev
 
 def _failed(study: Study, totals: np.ndarray) -> np.ndarray:
     """A handful of reads makes nearly every feature absent, and the rest dominant."""
-    few = totals < min(_HANDFUL, _SHARE_OF_MEDIAN * np.median(totals[totals > 0]))
+    few = totals < min(_FEWEST_READS, _SHARE_OF_MEDIAN * np.median(totals[totals > 0]))
     counted = few.any() and study.table.data.max() > 1 and holds_whole_numbers(study.table)
     return few & counted
 

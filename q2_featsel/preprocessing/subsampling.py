@@ -12,7 +12,7 @@ from q2_featsel.study.tables import without_zeros
 
 # No feature is taken to need more than this many times its sample's detection limit.
 _HARDEST_TO_DETECT = 50
-# Reads.
+# A denoiser is taken to keep any feature with this many reads.
 _SURELY_KEPT = 10
 
 

@@ -143,6 +143,11 @@ class Selector(SelectorMixin, StudyEstimator):
         prepared = prepared.on_scale(self.table_scale)
         study, self.depth_ = prepared.matched, prepared.depth
         problem = self._problem(prepared, seed)
+        if not self.spec.takes_design and (study.design.groups is not None or study.design.sources):
+            raise InputError(
+                f"{type(self).__name__} takes no groups, covariates or cohorts: the method "
+                "treats every sample as independent. Use NPFS or a linear selector, which do."
+            )
         self.n_features_in_ = study.n_input_columns
         self.eligible_ = study.columns[problem.eligible]
         progress(f"Selecting from {len(self.eligible_):,} features in {len(study.rows):,} samples")

@@ -6,7 +6,6 @@ import numpy as np
 
 from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.stats.cohort_rule import LEVEL, resting_cohorts
-from q2_featsel.study.tables import take
 from q2_featsel.wording import count
 
 _TWO_COHORTS = (
@@ -24,11 +23,8 @@ def apply_cohort_rule(problem: Problem, selection: Selection) -> Selection:
         return selection
     rests_on = np.full(len(problem.eligible), "", dtype=object)
     if len(selection.picked):
-        normalised = problem.prepared.normalised
-        picks = take(normalised.study.table, columns=problem.eligible[selection.picked])
-        rests_on[selection.picked] = resting_cohorts(
-            picks, problem.design, problem.outcome, normalised.size_factors
-        )
+        columns = problem.eligible[selection.picked]
+        rests_on[selection.picked] = resting_cohorts(problem.prepared.normalised, columns)
     kept = rests_on[selection.picked] == ""
     notes = [_TWO_COHORTS] if n_cohorts == 2 else []
     if n_resting := int((~kept).sum()):

@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from q2_featsel import limits
 from q2_featsel.runtime import map_threads, random_stream
-from q2_featsel.selectors.comparator import Comparator, dense_columns
+from q2_featsel.selectors.base import Selector
 from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.specs.forest import SPEC, ForestSettings
 from q2_featsel.stats.resampling import bootstrap_weights
@@ -16,7 +16,7 @@ from q2_featsel.stats.resampling import bootstrap_weights
 _DENSE = 1 / 3
 
 
-class ForestSelector(ForestSettings, Comparator):
+class ForestSelector(ForestSettings, Selector):
     """Rank features by their mean decrease in impurity over a forest of scikit-learn's trees.
 
     The result is a ranking, not a test. It takes no groups or covariates.
@@ -35,13 +35,10 @@ class ForestSelector(ForestSettings, Comparator):
     spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
-        self._refuse_design(problem)
         values, n_eligible = _tree_input(problem), problem.values.shape[1]
-        tree_class = DecisionTreeClassifier if problem.outcome.classes else DecisionTreeRegressor
+        outcome = problem.outcome.nameless()
+        tree_class = DecisionTreeClassifier if outcome.categorical else DecisionTreeRegressor
         tried = n_eligible**0.5 if self.max_features is None else n_eligible * self.max_features
-
-        outcome = problem.outcome
-        targets = outcome.nameless().values
 
         # Tree by tree, unlike RandomForestClassifier: none is kept, and Ctrl-C acts between them.
         def grow(index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +49,7 @@ class ForestSelector(ForestSettings, Comparator):
                 random_state=int(rng.integers(2**31)),
             )
             weights = bootstrap_weights(problem.design, rng).astype(float)
-            tree.fit(values, targets, sample_weight=weights, check_input=False)
+            tree.fit(values, outcome.values, sample_weight=weights, check_input=False)
             decreases = tree.feature_importances_
             return np.flatnonzero(decreases > 0), decreases[decreases > 0]
 
@@ -77,4 +74,4 @@ def _tree_input(problem: Problem) -> Any:
         return (table * scale).astype(np.float32)
     remedy = "Raise `min_prevalence`, or choose another `abundance` than 'clr'."
     limits.check_size("table cells", n_samples * n_features, limits.MAX_NONZEROS, remedy)
-    return np.asfortranarray(dense_columns(problem, slice(None)) * scale, np.float32)
+    return np.asfortranarray(problem.dense(slice(None)) * scale, np.float32)

@@ -13,7 +13,7 @@ from q2_featsel.study.tables import with_values
 # If the real outcome beats all of these, or a quarter of them beat it, more permutations change
 # the verdict in under 1 of 10,000 studies without signal.
 FIRST_PERMUTATIONS = 99
-_HOPELESS = 0.25
+_CLEARLY_FAILED = 0.25
 
 
 def two_part_test(problem: Problem, settings: PreparationSettings) -> TwoPartTest:
@@ -38,8 +38,8 @@ def sequential_test(
     """The global test alone, which stops after 99 permutations if those leave no doubt."""
     test = two_part_test(problem, settings)
     result = test.permute(min(n_permutations, FIRST_PERMUTATIONS), problem.seed)
-    in_doubt = 1.5 / (1 + FIRST_PERMUTATIONS) < result.global_p_value < _HOPELESS
-    # So few permutations may repeat the real outcome more often than they should, by chance.
+    in_doubt = 1.5 / (1 + FIRST_PERMUTATIONS) < result.global_p_value < _CLEARLY_FAILED
+    # In a small study, 99 permutations may repeat the real outcome too often for it to pass.
     in_doubt |= result.lowest_p_value > GLOBAL_LEVEL
     if in_doubt and n_permutations > FIRST_PERMUTATIONS:
         result = test.permute(n_permutations, problem.seed)
@@ -78,10 +78,10 @@ def why_nothing(
 
 
 def _enough_samples(problem: Problem) -> str:
-    """Studies with over 20 arrangements: 32 for six pairs, 35 for four and four, 60 for five."""
+    """The smallest study of this kind whose outcome can be rearranged in over 20 ways."""
     design, outcome = problem.design, problem.outcome
     units = "samples" if design.groups is None else "groups"
     if varies_within(outcome.values, design.units):
         return "six groups in which the outcome changes"
-    enough = f"four {units} in each class" if outcome.classes else f"five {units}"
+    enough = f"four {units} in each class" if outcome.categorical else f"five {units}"
     return f"{enough} with the same covariates" if design.unit_strata.any() else enough

@@ -55,15 +55,17 @@ class GreedySearch:
         self.table = bin_table(
             *(problem.table, problem.offset, settings.binning, settings.bins),
             *(problem.feature_ids, self.strata),
-            # Among features of like size the processor predicts every branch. A pass or two are
-            # too few to repay the sorting.
+            # Sorted by size, features are counted faster, as branches are easier to predict. MIM
+            # and CMIM make too few passes to repay the sorting.
             commonest_first=self.criterion not in ("mim", "cmim"),
         )
         self.classes = problem.outcome.nameless().levels(settings.bins).astype(np.int32)
         self.n_samples, self.n_features = problem.table.shape
-        worth = group_weights(problem.design)
+        relative = group_weights(problem.design)
         # Counts must be whole numbers.
-        self._worth = 1 if worth is None else np.rint(2 * worth / worth.min()).astype(np.int32)
+        self._group_weights = (
+            1 if relative is None else np.rint(2 * relative / relative.min()).astype(np.int32)
+        )
         self._logs = _fixed_point_logs(self.n_samples)
 
     def run(
@@ -79,8 +81,8 @@ class GreedySearch:
         with a `tie_seed` at random.
         """
         if weights is not None and permutations is not None and len(permutations) > 1:
-            # Or a permutation that splits the large groups evenly would beat any real marker.
-            weights = weights * self._worth
+            # Unweighted, a permutation that splits the large groups evenly beats any real marker.
+            weights = weights * self._group_weights
         table, samples = self.table, self._samples(weights, permutations)
         if weights is None and permutations is None and self.criterion not in ("mim", "condmi"):
             table = with_planes(table, self.classes, samples.n_classes)
@@ -98,12 +100,12 @@ class GreedySearch:
         )
 
         pairs, scores = np.empty(n_steps, np.int64), np.empty(n_steps)
-        strata, step, dry = self.strata.astype(np.int64), 0, False
-        while step < n_steps and not dry:
+        strata, step, exhausted = self.strata.astype(np.int64), 0, False
+        while step < n_steps and not exhausted:
             checkpoint()
             if step and weights is None:
                 progress(f"Picked {step:,} of {n_steps:,} features")
-            step, dry = kernels.search(
+            step, exhausted = kernels.search(
                 *(table, samples, contexts, candidates, scratch, strata),
                 *(self.kernel, self.beta, self.gamma, tie_seed),
                 *(step, _ENTRIES_AT_ONCE // (1 + samples.width // 16), pairs, scores),
@@ -125,7 +127,7 @@ class GreedySearch:
         width, lanes = n_classes, np.zeros((0, 0), np.int32)
         if n_outcomes > 1:
             width = -(-n_classes * n_outcomes // kernels.VECTOR) * kernels.VECTOR
-            lanes = _apart(self.n_samples * width, np.int32).reshape(-1, width)
+            lanes = _aligned_zeros(self.n_samples * width, np.int32).reshape(-1, width)
             own_lanes = classes * n_outcomes + np.arange(n_outcomes)
             np.put_along_axis(lanes, own_lanes, weights[:, None], axis=1)
         total = int(weights.sum())
@@ -165,15 +167,15 @@ class GreedySearch:
             joint_entropy=np.empty((n_contexts, n_outcomes)),
         )
         scratch = kernels.Scratch(
-            counts=_apart(n_levels * stride, np.int32),
-            touched=_apart(n_strata + 1, np.int64),
-            marks=_apart(n_marks, np.int32),
-            given_outcome=_apart(n_outcomes, np.int64),
+            counts=_aligned_zeros(n_levels * stride, np.int32),
+            touched=_aligned_zeros(n_strata + 1, np.int64),
+            marks=_aligned_zeros(n_marks, np.int32),
+            given_outcome=_aligned_zeros(n_outcomes, np.int64),
         )
         return contexts, scratch
 
 
-def _apart(size: int, dtype: type) -> np.ndarray:
+def _aligned_zeros(size: int, dtype: type) -> np.ndarray:
     """Zeros on cache lines of their own: no vector straddles two, and no thread shares one."""
     length = size * np.dtype(dtype).itemsize
     room = np.zeros(length + 3 * _PADDING, np.uint8)

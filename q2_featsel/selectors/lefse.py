@@ -8,11 +8,11 @@ from scipy import linalg
 from q2_featsel import limits
 from q2_featsel.errors import InputError
 from q2_featsel.runtime import checkpoint, map_threads, random_stream
-from q2_featsel.selectors.base import importance_by_rank
-from q2_featsel.selectors.comparator import Comparator, dense_columns
+from q2_featsel.selectors.base import Selector, importance_by_rank
 from q2_featsel.selectors.problem import Problem, Selection
 from q2_featsel.selectors.specs.lefse import SPEC, LefseSettings
 from q2_featsel.study.covariates import members
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.significance import rank_test
 
 # The published program's fixed settings.
@@ -26,7 +26,7 @@ _CELLS_AT_ONCE = 1_000_000
 _RIDGE = 1e-7
 
 
-class LefseSelector(LefseSettings, Comparator):
+class LefseSelector(LefseSettings, Selector):
     """Select the features that differ between classes and have a large LDA effect size.
 
     As in the original program, the tests are not corrected for their number, so noise gives a
@@ -45,8 +45,7 @@ class LefseSelector(LefseSettings, Comparator):
     spec = SPEC
 
     def _select(self, problem: Problem) -> Selection:
-        self._refuse_design(problem)
-        if not problem.outcome.classes:
+        if not problem.outcome.categorical:
             raise InputError(
                 f"LEfSe compares classes, but column {problem.outcome.name!r} is taken as a "
                 "number. Choose another selector, or set `outcome` to 'classes' for labels."
@@ -75,14 +74,14 @@ class LefseSelector(LefseSettings, Comparator):
         return Selection(picked, scores, importance, False, columns, notes=notes)
 
     def _tests(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-        (n_samples, n_features), codes = problem.values.shape, problem.outcome.nameless().values
+        (n_samples, n_features), outcome = problem.values.shape, problem.outcome.nameless()
         width = max(1, _CELLS_AT_ONCE // n_samples)
 
         def test(start: int) -> tuple[np.ndarray, np.ndarray]:
-            values = dense_columns(problem, slice(start, start + width))
-            p_values = rank_test(values, codes, categorical=True).p_values
+            values = problem.dense(slice(start, start + width))
+            p_values = rank_test(values, outcome).p_values
             passed = p_values < self.alpha
-            passed[passed] = _one_class_stands_out(values[:, passed], codes)
+            passed[passed] = _one_class_stands_out(values[:, passed], outcome)
             return p_values, passed
 
         blocks = map_threads(test, range(0, n_features, width), problem.n_jobs, "Tests")
@@ -100,7 +99,7 @@ class LefseSelector(LefseSettings, Comparator):
             "Raise `min_prevalence` or lower `alpha`, or collapse the table to a higher rank.",
         )
         scale = SAMPLE_TOTAL if problem.study.scale.is_relative else 1
-        values = dense_columns(problem, features) * scale
+        values = problem.dense(features) * scale
         values = _jittered(values, codes, random_stream(problem.seed, "jitter"))
 
         def effects(index: int) -> np.ndarray:
@@ -111,9 +110,9 @@ class LefseSelector(LefseSettings, Comparator):
         return np.log10(1 + np.mean(drawn, axis=0).max(axis=0))
 
 
-def _one_class_stands_out(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _one_class_stands_out(values: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Whether some class differs from each of the others, by Wilcoxon's test."""
-    by_class = members(codes)
+    by_class = members(outcome.values)
     differs = np.ones((len(by_class), len(by_class), values.shape[1]), bool)
     for (i, first), (j, second) in combinations(enumerate(by_class), 2):
         checkpoint()
@@ -121,7 +120,7 @@ def _one_class_stands_out(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
         if min(len(first), len(second)) < FEWEST_TO_TEST:
             differs[i, j] = differs[j, i] = np.ptp(values[rows], axis=0) > 0
         elif values.size:
-            p_values = rank_test(values[rows], codes[rows], categorical=True).p_values
+            p_values = rank_test(values[rows], outcome.subset(rows)).p_values
             differs[i, j] = differs[j, i] = p_values < PAIRWISE_ALPHA
     return np.asarray(differs.all(axis=1).any(axis=0))
 

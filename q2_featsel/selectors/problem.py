@@ -31,6 +31,10 @@ class Problem:
     def values(self) -> sparse.csc_array:
         return self.table.part(slice(None))
 
+    def dense(self, columns: np.ndarray | slice) -> np.ndarray:
+        dense = self.values[:, columns].toarray()
+        return dense if self.offset is None else dense - self.offset[:, None]
+
     @property
     def study(self) -> Study:
         """Matched in depth, with all its features untransformed."""

@@ -7,7 +7,8 @@ from q2_featsel.stats.records import CovariateTie
 from q2_featsel.study.covariates import Covariate, members, varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcomes.base import Outcome
-from q2_featsel.study.outcomes.numbers import quantile_levels
+from q2_featsel.study.outcomes.classes import Classes
+from q2_featsel.study.outcomes.numbers import Number, quantile_levels
 from q2_featsel.study.significance import rank_test
 
 _QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
@@ -38,9 +39,9 @@ def _tie(covariate: Covariate, outcome: Covariate, independent: bool) -> Covaria
         most = n_samples * max(min(counts.shape) - 1, 1)
     else:
         number, other = (outcome, covariate) if covariate.categorical else (covariate, outcome)
-        (chi_squared,), (p_value,) = rank_test(
-            number.values[:, None], other.values, other.categorical
-        )
+        as_outcome = Classes if other.categorical else Number
+        against = as_outcome(other.values, other.name, other.levels)
+        (chi_squared,), (p_value,) = rank_test(number.values[:, None], against)
         most = n_samples - 1
     return CovariateTie(
         covariate.name,

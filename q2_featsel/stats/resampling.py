@@ -13,7 +13,7 @@ def bootstrap_weights(design: Design, rng: np.random.Generator) -> np.ndarray:
 
 
 def group_weights(design: Design) -> np.ndarray | None:
-    """What a sample is worth at a correlation of 0.5 within groups; None if all are worth alike."""
+    """Samples of large groups weigh less, as at a correlation of 0.5. None if all weigh alike."""
     sizes = np.bincount(design.units)
     return 2 / (1 + sizes[design.units]) if np.ptp(sizes) else None
 
@@ -29,8 +29,8 @@ def assign_folds(
     counts = np.zeros((design.n_units, levels.max() + 1))
     np.add.at(counts, (design.units, levels), 1)
     counts = counts[:, counts.any(axis=0)]
-    room = np.count_nonzero(counts, axis=0).min() if outcome.classes else len(levels) // 2
-    n_folds = max(2, min(n_folds, room, design.n_units))
+    most_folds = np.count_nonzero(counts, axis=0).min() if outcome.categorical else len(levels) // 2
+    n_folds = max(2, min(n_folds, most_folds, design.n_units))
 
     shuffled = rng.permutation(design.n_units)
     fold_of = np.empty(design.n_units, np.int64)
@@ -39,7 +39,8 @@ def assign_folds(
         fold_of[dealt] = np.arange(design.n_units) % n_folds
         return fold_of
 
-    # Large units go first, roughly, so that repeats still differ; each where its classes lack.
+    # Each unit joins the fold that has least of its classes. Large units go first, with some noise
+    # in their order so that repeats differ.
     shares = counts / counts.sum(axis=0)
     sizes = shares.sum(axis=1) * rng.uniform(0.5, 1.5, design.n_units)
     filled = np.zeros((n_folds, counts.shape[1]))

@@ -60,7 +60,7 @@ def codes_for_missing(
 ) -> np.ndarray:
     """Which values are codes such as -999: further from the others than their range.
 
-    That takes so many distinct other values to judge by. Those in `real` are never codes.
+    None is, unless there are `least_others` distinct other values. Those in `real` never are.
     """
     nines = np.isin(values, _NINES) & ~np.isin(values, real)
     others = np.unique(values[~nines & np.isfinite(values)])
@@ -91,10 +91,8 @@ class Column:
         else:
             amounts = np.array([as_number(text) for text in spellings], dtype=float)
 
-        kept, measured = (
-            {casefold(label) for label in keep},
-            (~np.isnan(amounts)).sum() > MOST_CODES,
-        )
+        kept = {casefold(label) for label in keep}
+        measured = (~np.isnan(amounts)).sum() > MOST_CODES
         for code in np.flatnonzero(np.isnan(amounts)):
             text = casefold(spellings[code])
             missing = means_missing(text) or (measured and _MISSING_NUMBER.fullmatch(text))

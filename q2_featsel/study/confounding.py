@@ -49,7 +49,7 @@ def check_covariates(covariates: Sequence[Covariate], outcome: Outcome) -> None:
 
 
 def _predicts_exactly(terms: np.ndarray, outcome: Outcome) -> bool:
-    if outcome.classes:
+    if outcome.categorical:
         score = propensity(terms, outcome)
         spans = sorted((score[rows].min(), score[rows].max()) for rows in members(outcome.values))
         return all(low[1] < high[0] for low, high in pairwise(spans))
@@ -62,10 +62,10 @@ def _classes_apart(terms: np.ndarray, outcome: Outcome) -> list[str]:
     classes = np.array(outcome.classes, dtype=object)
     if len(classes) < 3:
         return []
-    indicators = outcome.values[:, None] == np.arange(len(classes))
+    indicators = outcome.targets()
     if terms.shape[1] == 1:
         for name, inside in zip(classes, indicators.T, strict=True):
-            own, others = terms[inside], terms[~inside]
+            own, others = terms[inside == 1], terms[inside == 0]
             if own.max() < others.min() or own.min() > others.max():
                 return [name]
     centred = indicators - indicators.mean(axis=0)

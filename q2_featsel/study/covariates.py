@@ -73,7 +73,7 @@ class Covariate:
         if self.categorical or self.flexibility == 1:
             return terms
         if self.flexibility > _CODED_TERMS:
-            # Ever shorter waves along the ranks. The cubic stands in for the three longest.
+            # Cosines of the ranks, of rising frequency. The cubic already covers the first three.
             half_waves = 4 + np.arange(self.flexibility - _CODED_TERMS)
             ranks = (terms[:, 1] + 1) / 2
             terms = np.hstack([terms, np.cos(np.pi * np.outer(ranks, half_waves))])
@@ -86,7 +86,7 @@ def read_covariates(columns: Sequence[Column], units: np.ndarray) -> list[Covari
     """How each column is coded depends on its values, and never on the outcome. None is missing."""
     covariates, terms_spent = [], 0
     for column in sorted(columns, key=lambda each: (len(each.spellings), each.name)):
-        # What stays the same within a unit has only one value to show for each.
+        # A column that is constant within units has one independent value for each unit.
         size = len(units) if varies_within(column.codes, units) else units.max() + 1
         most_values = size // _SAMPLES_PER_VALUE - terms_spent
         covariate = _read(column.with_amounts(), size, len(columns), most_values)

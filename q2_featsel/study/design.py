@@ -30,7 +30,7 @@ class Design:
     covariates: np.ndarray
     # For each sample: what information criteria condition on.
     strata: np.ndarray
-    # For each unit: whom it may trade outcomes with.
+    # For each unit: permutations swap outcomes only between units of one stratum.
     unit_strata: np.ndarray
     # The covariates as they were given, the cohorts among them.
     sources: Sequence[Covariate] = ()
@@ -38,7 +38,7 @@ class Design:
     names: dict[str, str] = field(default_factory=dict)
     # For each group, its name in the metadata.
     group_labels: np.ndarray | None = None
-    # Time, where it is among the `covariates` terms. It is no source: new samples need not have it.
+    # Time, where it is adjusted for. It is kept out of `sources`, as new samples need not have it.
     drift: Sequence[Covariate] = ()
 
     @classmethod

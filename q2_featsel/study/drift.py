@@ -3,11 +3,11 @@
 import numpy as np
 
 from q2_featsel.study.covariates import Covariate, curve_terms, varies_within
-from q2_featsel.study.outcomes.base import Outcome
+from q2_featsel.study.outcomes.base import Outcome, indicators
 
 # The usual outcome at a time is the commonest among at least so many samples around it.
 _NEIGHBOURS = 5
-# As for any class, one group alone could not be told from its own course.
+# If only one group departs from the usual outcome, the effect cannot be told from that group's own.
 _LEAST_DEPARTING_GROUPS = 2
 
 
@@ -22,16 +22,16 @@ def drift_covariates(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> 
     elapsed = time - starts[groups]
     if not elapsed.any():
         return []
-    clocks = {"time": time}
+    timelines = {"time": time}
     if not varies_within(outcome.values, groups):
         size = len(starts)
     else:
         size = len(time)
         if len(np.unique(elapsed)) < len(np.unique(time)):
-            clocks["time since the first sample"] = elapsed
-    if not all(_outcomes_differ_at_one_time(each, groups, outcome) for each in clocks.values()):
+            timelines["time since the first sample"] = elapsed
+    if not all(_outcomes_differ_at_one_time(each, groups, outcome) for each in timelines.values()):
         return []
-    return [_as_covariate(name, values, size, len(clocks)) for name, values in clocks.items()]
+    return [_as_covariate(name, values, size, len(timelines)) for name, values in timelines.items()]
 
 
 def _outcomes_differ_at_one_time(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> bool:
@@ -44,14 +44,14 @@ def _outcomes_differ_at_one_time(time: np.ndarray, groups: np.ndarray, outcome: 
     margin = np.maximum(0, _NEIGHBOURS + 1 - (end - first)) // 2
     first, end = np.maximum(first - margin, 0), np.minimum(end + margin, len(time))
     running = np.zeros((len(time) + 1, levels.max() + 1), np.int64)
-    running[1:] = np.cumsum(levels[:, None] == np.arange(levels.max() + 1), axis=0)
+    running[1:] = np.cumsum(indicators(levels, levels.max() + 1), axis=0)
     departs = levels != (running[end] - running[first]).argmax(axis=1)
     return len(np.unique(groups[rows[departs]])) >= _LEAST_DEPARTING_GROUPS
 
 
-def _as_covariate(name: str, time: np.ndarray, size: int, n_clocks: int) -> Covariate:
+def _as_covariate(name: str, time: np.ndarray, size: int, n_timelines: int) -> Covariate:
     """A term for each visit where there are few, and otherwise a curve."""
     visits, codes = np.unique(time, return_inverse=True)
     if len(visits) ** 2 <= size:
         return Covariate(name, codes, True, tuple(map(str, visits)))
-    return Covariate(name, time, False, flexibility=curve_terms(size, len(visits), n_clocks))
+    return Covariate(name, time, False, flexibility=curve_terms(size, len(visits), n_timelines))

@@ -6,6 +6,8 @@ means where the outcome is constant within them, and each unit with itself where
 mix of outcomes.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import linalg, sparse, special, stats
 
@@ -19,46 +21,69 @@ _UNITS_PER_TERM = 5
 class Hypothesis:
     """An outcome regressed on the covariates: one contrast, or one for each of several classes.
 
+    The regression is made on first use: a linear model needs only the terms.
+
     Attributes
     ----------
     adjusted_terms : ndarray of samples by terms
         What the test, the effects and the linear models all allow for, without the intercept.
+    predicted_terms : ndarray of samples by targets
+        What is tested, coded as a linear model predicts it.
     effect_terms, effect_labels : ndarray of samples by effects, and list
         What is tested, coded so that a coefficient is an effect to report; and the effects' names.
-    targets, residuals, contrasts : ndarray of samples by contrasts
-        The outcome's terms; what the covariates leave of them; and that, weighted.
-    basis, projection : ndarray of samples by terms
-        The intercept and the covariates; and what gives any column's slopes on them.
     sample_weights : ndarray
         Under which each unit counts once, however many samples it has.
-    loadings : ndarray
-        The weights that add the contrasts' squared z statistics up to a chi-square statistic.
     """
 
     def __init__(self, design: Design, outcome: Outcome) -> None:
-        self.design, self.outcome, self.targets = design, outcome, outcome.tested_terms()
-        self.adjusted_terms = design.covariates
+        self.design, self.outcome, self.visits = design, outcome, np.bincount(design.units)
+        self.adjusted_terms, self.predicted_terms = design.covariates, outcome.targets()
         self.effect_terms, self.effect_labels = outcome.effect_terms(), outcome.effect_labels()
-        n_samples, self.visits = len(self.targets), np.bincount(design.units)
-        self.sum_by_unit = sparse.csr_array(
-            (np.ones(n_samples), (design.units, np.arange(n_samples)))
-        )
         self.sample_weights = 1 / self.visits[design.units]
-        self.loadings = np.ones(1, np.float32)
-        if self.targets.shape[1] > 1:
-            self.loadings = 1 - np.average(self.targets, 0, self.sample_weights).astype(np.float32)
 
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """Samples by contrasts: the outcome's terms in the test."""
+        return self.outcome.tested_terms()
+
+    @cached_property
+    def sum_by_unit(self) -> sparse.csr_array:
+        units = self.design.units
+        return sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
+
+    @cached_property
+    def loadings(self) -> np.ndarray:
+        """The weights that add the contrasts' squared z statistics up to a chi-square statistic."""
+        if self.targets.shape[1] == 1:
+            return np.ones(1, np.float32)
+        return 1 - np.average(self.targets, 0, self.sample_weights).astype(np.float32)
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Samples by terms: the intercept and the covariates."""
+        n_samples = len(self.design.units)
         columns = np.hstack([np.full((n_samples, 1), n_samples**-0.5), self._adjusted_basis()])
         root = np.linalg.cholesky(columns.T @ self.weighted(columns))
-        self.basis = linalg.solve_triangular(root, columns.T, lower=True).T
-        self.projection = np.ascontiguousarray(self.weighted(self.basis))
-        self.residuals = self.targets - self.basis @ (self.projection.T @ self.targets)
-        self.contrasts = self.weighted(self.residuals)
+        return linalg.solve_triangular(root, columns.T, lower=True).T
+
+    @cached_property
+    def projection(self) -> np.ndarray:
+        """What gives any column's slopes on the `basis`."""
+        return np.ascontiguousarray(self.weighted(self.basis))
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """What the covariates leave of the `targets`."""
+        return self.targets - self.basis @ (self.projection.T @ self.targets)
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        return self.weighted(self.residuals)
 
     @property
     def repeated(self) -> bool:
         """Whether any unit has several samples."""
-        return len(self.visits) < len(self.targets)
+        return len(self.visits) < len(self.design.units)
 
     def unit_means(self, columns: np.ndarray) -> np.ndarray:
         """For each sample, the mean of its unit's rows."""

@@ -128,18 +128,15 @@ def take_in(
         for name, each in aligned_covariates.items()
     ]
 
-    usable, all_columns = (
-        SampleFilter(all_samples, sample_order),
-        [*aligned.values(), *aligned_covariates.values()],
-    )
+    usable = SampleFilter(all_samples, sample_order)
+    all_columns = [*aligned.values(), *aligned_covariates.values()]
     usable.drop(np.any([each.absent for each in all_columns], axis=0), NOT_IN_METADATA)
     label_column = columns.pop("outcome")
     usable.drop_blanks(label_column)
     if not keep_empty:
         # Negative values could cancel out in a total.
-        usable.drop(
-            sample_totals(abs(table) if scale.admits_negatives else table) == 0, EMPTY_SAMPLE
-        )
+        totals = sample_totals(abs(table) if scale.admits_negatives else table)
+        usable.drop(totals == 0, EMPTY_SAMPLE)
     # Classes are read before other columns' blanks can remove one.
     unfiltered, chosen = read_outcome(
         label_column, usable.rows, outcome, named, whole_numbers_are_classes

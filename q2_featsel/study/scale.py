@@ -22,6 +22,8 @@ class Scale(ABC):
     # A zero means "not seen" and lies below every other value, so presence has an odds ratio.
     zero_is_absence: ClassVar[bool] = True
     has_fold_changes: ClassVar[bool] = True
+    # A clade's value is the sum of its members'.
+    is_additive: ClassVar[bool] = True
     # The only `abundance` transform that suits these values, if the user has no choice.
     fixed_abundance: ClassVar[str | None] = None
     # Whether `described` gives shares, what pages call its values, and their d3 format.
@@ -93,7 +95,7 @@ class Indicators(AsGiven):
 class Signed(AsGiven):
     """Some values are negative, so zero is a value like any other, and ratios mean nothing."""
 
-    zero_is_absence = has_fold_changes = False
+    zero_is_absence = has_fold_changes = is_additive = False
 
 
 def declared_scale(abundance: str) -> Scale:

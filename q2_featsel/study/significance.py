@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from q2_featsel.study.covariates import members
+from q2_featsel.study.outcomes.base import Outcome
 
 
 def f_test(terms: np.ndarray, targets: np.ndarray, freedom: int) -> float:
@@ -26,14 +27,9 @@ class RankTest(NamedTuple):
     p_values: np.ndarray
 
 
-def rank_test(
-    values: np.ndarray, against: np.ndarray, categorical: bool, strata: np.ndarray | None = None
-) -> RankTest:
+def rank_test(values: np.ndarray, against: Outcome, strata: np.ndarray | None = None) -> RankTest:
     """Test each column's ranks within strata: by Kruskal-Wallis, or Spearman against a number."""
-    if categorical:
-        targets = (against[:, None] == np.unique(against)[1:]).astype(float)
-    else:
-        targets = stats.rankdata(against)[:, None]
+    targets = against.ranked(against.nameless().effect_terms())
     scores = np.zeros((values.shape[1], targets.shape[1]))
     variances, scatters = [], []
     for rows in members(np.zeros(len(values), int) if strata is None else strata):

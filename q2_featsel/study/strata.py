@@ -40,7 +40,8 @@ def sample_strata(
     terms = model_terms(confounders, len(units))
     if not terms.size:
         return strata
-    # A U-shaped effect has no trend, so the flexible fit is tried too, and judges what is left.
+    # A straight line misses a U-shaped effect. So strata are also cut along the flexible fit, and
+    # are judged by how little that fit predicts within them.
     flexible, targets = propensity(terms, outcome), outcome.centred_terms()
     scores = _score(confounders, outcome), flexible
     categories = [each.values for each in confounders if each.categorical]
@@ -58,7 +59,7 @@ def sample_strata(
 
 
 def unit_strata(covariates: Sequence[Covariate], outcome: Outcome, units: np.ndarray) -> np.ndarray:
-    """Strata of units that may trade outcomes. These cost little power, so all covariates count."""
+    """Strata within which outcomes are permuted. They cost little power: all covariates count."""
     categories, score = _by_unit(covariates, _score(covariates, outcome), units)
     # With few units, strata of ten would adjust for next to nothing.
     return _stratify(categories, score, lambda size: max(size // STRATUM_SIZE, min(5, size // 5)))
@@ -67,7 +68,7 @@ def unit_strata(covariates: Sequence[Covariate], outcome: Outcome, units: np.nda
 def residual_strata(
     covariates: Sequence[Covariate], terms: np.ndarray, outcome: Outcome, units: np.ndarray
 ) -> np.ndarray:
-    """Strata of units that may trade the residuals of a regression of the outcome on `terms`.
+    """Strata of units within which the outcome's residuals, given `terms`, are permuted.
 
     The regression does the adjusting, so few are needed: only the finest category is used.
     """

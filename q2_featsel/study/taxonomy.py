@@ -52,8 +52,8 @@ def _levels(lineage: str) -> list[tuple[str | None, str]]:
     """Each level's rank, by its prefix or else by its place below a domain; and its text."""
     lineage = _ROOT.sub("", undotted(lineage)).rstrip("; ")
     # MetaPhlAn joins with bars; elsewhere a bar may be part of a name.
-    barred = _BARE_DOMAIN.match(lineage) or (_PREFIX.match(lineage) and ";" not in lineage)
-    texts = map(str.strip, re.split(r"[;|]" if barred else r";|\|(?=[a-z]__)", lineage))
+    has_bars = _BARE_DOMAIN.match(lineage) or (_PREFIX.match(lineage) and ";" not in lineage)
+    texts = map(str.strip, re.split(r"[;|]" if has_bars else r";|\|(?=[a-z]__)", lineage))
     levels: list[tuple[str | None, str]] = []
     for place, text in enumerate(texts):
         if prefix := _PREFIX.match(text):

@@ -20,9 +20,9 @@ def start(weighted: WeightedMatrix, targets: np.ndarray, model: Model, tie_seed:
         paths, paths.null, np.arange(len(paths)), np.full(len(paths), np.inf)
     )
     # A target that is constant, or fixed by the covariates, stays at lambda zero.
-    alive = max_gradients * model.l1_ratio > paths.tolerance_floor / 10
-    paths.lambdas = max_gradients * alive
-    _work_on(paths, [wanted[alive[wanted // paths.working.stride]]], resting=~alive)
+    can_start = max_gradients * model.l1_ratio > paths.tolerance_floor / 10
+    paths.lambdas = max_gradients * can_start
+    _work_on(paths, [wanted[can_start[wanted // paths.working.stride]]], resting=~can_start)
     return paths
 
 

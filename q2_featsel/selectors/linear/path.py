@@ -19,7 +19,7 @@ SEGMENT_LENGTH = 5
 ROUGH, TIGHT = 1e-2, 1e-5  # How far a gradient may be from optimal, as a share of the penalty.
 # A fit is given up after so many Newton steps, or passes over its working set, for one lambda.
 MAX_STEPS, MAX_PASSES = 1000, 3000
-WORK_PER_CALL = 2e8  # Entries that the solver visits before it pauses, so that Ctrl-C is heard.
+WORK_PER_CALL = 2e8  # Entries that the solver visits before it pauses, so that Ctrl-C can act.
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,8 @@ def score_tests(
     """For each row of residuals, every feature's chi-square statistic.
 
     A feature seen in three samples, two of them in a rare class, has a huge plain score and a
-    modest likelihood ratio. So with `skewed`, where feature and residual lean the same way, the
-    score is read against a Poisson tail of that skew, which is close to the likelihood ratio.
+    modest likelihood ratio. So with `skewed`, where feature and residual are skewed the same way,
+    the score is converted by a Poisson tail of that skew, to be close to the likelihood ratio.
     """
     spreads = np.sqrt((residuals**2).sum(axis=1, keepdims=True))
     units = np.divide(residuals, spreads, out=np.zeros_like(residuals), where=spreads > 0)

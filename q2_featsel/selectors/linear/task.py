@@ -34,19 +34,19 @@ class Task:
     """One target for a number or two classes; with more, one for each class against the rest."""
 
     def __init__(self, problem: Problem, loss: str) -> None:
-        outcome, design = problem.outcome, problem.design
-        self.problem, self.loss = problem, _loss_function(loss, outcome)
-        self.targets = np.ascontiguousarray(outcome.targets().T, dtype=float)
-        if outcome.classes:
+        hypothesis, groups = problem.study.hypothesis, problem.design.groups
+        self.problem, self.loss = problem, _loss_function(loss, problem.outcome)
+        self.targets = np.array(hypothesis.predicted_terms.T, dtype=float, order="C")
+        if problem.outcome.categorical:
             self.targets[self.targets == 0] = self.loss.outside_class
-        columns: tuple[Any, ...] = problem.table, problem.offset, design.covariates
-        self.weights, self.centring = group_weights(design), 0.0
-        if design.groups is not None:
-            columns = self._within_groups(design.groups, *columns)
+        self.weights, self.centring = group_weights(problem.design), 0.0
+        columns: tuple[Any, ...] = problem.table, problem.offset, hypothesis.adjusted_terms
+        if groups is not None:
+            columns = self._centred_within(groups, *columns)
         values, offset, covariates = columns
         self.matrix = Matrix(values, offset, covariates, problem.n_jobs)
 
-    def _within_groups(self, groups: np.ndarray, *columns: Any) -> tuple[Any, ...]:
+    def _centred_within(self, groups: np.ndarray, *columns: Any) -> tuple[Any, ...]:
         """Where the outcome mostly changes within groups, take that share of their means away."""
         member = sparse.csc_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
         mean = sparse.csc_array(member.T.multiply(1 / np.bincount(groups)[:, None]))
@@ -105,7 +105,7 @@ class Task:
 
 
 def _loss_function(name: str, outcome: Outcome) -> LossFunction:
-    if outcome.classes:
+    if outcome.categorical:
         return Squared() if name == Squared.name else Logistic()
     if name == Logistic.name:
         raise InputError(

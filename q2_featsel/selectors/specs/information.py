@@ -6,6 +6,7 @@ from q2_featsel import limits
 from q2_featsel.parameters import Number, OneOf, parameter
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite, SelectorSettings
+from q2_featsel.study.outcomes.kinds import KINDS
 from q2_featsel.study.scale import AsGiven, Scale
 
 FORMULAS = {
@@ -69,10 +70,11 @@ def criterion_text(
     criterion: str, settings: InformationSettings, run: SelectionRun, cite: Cite
 ) -> str:
     source, bins = cite(_SOURCES.get(criterion, "brown2012conditional")), settings.bins
-    weights = ""
+    weights = cut = ""
     if criterion == "beta-gamma":
         weights = f" with β = {settings.beta:g} and γ = {settings.gamma:g}"
-    cut = "" if run.outcome.classes else f", with the outcome cut at quantiles into {bins}"
+    if not KINDS[run.outcome.kind].categorical:
+        cut = f", with the outcome cut at quantiles into {bins}"
     levels = {
         "quantile": f"on {bins} levels (zero, and quantiles of the other values)",
         "uniform": f"on {bins} bins of equal width",

@@ -6,6 +6,7 @@ from q2_featsel.parameters import COUNT, POSITIVE_SHARE, SHARE, OneOf, parameter
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import FDR, Cite, SelectorSpec
 from q2_featsel.selectors.specs import bootstraps, information
+from q2_featsel.study.outcomes.kinds import KINDS
 from q2_featsel.wording import count
 
 TWO_PART = "two-part"
@@ -95,7 +96,9 @@ def _methods_text(settings: NPFSSettings, run: SelectionRun, cite: Cite) -> str:
 
 
 def _statistic_text(run: SelectionRun) -> str:
-    outcome = "the outcome" if run.outcome.classes else "the normal scores of the outcome’s ranks"
+    outcome = "the outcome"
+    if not KINDS[run.outcome.kind].categorical:
+        outcome = "the normal scores of the outcome’s ranks"
     if run.adjusted.covariates:
         outcome += ", after regression on the covariates,"
     scaled = " after division by the size factors" if run.settings["abundance"] == "auto" else ""
