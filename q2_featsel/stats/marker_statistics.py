@@ -59,7 +59,7 @@ def marker_statistics(
     else:
         found = dict(recorded.loc[ids].drop(columns="rank").items())
     found |= {name: each[positions] for name, each in describe(study).items()}
-    values = study.scale.described(study.table)[:, positions]
+    values = study.scale.described(study.table, positions)
 
     if ids.empty:
         trends, largest = np.zeros(0), pd.DataFrame()

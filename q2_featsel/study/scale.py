@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.study.tables import relative_abundance, sample_totals
+from q2_featsel.study.tables import divide_samples, sample_totals, take
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,8 @@ class Scale(ABC):
     def divisors(self, table: sparse.csc_array) -> np.ndarray:
         """What each sample is divided by, for class means and figures."""
 
-    @abstractmethod
-    def described(self, table: sparse.csc_array) -> sparse.csc_array:
-        """The table over its `divisors`."""
+    def described(self, table: sparse.csc_array, columns: np.ndarray) -> sparse.csc_array:
+        return divide_samples(take(table, columns=columns), self.divisors(table))
 
 
 class Composition(Scale):
@@ -55,9 +54,6 @@ class Composition(Scale):
 
     def divisors(self, table: sparse.csc_array) -> np.ndarray:
         return sample_totals(table)
-
-    def described(self, table: sparse.csc_array) -> sparse.csc_array:
-        return relative_abundance(table)
 
 
 class Presence(Composition):
@@ -81,9 +77,6 @@ class AsGiven(Scale):
 
     def divisors(self, table: sparse.csc_array) -> np.ndarray:
         return np.ones(table.shape[0])
-
-    def described(self, table: sparse.csc_array) -> sparse.csc_array:
-        return table
 
 
 class Indicators(AsGiven):
