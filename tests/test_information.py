@@ -10,6 +10,7 @@ from scipy import sparse
 from q2_featsel import InputError, MutualInfoSelector
 from q2_featsel.datasets import simulate
 from q2_featsel.preprocessing.binning import bin_table
+from q2_featsel.preprocessing.preparation import Prepared
 from q2_featsel.selectors.greedy import CRITERIA, GreedySearch
 from q2_featsel.selectors.specs.information import FORMULAS
 from q2_featsel.study.intake import take_in
@@ -68,7 +69,8 @@ def test_picks_and_scores_match_the_definitions(criterion, seed, adjusted):
 
 def search_of(criterion, table, y):
     selector = MutualInfoSelector(criterion, **AS_LEVELS)
-    problem = selector._problem(take_in(table, y, outcome="classes", keep_empty=True), seed=0)
+    study = take_in(table, y, outcome="classes", keep_empty=True)
+    problem = selector._problem(Prepared(study, study), seed=0)
     return GreedySearch(problem, selector, criterion)
 
 
