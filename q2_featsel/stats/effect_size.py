@@ -7,7 +7,7 @@ from scipy import linalg, sparse
 
 from q2_featsel.kernels.association import rank_scores
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effect_names import EFFECT_SIZE, column
+from q2_featsel.stats.effect_names import EFFECT_SIZE, Columns, column, named_columns
 from q2_featsel.stats.effects import Abundances, t_quantile
 from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.tables import with_values
@@ -27,7 +27,7 @@ class EffectSizes:
     # For a class, its adjusted mean rank less the reference's.
     slopes: np.ndarray
 
-    def columns(self, hypothesis: Hypothesis) -> dict[str, np.ndarray]:
+    def columns(self, hypothesis: Hypothesis) -> Columns:
         """Name the effect sizes as `details` does, and add their direction.
 
         With several effects, `effect_size` repeats the one that is furthest from zero.
@@ -35,8 +35,7 @@ class EffectSizes:
         parts = {"": self.estimate, "low": self.low, "high": self.high}
         strongest = np.arange(len(self.estimate)), np.abs(self.estimate).argmax(axis=1)
         named = {column(EFFECT_SIZE, part): values[strongest] for part, values in parts.items()}
-        for k, label in enumerate(hypothesis.effect_labels):
-            named |= {column(EFFECT_SIZE, part, label): each[:, k] for part, each in parts.items()}
+        named |= named_columns(EFFECT_SIZE, parts, hypothesis.effect_labels)
         directions = np.array(["none", "positive", "negative"], dtype=object)
         named["direction"] = directions[np.sign(named[EFFECT_SIZE]).astype(int)]
         return named | hypothesis.outcome.side_columns(self.slopes)

@@ -1,7 +1,7 @@
 """Each feature's adjusted fold change where present, and odds ratio of presence."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse, special
 from q2_featsel.kernels import regression
 from q2_featsel.runtime import map_threads
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effect_names import column
+from q2_featsel.stats.effect_names import Columns, named_columns
 from q2_featsel.study.scale import Scale
 from q2_featsel.study.tables import as_columns, divide_samples, take, with_values
 
@@ -31,15 +31,10 @@ class Interval:
     # Half of the interval's width.
     margin: np.ndarray
 
-    def columns(self, effect: str, labels: Sequence[str | None]) -> dict[str, np.ndarray]:
+    def columns(self, effect: str, labels: Sequence[str | None]) -> Columns:
         """Name the estimates and their bounds as `details` does."""
-        return {
-            column(effect, part, label): self.estimate[:, k] + side * self.margin[:, k]
-            if side
-            else self.estimate[:, k]
-            for k, label in enumerate(labels)
-            for part, side in [("", 0), ("low", -1), ("high", 1)]
-        }
+        ends = {"low": self.estimate - self.margin, "high": self.estimate + self.margin}
+        return named_columns(effect, {"": self.estimate} | ends, labels)
 
 
 @dataclass(frozen=True)
@@ -51,10 +46,6 @@ class Abundances:
     size_factors: np.ndarray
     columns: np.ndarray
     n_jobs: int = 1
-
-    def of(self, columns: np.ndarray) -> "Abundances":
-        """The same table and size factors, for these `columns` of the table."""
-        return replace(self, columns=columns)
 
     def each_block(
         self, design: EffectDesign, work: Callable[[sparse.csc_array, slice], None], label: str

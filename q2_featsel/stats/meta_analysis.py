@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from q2_featsel.stats.effect_names import column
+from q2_featsel.stats.effect_names import Columns, named_columns
 from q2_featsel.stats.effects import Z_95, Interval
 
 _HALVINGS = 60
@@ -23,14 +23,11 @@ class MetaAnalysis:
     i2: np.ndarray
     heterogeneity_p: np.ndarray
 
-    def columns(self, effect: str, labels: Sequence[str | None]) -> dict[str, np.ndarray]:
+    def columns(self, effect: str, labels: Sequence[str | None]) -> Columns:
         """Name the results as `details` does."""
         parts = {"tau2": self.tau2, "i2": self.i2, "heterogeneity_p": self.heterogeneity_p}
-        return self.pooled.columns(f"pooled_{effect}", labels) | {
-            column(effect, part, label): values[:, k]
-            for k, label in enumerate(labels)
-            for part, values in parts.items()
-        }
+        pooled = self.pooled.columns(f"pooled_{effect}", labels)
+        return pooled | named_columns(effect, parts, labels)
 
 
 def random_effects(cohorts: Sequence[Interval]) -> MetaAnalysis:

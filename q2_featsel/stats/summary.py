@@ -1,19 +1,19 @@
 """What each feature looks like against the outcome: as given, and adjusted for the design."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from q2_featsel.preprocessing.normalisation import Normalised
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, column
+from q2_featsel.stats.effect_names import FOLD_CHANGE, ODDS_RATIO, Columns, column, named_columns
 from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.stats.effects import Abundances, Interval, estimate_effects
 from q2_featsel.stats.meta_analysis import random_effects
 from q2_featsel.study.covariates import members
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import column_blocks, take, with_values
-
-Columns = dict[str, np.ndarray]
 
 
 def describe(study: Study) -> Columns:
@@ -54,20 +54,19 @@ class StudyEffects:
     def __init__(self, normalised: Normalised, n_jobs: int = 1) -> None:
         study = normalised.study
         self._hypothesis, self._labels = study.hypothesis, study.hypothesis.effect_labels
-        self._abundances = Abundances(
-            study.table, study.scale, normalised.size_factors, np.arange(0), n_jobs
-        )
+        table, factors = study.table, normalised.size_factors
+        self._abundances = partial(Abundances, table, study.scale, factors, n_jobs=n_jobs)
 
     def adjusted(self, columns: np.ndarray) -> Columns:
         """The effect size with its direction, and then the fold change and the odds ratio."""
-        abundances, design = self._abundances.of(columns), EffectDesign.build(self._hypothesis)
+        abundances, design = self._abundances(columns), EffectDesign.build(self._hypothesis)
         overall = effect_sizes(abundances, design).columns(self._hypothesis)
         return overall | self._named(estimate_effects(abundances, design))
 
     def unadjusted(self, columns: np.ndarray) -> Columns:
         """The fold change and the odds ratio without covariates and cohorts, but with groups."""
         design = EffectDesign.build(self._hypothesis, adjusted=False)
-        return self._named(estimate_effects(self._abundances.of(columns), design), "unadjusted_")
+        return self._named(estimate_effects(self._abundances(columns), design), "unadjusted_")
 
     def by_cohort(self, columns: np.ndarray, given: Study) -> tuple[pd.DataFrame, Columns]:
         """The fold change and odds ratio within each cohort, given the covariates, and pooled.
@@ -81,7 +80,7 @@ class StudyEffects:
         frames, effects = [], []
         for rows in members(cohorts.values):
             design = EffectDesign.build(self._hypothesis, rows)
-            effects.append(estimate_effects(self._abundances.of(columns), design))
+            effects.append(estimate_effects(self._abundances(columns), design))
             inside = membership[rows]
             frame = {
                 "id": given.feature_ids[columns],
@@ -103,4 +102,4 @@ class StudyEffects:
 
 def _prevalences(labels: list[str | None], counts: np.ndarray, sizes: np.ndarray) -> Columns:
     shares = counts / np.where(sizes > 0, sizes, np.nan)
-    return {column("prevalence", label=label): shares[:, k] for k, label in enumerate(labels)}
+    return named_columns("prevalence", {"": shares}, labels)

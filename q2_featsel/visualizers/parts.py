@@ -22,10 +22,9 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Notes:
-    """A list with bullets, or with numbers."""
+    """A list with bullets."""
 
     items: Sequence[str]
-    numbered: bool = False
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,17 @@ def taxonomy_cautions(features: pd.DataFrame, taxonomy: pd.Series | None) -> lis
 def ids_in_table(importance: pd.DataFrame, study: Study) -> pd.Index:
     """The selected features that the study's table holds, best first."""
     selected, in_table = read_signature(importance).index, pd.Index(study.feature_ids)
-    _check_table(importance.index, selected, in_table)
+    if not importance.index.isin(in_table).any():
+        raise InputError(
+            f"The importance and the table have no feature in common: one has "
+            f"{quote_some(importance.index[:3])}, the other {quote_some(in_table[:3])}. Give the "
+            "table that the features were selected from, or one with the same kind of ids."
+        )
+    if in_table.isin(selected).all() and len(selected) < len(importance):
+        raise InputError(
+            "The table holds only the selected features, so relative abundances cannot be taken "
+            "from it. Give the whole table, as it was before `filter-table`."
+        )
     return selected[selected.isin(in_table)]
 
 
@@ -128,17 +138,3 @@ def sample_times(run: StudyRecord, study: Study) -> np.ndarray | None:
 
 def is_study_of(run: StudyRecord, study: Study) -> bool:
     return study.outcome.describe() == run.outcome and len(study.rows) == run.samples.used
-
-
-def _check_table(scored: pd.Index, selected: pd.Index, in_table: pd.Index) -> None:
-    if not scored.isin(in_table).any():
-        raise InputError(
-            f"The importance and the table have no feature in common: one has "
-            f"{quote_some(scored[:3])}, the other {quote_some(in_table[:3])}. Give the table that "
-            "the features were selected from, or one with the same kind of ids."
-        )
-    if in_table.isin(selected).all() and len(selected) < len(scored):
-        raise InputError(
-            "The table holds only the selected features, so relative abundances cannot be taken "
-            "from it. Give the whole table, as it was before `filter-table`."
-        )

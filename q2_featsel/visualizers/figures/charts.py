@@ -33,6 +33,8 @@ THEME: Spec = {
     "rule": {"color": INK},
     "text": {"color": INK, "fontSize": 12},
 }
+# An axis whose grid lines run between the rows.
+BETWEEN_ROWS: Spec = {"grid": True, "tickBand": "extent"}
 # A transform that numbers the rows from 1, as their `place`.
 NUMBER_ROWS: Spec = {"window": [{"op": "row_number", "as": "place"}]}
 

@@ -1,15 +1,11 @@
 """Figures of how a selector reached its answer, from the curves in its record."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 
-from q2_featsel.selectors.record import (
-    CoefficientPaths,
-    Curves,
-    FrequencyCurve,
-    GlobalTest,
-    TuningCurve,
-)
+from q2_featsel.selectors import record
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREY,
@@ -31,7 +27,7 @@ _NAMED_PATHS = 8
 _WHOLE = {"tickMinStep": 1, "format": ",d"}
 
 
-def global_test_figure(test: GlobalTest) -> Figure:
+def global_test_figure(test: record.GlobalTest) -> Figure:
     drawn = sorted(test.permuted, reverse=True)[:: 1 + len(test.permuted) // _MOST_PERMUTED_POINTS]
     rows = pd.DataFrame({"outcome": [_OBSERVED] + [_PERMUTED] * len(drawn)})
     rows["statistic"] = [test.observed, *drawn]
@@ -57,7 +53,7 @@ def global_test_figure(test: GlobalTest) -> Figure:
     )
 
 
-def frequency_figure(frequency: FrequencyCurve, n_selected: int) -> Figure:
+def frequency_figure(frequency: record.FrequencyCurve, n_selected: int) -> Figure:
     n_bootstraps, permuted = frequency.n_bootstraps, frequency.permuted
     places = min(max(2 * n_selected, 40), max(_MOST_PLACES, n_selected + 50))
     places = min(places, max(map(len, [frequency.observed, *permuted])))
@@ -113,30 +109,19 @@ def _strength_axis() -> dict[str, object]:
     return quantity("strength", "Penalty λ, falling →", scale=scale, axis={"format": "~g"})
 
 
-def cv_figure(cv: TuningCurve) -> Figure:
-    rows = pd.DataFrame(
-        {
-            "strength": cv.strength,
-            "loss": cv.loss,
-            "loss_se": cv.loss_se,
-            "n_features": cv.n_features,
-        }
-    )
-    x, name = _strength_axis(), f"Held-out {cv.loss_name}"
-    scale = {"zero": False}
+def cv_figure(cv: record.TuningCurve) -> Figure:
+    columns = ["strength", "loss", "loss_se", "n_features"]
+    rows = pd.DataFrame(asdict(cv), columns=columns)
+    x, y = _strength_axis(), quantity("loss", f"Held-out {cv.loss_name}", scale={"zero": False})
+    band = {"type": "area", "opacity": 0.18}
     spec = {
         "transform": [
             {"calculate": "datum.loss - datum.loss_se", "as": "low"},
             {"calculate": "datum.loss + datum.loss_se", "as": "high"},
         ],
         "layer": [
-            layer(
-                {"type": "area", "opacity": 0.18},
-                x=x,
-                y=quantity("low", name, scale=scale),
-                y2={"field": "high"},
-            ),
-            layer({"type": "point", "size": 24}, x=x, y=quantity("loss", name, scale=scale)),
+            layer(band, x=x, y=y | {"field": "low"}, y2={"field": "high"}),
+            layer({"type": "point", "size": 24}, x=x, y=y),
             *_chosen(cv.chosen),
         ],
     }
@@ -159,7 +144,7 @@ def _chosen(strength: float | None) -> list[dict[str, object]]:
     return [guide(x=strength), guide(label, x=strength)]
 
 
-def paths_figure(paths: CoefficientPaths, labels: pd.Series, n_selected: int) -> Figure:
+def paths_figure(paths: record.CoefficientPaths, labels: pd.Series, n_selected: int) -> Figure:
     """`labels` are by feature id, best first."""
     ids = [id_ for id_ in labels.index if id_ in paths.coefficients]
     if paths.classes:
@@ -198,7 +183,7 @@ def paths_figure(paths: CoefficientPaths, labels: pd.Series, n_selected: int) ->
     )
 
 
-def rounds_parts(curves: Curves, labels: pd.Series) -> list[Part]:
+def rounds_parts(curves: record.Curves, labels: pd.Series) -> list[Part]:
     if not (rounds := curves.rounds):
         return []
     criterion = curves.rounds_criterion or "Criterion"

@@ -60,7 +60,7 @@ def diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
     right = words | {"x": "width", "align": "right", "dy": {"expr": f"{crowded} ? 68 : 52"}}
     ranks = {"type": "text", "x": -10, "align": "right", "color": MUTED, "fontSize": 11}
     bar = {"type": "bar", "height": {"band": 0.68}, "opacity": 0.72}
-    first = "datum.place == 1"
+    line, first = {"type": "rule", "strokeWidth": 1.2}, "datum.place == 1"
     return {
         "transform": [
             *sides,
@@ -72,12 +72,7 @@ def diverging_bars(axis: Spec, sides: list[Spec], colour: Spec) -> Spec:
         "height": {"step": 24},
         "layer": [
             layer(bar, y=y, x=axis, color=colour),
-            layer(
-                {"type": "rule", "strokeWidth": 1.2},
-                y=y,
-                x=axis | {"field": "low"},
-                x2={"field": "high"},
-            ),
+            layer(line, y=y, x=axis | {"field": "low"}, x2={"field": "high"}),
             layer({"type": "point", "size": 0}, y=y, x=axis | {"field": "room_left"}),
             layer({"type": "point", "size": 0}, y=y, x=axis | {"field": "room_right"}),
             layer({"type": "rule", "color": MUTED}, first, x={"datum": 0}),

@@ -7,7 +7,14 @@ import pandas as pd
 
 from q2_featsel.stats.distributions import QUANTILES, Distributions
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.charts import FAINT, NUMBER_ROWS, category, layer, quantity
+from q2_featsel.visualizers.figures.charts import (
+    BETWEEN_ROWS,
+    FAINT,
+    NUMBER_ROWS,
+    category,
+    layer,
+    quantity,
+)
 from q2_featsel.visualizers.outcomes.base import Presentation
 from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, rank_ranges
@@ -44,33 +51,24 @@ def boxes_figure(markers: Markers, spread: Distributions, presentation: Presenta
     data = _box_rows(markers, spread, names)
     offset = category("group", scale={"domain": names, "paddingInner": 0.2, "paddingOuter": 0.6})
     y = category("label", scale={"paddingInner": 0, "paddingOuter": 0})
-    between = {"grid": True, "tickBand": "extent"}
     abundance = f"{markers.scale.measure.capitalize()} where present"
     scale, labels = abundance_scale(markers, data[["p5", "p95"]].stack())
     x = {name: quantity(name, abundance, scale=scale, axis=labels) for name in QUANTILES}
     share = quantity("prevalence", "Prevalence", scale={"domain": [0, 1]})
     share["axis"] = {"format": "%", "values": [0, 0.5, 1]}
     height = {"step": 10, "for": "offset"}
+    dot = {"type": "point", "size": 22, "fill": "white", "filled": False}
     boxes = [
         layer({"type": "bar", "height": 1.2}, x=x["p5"], x2={"field": "p95"}, color=colour),
         layer("bar", x=x["p25"], x2={"field": "p75"}, color=colour),
-        layer(
-            {"type": "point", "size": 22, "fill": "white", "filled": False},
-            x=x["median"],
-            color=colour,
-        ),
+        layer(dot, x=x["median"], color=colour),
     ]
-    bars = layer(
-        "bar", y=y | {"axis": between | {"labels": False}}, yOffset=offset, x=share, color=colour
-    )
+    rows = {"y": y | {"axis": BETWEEN_ROWS}, "yOffset": offset}
+    unlabelled = y | {"axis": BETWEEN_ROWS | {"labels": False}}
+    bars = layer("bar", y=unlabelled, yOffset=offset, x=share, color=colour)
     spec = {
         "hconcat": [
-            {
-                "width": 300,
-                "height": height,
-                "encoding": {"y": y | {"axis": between}, "yOffset": offset},
-                "layer": boxes,
-            },
+            {"width": 300, "height": height, "encoding": rows, "layer": boxes},
             {"width": 110, "height": height, **bars},
         ],
         "resolve": {"scale": {"y": "shared"}},

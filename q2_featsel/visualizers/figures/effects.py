@@ -6,7 +6,14 @@ import pandas as pd
 
 from q2_featsel.stats.effect_names import EFFECT_SIZE, column
 from q2_featsel.study.record import StudyRecord
-from q2_featsel.visualizers.figures.charts import MUTED, category, guide, layer, quantity
+from q2_featsel.visualizers.figures.charts import (
+    BETWEEN_ROWS,
+    MUTED,
+    category,
+    guide,
+    layer,
+    quantity,
+)
 from q2_featsel.visualizers.outcomes.base import Presentation
 from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Figure, Spec
@@ -18,7 +25,7 @@ from q2_featsel.wording import first_of
 # With more comparisons than this, the reader picks one.
 MOST_COMPARISONS_AT_ONCE = 3
 ENDS = ("", "low", "high")
-BETWEEN_ROWS = {"grid": True, "tickBand": "extent"}
+_ARROWS = "triangle-left", "triangle-right"
 _PANEL_WIDTH, _ALL_PANELS_WIDTH = 210, 510
 
 
@@ -92,47 +99,35 @@ def interval_panels(
         own = shared | {"y": unlabelled(shared["y"])} if panels else shared
         x = effect_axis(effect, all_classes) | {"scale": {"nice": False, "padding": 8}}
         low, high = (f"datum.{column(effect, end)}" for end in ("low", "high"))
-        # An interval from two or three samples would squeeze all the others, so it is cut short.
-        spread = [{"op": op, "field": effect, "as": op} for op in ("min", "max")]
-        span = "max(datum.max, 0) - min(datum.min, 0)"
-        transform = [
-            {"calculate": f"isValid({low}) ? {high} - {low} : null", "as": "width"},
-            {"joinaggregate": [*spread, {"op": "q1", "field": "width", "as": "narrow"}]},
-            {"calculate": f"0.4 * ({span}) + max(1, datum.narrow || 0)", "as": "room"},
-            {
-                "calculate": f"isValid({low}) ? max({low}, min(datum.min, 0) - datum.room) : 0",
-                "as": "start",
-            },
-            {
-                "calculate": f"isValid({low}) ? min({high}, max(datum.max, 0) + datum.room) : 0",
-                "as": "end",
-            },
-        ]
         start, end, known = x | {"field": "start"}, x | {"field": "end"}, f"isValid({low})"
-        arrow, estimate = {"type": "point", "size": 40}, own | (point or {}) | {"x": x}
+        left, right = ({"type": "point", "size": 40, "shape": shape} for shape in _ARROWS)
+        faint, estimate = {"type": "point", "opacity": 0.3}, own | (point or {}) | {"x": x}
         layers = [
             guide({"type": "rule", "color": MUTED}, x=0),
             # A row with no estimate in this panel still needs its place.
             layer({"type": "point", "size": 0, "x": 0}, **own),
             layer({"type": "rule", "strokeWidth": 1.6}, known, **own, x=start, x2={"field": "end"}),
-            layer(
-                arrow | {"shape": "triangle-left"},
-                f"{known} && datum.start > {low}",
-                **own,
-                x=start,
-            ),
-            layer(
-                arrow | {"shape": "triangle-right"}, f"{known} && datum.end < {high}", **own, x=end
-            ),
-            layer(
-                {"type": "point", "opacity": 0.3},
-                f"isValid(datum.{effect}) && !{known}",
-                **estimate,
-            ),
+            layer(left, f"{known} && datum.start > {low}", **own, x=start),
+            layer(right, f"{known} && datum.end < {high}", **own, x=end),
+            layer(faint, f"isValid(datum.{effect}) && !{known}", **estimate),
             layer("point", known, **estimate),
         ]
+        transform = _cut_short(effect, low, high)
         panels.append({"width": width, "height": height, "transform": transform, "layer": layers})
     return panels
+
+
+def _cut_short(effect: str, low: str, high: str) -> list[Spec]:
+    """Each interval's `start` and `end`. One from two or three samples would squeeze the others."""
+    spread = [{"op": op, "field": effect, "as": op} for op in ("min", "max")]
+    least, most, known = "min(datum.min, 0)", "max(datum.max, 0)", f"isValid({low})"
+    return [
+        {"calculate": f"{known} ? {high} - {low} : null", "as": "width"},
+        {"joinaggregate": [*spread, {"op": "q1", "field": "width", "as": "narrow"}]},
+        {"calculate": f"0.4 * ({most} - {least}) + max(1, datum.narrow || 0)", "as": "room"},
+        {"calculate": f"{known} ? max({low}, {least} - datum.room) : 0", "as": "start"},
+        {"calculate": f"{known} ? min({high}, {most} + datum.room) : 0", "as": "end"},
+    ]
 
 
 def unlabelled(y: Spec) -> Spec:

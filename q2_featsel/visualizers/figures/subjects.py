@@ -85,12 +85,8 @@ def _trajectories(
     groups, drawn = np.array(names, object), _drawn_subjects(subjects, codes)
     points = pd.DataFrame({"sample": study.sample_ids, "subject": subjects + 1, "time": times})
     rows = _long(markers, points.assign(group=groups[codes]).iloc[drawn], values[drawn])
-    x = quantity(
-        "time",
-        run.adjusted.time,
-        scale={"zero": False, "nice": False},
-        axis={"tickCount": 5, "grid": False},
-    )
+    scale, axis = {"zero": False, "nice": False}, {"tickCount": 5, "grid": False}
+    x = quantity("time", run.adjusted.time, scale=scale, axis=axis)
     caption, subject = _caption(markers, subjects, drawn), {"detail": {"field": "subject"}}
     few = len(drawn) <= FEW_SAMPLES
     marks: list[tuple[Spec, str | None, Spec]]
@@ -103,12 +99,9 @@ def _trajectories(
         code, at = (medians.index.get_level_values(level) for level in (0, 1))
         middles = pd.DataFrame({"time": at, "group": groups[code]})
         rows = pd.concat([rows, _long(markers, middles, medians.to_numpy())])
+        thin = _THIN | {"opacity": 0.35 if few else 0.14}
         marks = [
-            (
-                _THIN | {"opacity": 0.35 if few else 0.14},
-                "datum.subject",
-                subject | {"color": colour},
-            ),
+            (thin, "datum.subject", subject | {"color": colour}),
             ({"type": "point", "size": 5, "opacity": 0.3}, "datum.subject", {"color": colour}),
             ({"type": "line", "strokeWidth": 3}, "!datum.subject", {"color": colour}),
         ]
@@ -137,14 +130,10 @@ def _pairs(markers: Markers, means: pd.DataFrame) -> Figure:
     y, floor = _abundance_axis(markers, rows)
     axis = {"labelAngle": -35 if len("".join(classes)) > 28 else 0}
     x = category("group", study.outcome.name, scale={"domain": classes, "padding": 0.35}, axis=axis)
+    colour = colours("group", classes, legend=None)
     layers = [
         layer(_THIN | {"color": GREY, "opacity": 0.7}, x=x, y=y, detail={"field": "subject"}),
-        layer(
-            {"type": "point", "size": 22, "opacity": 0.75},
-            x=x,
-            y=y,
-            color=colours("group", classes, legend=None),
-        ),
+        layer({"type": "point", "size": 22, "opacity": 0.75}, x=x, y=y, color=colour),
     ]
     caption = _caption(markers, subjects, drawn)
     if len(subjects) < len(study.rows):

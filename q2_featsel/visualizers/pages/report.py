@@ -21,33 +21,8 @@ from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.pages.summary import chance_parts
 from q2_featsel.visualizers.parts import Paragraph, Part, Section
 from q2_featsel.visualizers.signature import Markers, is_study_of
-from q2_featsel.visualizers.text.answer import (
-    highlights,
-    key_figures,
-    opening_section,
-    resting_sentence,
-    subject,
-    verdict,
-)
-from q2_featsel.visualizers.text.conditions import (
-    adjusted_for,
-    conditions_section,
-    depth_cautions,
-    group_weighting,
-    unknown_conditions,
-)
-from q2_featsel.visualizers.text.methods import (
-    effects_sentences,
-    selection_paragraph,
-    settings_paragraph,
-)
+from q2_featsel.visualizers.text import answer, conditions, methods, performance
 from q2_featsel.visualizers.text.next_steps import next_steps_section
-from q2_featsel.visualizers.text.performance import (
-    added_value_sentence,
-    estimate_sentence,
-    estimate_tile,
-    methods_sentences,
-)
 from q2_featsel.visualizers.text.references import References
 from q2_featsel.wording import count, quoted
 
@@ -59,30 +34,30 @@ def write_differences(
     # Whose effects the markers have: the run's, or those of the study on this page.
     source = run if run is not None and is_study_of(run, markers.study) else shown
     if run is None:
-        answer, conditions = "", conditions_section(shown)
-        remark = unknown_conditions(
-            "These facts are about this page; give the details for the rest."
-        )
-        conditions = Section(conditions.title, [*conditions.parts, remark])
+        verdict, facts = "", conditions.conditions_section(shown)
+        remedy = "These facts are about this page; give the details for the rest."
+        facts = Section(facts.title, [*facts.parts, conditions.unknown_conditions(remedy)])
     else:
-        answer, conditions = verdict(run), conditions_section(run, run.features)
-        cautions += depth_cautions(run)
+        verdict, facts = answer.verdict(run), conditions.conditions_section(run, run.features)
+        cautions += conditions.depth_cautions(run)
         if source is not run:
             cautions.append(
                 f"The selection was made for {quoted(run.outcome.name)} on "
                 f"{count(run.samples.used, 'sample')}, as described at the end. The figure "
-                f"and table show {subject(shown)}."
+                f"and table show {answer.subject(shown)}."
             )
     if markers.features.empty and not markers.cautions:
-        answer = f"{answer} No feature was selected, so there are no differences to draw.".strip()
-    presentation, sections = presentation_of(shown.outcome), [opening_section(answer, cautions)]
+        verdict = f"{verdict} No feature was selected, so there are no differences to draw.".strip()
+    presentation, adjusted = presentation_of(shown.outcome), conditions.adjusted_for(run or shown)
+    sections = [answer.opening_section(verdict, cautions)]
     if not markers.features.empty:
         sections += [
-            Section("", presentation.differences(markers, n_shown, adjusted_for(run or shown))),
+            Section("", presentation.differences(markers, n_shown, adjusted)),
             Section("Sample by sample", presentation.sample_figures(markers)),
             Section("Effects", [markers_table(markers.features, source)]),
         ]
-    write_page(output_dir, presentation.differences_title, [*sections, conditions], subject(shown))
+    title = presentation.differences_title
+    write_page(output_dir, title, [*sections, facts], answer.subject(shown))
 
 
 def write_report(
@@ -96,10 +71,8 @@ def write_report(
 ) -> None:
     run, features, references = details.run, markers.features, References()
     presentation = presentation_of(run.outcome)
-    answer = [verdict(run), highlights(run.outcome, features), resting_sentence(run)]
-    figures = key_figures(run)
-    methods = [selection_paragraph(run, references.cite)]
-    weighting = group_weighting(run, markers.statistics.within_groups)
+    paragraphs = [methods.selection_paragraph(run, references.cite)]
+    weighting = conditions.group_weighting(run, markers.statistics.within_groups)
     effects: list[Part] = [*effects_figures(features, run, n_shown, weighting)]
     volcano = volcano_figures(details, taxonomy)
     about: list[str] = []
@@ -107,10 +80,10 @@ def write_report(
     spreads: list[Section] = []
     if effects or volcano:
         has_effect_size = EFFECT_SIZE in details.features
-        about.append(effects_sentences(run, references.cite, weighting, has_effect_size))
+        about.append(methods.effects_sentences(run, references.cite, weighting, has_effect_size))
     if not features.empty:
         about.append(figures_sentence(markers, presentation.differences_name))
-        differences = presentation.differences(markers, n_shown, adjusted_for(run))
+        differences = presentation.differences(markers, n_shown, conditions.adjusted_for(run))
         observed = [
             Section(presentation.differences_title, differences),
             Section("Sample by sample", presentation.sample_figures(markers)),
@@ -123,20 +96,14 @@ def write_report(
         if FOLD_CHANGE not in {name.partition(":")[0] for name in features}:
             again = f"Version {run.version} recorded no effects: run the selection again for them."
             effects.append(Paragraph(again, "aside"))
-    methods += [" ".join(about)] if about else []
-    performance = []
+    paragraphs += [" ".join(about)] if about else []
+    scored = []
     if scores is not None:
-        # The folds may select a few features by chance, but that makes no signature to score.
-        if run.n_selected:
-            answer += [estimate_sentence(scores), added_value_sentence(scores)]
-            figures |= [estimate_tile(scores)]
-        methods.append(methods_sentences(scores, references.cite))
-        performance = [signature_section(scores, has_signature=run.n_selected > 0)]
+        paragraphs.append(performance.methods_sentences(scores, references.cite))
+        scored = [signature_section(scores, has_signature=run.n_selected > 0)]
 
     sections = [
-        opening_section(
-            " ".join(filter(None, answer)), [*markers.cautions, *depth_cautions(run)], figures
-        ),
+        _opening(markers, run, scores),
         next_steps_section(run),
         Section("Markers", effects),
         *observed,
@@ -146,9 +113,21 @@ def write_report(
         Section("All features", [*volcano, all_features_file(details.features, taxonomy)]),
         Section("Taxonomy", tree_figures(features, run)),
         *spreads,
-        *performance,
+        *scored,
         Section("Against chance", chance_parts(run)[:1]),
-        conditions_section(run, run.features),
-        references.section(*methods, settings_paragraph(run)),
+        conditions.conditions_section(run, run.features),
+        references.section(*paragraphs, methods.settings_paragraph(run)),
     ]
-    write_page(output_dir, "Feature selection report", sections, subject(run))
+    write_page(output_dir, "Feature selection report", sections, answer.subject(run))
+
+
+def _opening(markers: Markers, run: SelectionRun, scores: Scores | None) -> Section:
+    highlights, figures = answer.highlights(run.outcome, markers.features), answer.key_figures(run)
+    sentences = [answer.verdict(run), highlights, answer.resting_sentence(run)]
+    # The folds may select a few features by chance, but that makes no signature to score.
+    if scores is not None and run.n_selected:
+        sentences.append(performance.estimate_sentence(scores))
+        sentences.append(performance.added_value_sentence(scores))
+        figures |= [performance.estimate_tile(scores)]
+    cautions = [*markers.cautions, *conditions.depth_cautions(run)]
+    return answer.opening_section(" ".join(filter(None, sentences)), cautions, figures)

@@ -8,8 +8,6 @@ from q2_featsel.visualizers.outcomes.kinds import presentation_of
 from q2_featsel.visualizers.parts import Facts, Notes, Paragraph, Part, Section, Table
 from q2_featsel.wording import count, listed, quoted
 
-TITLE = "Left out and adjusted"
-
 
 def conditions_section(record: StudyRecord, features: FeatureCounts | None = None) -> Section:
     facts = {
@@ -28,7 +26,7 @@ def conditions_section(record: StudyRecord, features: FeatureCounts | None = Non
         rows = [(sample, reason) for reason, ids in left_out.items() for sample in ids]
         samples = pd.DataFrame(rows, columns=["Sample ID", "Reason"])
         parts.append(Table("left-out", "Samples left out", samples, folded_rows=5))
-    return Section(TITLE, parts)
+    return Section("Left out and adjusted", parts)
 
 
 def unknown_conditions(remedy: str) -> Paragraph:
