@@ -6,9 +6,13 @@ from scipy import optimize, special, stats
 
 from q2_featsel import NPFSSelector
 from q2_featsel.datasets import load_mouse_diet
+from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_size import effect_sizes
+from q2_featsel.stats.effects import Abundances, estimate_effects
 from q2_featsel.study.intake import take_in
 from q2_featsel.study.outcomes.numbers import Number
+from q2_featsel.study.scale import AsGiven
+from q2_featsel.study.tables import as_columns
 from tests.implanted_effects import (
     LAYOUTS,
     Layout,
@@ -344,3 +348,18 @@ def test_directions_agree_with_a_clear_rank_test(outcome):
     directions = feature_summary(study)["direction"][varied][np.abs(z) > 2.6]
     assert len(directions) > 10
     assert (directions == np.where(z > 0, "positive", "negative")[np.abs(z) > 2.6]).all()
+
+
+def test_the_effects_are_of_the_terms_that_the_hypothesis_holds():
+    rng = np.random.default_rng(0)
+    treated, later = np.arange(80) % 2, np.arange(80) // 40
+    values = rng.lognormal(2.0 * treated * later + later, size=(3, 80)).T
+    hypothesis = independent(classes(treated)).hypothesis()
+    hypothesis.adjusted_terms = np.c_[treated, later].astype(float)
+    hypothesis.effect_terms = (treated * later)[:, None].astype(float)
+
+    abundances = Abundances(as_columns(values), AsGiven(), np.ones(80), np.arange(3))
+    fold_change, _ = estimate_effects(abundances, EffectDesign.build(hypothesis))
+    cells = np.log2(values).reshape(2, 20, 2, 3).mean(axis=1)
+    interaction = (cells[1, 1] - cells[1, 0]) - (cells[0, 1] - cells[0, 0])
+    assert fold_change.estimate[:, 0] == pytest.approx(interaction)
