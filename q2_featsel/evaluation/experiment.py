@@ -223,9 +223,8 @@ class Experiment:
         return replace(record, name=self.names[record.task.fold]) if self.names else record
 
     def _outer(self, task: FoldTask, combining: bool = False) -> Fold:
-        return Fold(
-            hold_out(self.study, self.folds(task.repeat) == task.fold), self.plan, combining
-        )
+        held_out = self.folds(task.repeat) == task.fold
+        return Fold(hold_out(self.study, held_out), self.plan, combining)
 
     def _nested(self, task: FoldTask) -> list[FoldRecord]:
         fold = self._outer(task, self.combining)
@@ -248,9 +247,8 @@ class Experiment:
         (indices,) = permutation_indices(study.design, study.outcome, 1, rng)
         study = replace(study, outcome=study.outcome.subset(indices))
         blocks = blocks_of(self.folds(0) if self.names else self._draw_folds(study, 0))
-        fold = Fold(
-            hold_out(study, blocks == task.fold % (blocks.max() + 1)), self._one_combination(rng)
-        )
+        held_out = blocks == task.fold % (blocks.max() + 1)
+        fold = Fold(hold_out(study, held_out), self._one_combination(rng))
         return [fold.score(task, fold.select())]
 
     def _one_combination(self, rng: np.random.Generator) -> Plan:
@@ -298,6 +296,5 @@ class Experiment:
             # The first call in a process also loads the compiled code.
             for size in [sizes[0], *sizes]:
                 fold.select_with(name, [size])
-        return [
-            FoldRecord(task, timings=list({(t.selector, t.size): t for t in fold.timings}.values()))
-        ]
+        latest = {(timing.selector, timing.size): timing for timing in fold.timings}
+        return [FoldRecord(task, timings=list(latest.values()))]

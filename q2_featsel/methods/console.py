@@ -10,7 +10,6 @@ import qiime2.core.exceptions
 
 from q2_featsel.methods.interrupts import lost_interrupts_repeated
 from q2_featsel.runtime import LOGGER, progress
-from q2_featsel.study.record import StudyRecord
 
 
 @contextmanager
@@ -27,10 +26,6 @@ def running() -> Iterator[None]:
         if handler in LOGGER.handlers:
             LOGGER.removeHandler(handler)
             LOGGER.setLevel(level)
-
-
-def announce(record: StudyRecord) -> None:
-    tell(record.notices())
 
 
 def tell(notices: Iterable[str]) -> None:

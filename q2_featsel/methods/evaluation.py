@@ -1,7 +1,6 @@
 """The pipelines: each scores its folds in parts, gathers them, and draws a page."""
 
 import json
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import biom
@@ -11,7 +10,7 @@ from q2_featsel.errors import InputError
 from q2_featsel.evaluation.plan import OWN_SIZE, Plan
 from q2_featsel.evaluation.records import Part
 from q2_featsel.evaluation.scores import Scores
-from q2_featsel.methods.console import announce
+from q2_featsel.methods.console import tell
 from q2_featsel.methods.intake import DESIGN, STUDY, Request, as_series, read_study
 from q2_featsel.methods.interrupts import is_parallel
 from q2_featsel.records import from_plain, to_plain
@@ -30,7 +29,9 @@ _MOST_SERIAL_PARTS = 20
 
 def evaluate(ctx: Any, request: Request) -> tuple[Any, ...]:
     settings = {name: value for name, value in request.settings_for(Plan).items() if value != []}
-    scores = fan_out(ctx, request, Plan(**settings), announcing=True)
+    scores = fan_out(ctx, request, Plan(**settings))
+    record = scores.view(Scores).record
+    tell([*record.notices(), *record.fold_notes])
     (page,) = ctx.get_action("featsel", "performance")(scores, **request.given("taxonomy"))
     return scores, page
 
@@ -55,11 +56,11 @@ def discover(ctx: Any, request: Request) -> tuple[Any, ...]:
         table, importance, details, scores=scores, **request.given("metadata", "taxonomy")
     )
     if is_parallel(ctx):  # The selector ran in a worker, whose warnings reach nobody.
-        announce(details.view(Details).run)
+        tell(details.view(Details).run.notices())
     return importance, details, filtered_table, scores, report
 
 
-def fan_out(ctx: Any, request: Request, plan: Plan, announcing: bool = False) -> Any:
+def fan_out(ctx: Any, request: Request, plan: Plan) -> Any:
     """Score the folds in parts, which Parsl can run side by side, and gather them."""
     n_parts, threads = request.arguments.get("partitions"), thread_count(request.n_jobs)
     if n_parts or is_parallel(ctx):
@@ -77,11 +78,7 @@ def fan_out(ctx: Any, request: Request, plan: Plan, announcing: bool = False) ->
         ctx.get_action("featsel", "_score_folds")(part=part + 1, **arguments).fold_scores
         for part in range(n_parts)
     ]
-    scores = ctx.get_action("featsel", "_collate_scores")(parts).scores
-    if announcing:
-        record = scores.view(Scores).record
-        announce(replace(record, notes=record.notes + record.fold_notes))
-    return scores
+    return ctx.get_action("featsel", "_collate_scores")(parts).scores
 
 
 def score_folds(request: Request) -> Part:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_featsel.methods.console import announce, running
+from q2_featsel.methods.console import running, tell
 from q2_featsel.methods.intake import Request
 from q2_featsel.runtime import progress
 from q2_featsel.selectors.catalogue import SPECS
@@ -22,7 +22,7 @@ def run_selector(action: str, arguments: Mapping[str, Any]) -> tuple[pd.DataFram
         selector = spec.load()(**request.settings_for(spec.settings)).fit_study(request.study)
         details = selector.get_details()
         run = details.run
-        announce(run)
+        tell(run.notices())
         verb, ending = ("Selected", "") if run.tested else ("Ranked", ", not tested")
         progress(f"{verb} {run.n_selected:,} of {run.features.total:,} features{ending}.")
     # The details list the selected features first, in their order.

@@ -1,6 +1,5 @@
 """`train`, and the page of a model with its scores."""
 
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,7 +15,7 @@ from q2_featsel.types.model import SignatureModelFormat, read_model, write_model
 
 def train(ctx: Any, request: Request) -> tuple[Any, ...]:
     from q2_featsel.model.training import train_signature
-    from q2_featsel.visualizers.text.training import held_out_scores, protocol_sentence
+    from q2_featsel.visualizers.text.training import with_scores
 
     settings = SignatureSettings(**request.settings_for(SignatureSettings))
     settings.check_settings()
@@ -27,11 +26,7 @@ def train(ctx: Any, request: Request) -> tuple[Any, ...]:
 
     held_out = scores.view(Scores)
     tell([*held_out.record.notices(), *held_out.record.fold_notes, *model.training.notes])
-    training = replace(
-        model.training, scores=held_out_scores(held_out), protocol=protocol_sentence(held_out)
-    )
-    model = replace(model, training=training)
-    artifact = ctx.make_artifact("SignatureModel", write_model(model))
+    artifact = ctx.make_artifact("SignatureModel", write_model(with_scores(model, held_out)))
     (page,) = ctx.get_action("featsel", "show_model")(artifact, scores, **request.given("taxonomy"))
     return artifact, scores, page
 

@@ -70,7 +70,8 @@ class Reference:
         part = take(table, columns=columns)
         part = with_values(part, part.data * per_total[part.indices])
         # The mean over one or two samples that have a feature would give their values away.
-        shares = by_level(part, study) * (_n_present(part, study) >= LEAST_PRESENT)
+        n_present = with_values(part, np.ones(part.nnz)).T @ _in_level(study)
+        shares = np.where(n_present >= LEAST_PRESENT, by_level(part, study), 0)
         rows = zip(
             study.feature_ids[columns].tolist(), prevalences(part, study), shares, strict=True
         )
@@ -174,17 +175,13 @@ def largest(values: np.ndarray, most: int) -> np.ndarray:
 
 def by_level(columns: sparse.csc_array, study: Study) -> np.ndarray:
     """Each column's mean in each class that has samples, or in each third of a number."""
-    indicators = _indicators(study)
-    return columns.T @ (indicators / indicators.sum(axis=0))
+    in_level = _in_level(study)
+    return columns.T @ (in_level / in_level.sum(axis=0))
 
 
-def _indicators(study: Study) -> np.ndarray:
+def _in_level(study: Study) -> np.ndarray:
     levels = study.outcome.levels(3)
     return levels[:, None] == np.unique(levels)
-
-
-def _n_present(columns: sparse.csc_array, study: Study) -> np.ndarray:
-    return with_values(columns, np.ones(columns.nnz)).T @ _indicators(study)
 
 
 def prevalences(columns: sparse.csc_array, study: Study) -> list[list[float]]:

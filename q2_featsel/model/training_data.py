@@ -12,8 +12,8 @@ from q2_featsel.model.terms import LEAST_PRESENT, Ramps, within_range
 from q2_featsel.model.training_sets import (
     TrainingSet,
     inner_folds,
-    outcome_targets,
     sample_weights,
+    standardised_targets,
 )
 from q2_featsel.preprocessing.abundance import Abundance
 from q2_featsel.preprocessing.covariates import CovariateEncoder
@@ -40,7 +40,7 @@ class TrainingData:
         self.encoder, self.covariates = _encode(study)
         self.weights = sample_weights(study.design, study.outcome)
         self.held_out = inner_folds(study.design, study.outcome, seed)
-        targets = outcome_targets(study.outcome, self.weights)
+        targets = standardised_targets(study.outcome, self.weights)
         # One for each inner fold, and last that of all samples.
         self.sets = [
             TrainingSet.build(weights, self.covariates, targets)
@@ -68,10 +68,8 @@ class _Terms:
         ramped, table = settings.abundance == "auto", study.table
         abundance = Abundance.fit(table, "relative" if ramped else settings.abundance)
         values, offset = abundance.transform(table)
-        varies, filters = (
-            ~constant_features(values),
-            (settings.min_prevalence, settings.min_abundance),
-        )
+        varies = ~constant_features(values)
+        filters = settings.min_prevalence, settings.min_abundance
         # Rarer features are taken only to fill a panel.
         for least in (LEAST_PRESENT, 1):
             common = common_columns(table, *filters, least)

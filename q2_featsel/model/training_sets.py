@@ -48,8 +48,7 @@ class TrainingSet:
         return np.subtract(columns, fitted, out=fitted)
 
 
-def outcome_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
-    """Standardised columns: the number, the second class, or each of several classes."""
+def standardised_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
     columns = outcome.targets()
     centred = columns - np.average(columns, axis=0, weights=weights)
     deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
@@ -63,7 +62,7 @@ def sample_weights(design: Design, outcome: Outcome) -> np.ndarray:
     within subjects, as in matched pairs, each sample counts fully.
     """
     units, ones = design.units, np.ones(len(design.units))
-    sizes, targets = np.bincount(units), outcome_targets(outcome, ones)
+    sizes, targets = np.bincount(units), standardised_targets(outcome, ones)
     if sizes.max() == 1 or not targets.any():
         return ones
     products = sum((np.bincount(units, column) ** 2).sum() for column in targets.T)

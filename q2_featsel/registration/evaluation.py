@@ -36,14 +36,9 @@ SIZE = Int % Range(1, MAX_SIZE, inclusive_end=True)
 CROSS_VALIDATED: Specs = {
     **brief(SHARED),
     **declared(Plan, "fdr"),
-    **{
-        name: (declared(Plan)[name][0], text)
-        for name, text in [
-            ("folds", "Folds of the cross-validation."),
-            ("repeats", "Repeats of it, with other folds."),
-            ("n_permutations", "For the permutation tests."),
-        ]
-    },
+    "folds": (declared(Plan)["folds"][0], "Folds of the cross-validation."),
+    "repeats": (declared(Plan)["repeats"][0], "Repeats of it, with other folds."),
+    "n_permutations": (declared(Plan)["n_permutations"][0], "For the permutation tests."),
 }
 SCORES: Specs = {"scores": (SelectionScores, "The held-out AUC or R² of every model and fold.")}
 _TABLES: Specs = {
@@ -69,9 +64,7 @@ def _evaluate_example(use: Any) -> None:
 
 def _performance_example(use: Any) -> None:
     scores, _ = _evaluate_on_mice(use, selectors=["jmi"], sizes=[5], classifiers=["lda"])
-    outputs, taxonomy = {"visualization": "named"}, examples.mouse_taxonomy(use)
-    (page,) = examples.run(use, "performance", outputs, scores=scores, taxonomy=taxonomy)
-    page.assert_output_type("Visualization")
+    examples.show(use, "performance", "named", scores=scores)
 
 
 def _discover_example(use: Any) -> None:
@@ -162,9 +155,8 @@ register(
     description="Not for direct use. Run `evaluate`.",
     inputs=_unexplained(_TABLES),
     parameters={
-        **_unexplained(
-            {name: SHARED[name] for name in ("metadata", *STUDY, "n_jobs")} | dict(_COHORTS)
-        ),
+        **_unexplained({name: SHARED[name] for name in ("metadata", *STUDY, "n_jobs")}),
+        **_unexplained(_COHORTS),
         "plan": (Str, "The grid and the protocols, as JSON."),
         "part": (COUNT, "Which part of the folds to score."),
         "n_parts": (COUNT, "How many parts there are."),
@@ -178,7 +170,6 @@ register(
     name="Internal step of evaluate: gather the folds",
     description="Not for direct use. Run `evaluate`.",
     inputs={"parts": (List[FoldScores], "All parts of one evaluation.")},
-    parameters={},
     outputs=SCORES,
 )
 
@@ -191,7 +182,6 @@ register(
         "estimate and its baselines, ROC curves, the whole grid, stability and run times."
     ),
     inputs={**SCORES, **TAXONOMY},
-    parameters={},
     citations=["cai2015type", "nogueira2018stability"],
     examples={"mouse_diet": _performance_example},
 )

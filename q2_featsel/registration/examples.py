@@ -50,6 +50,12 @@ def run(use: Any, action: str, outputs: dict[str, str], **arguments: Any) -> Any
     )
 
 
+def show(use: Any, action: str, page: str, **arguments: Any) -> None:
+    """Run a visualizer, with the taxonomy."""
+    (shown,) = run(use, action, {"visualization": page}, **arguments, taxonomy=mouse_taxonomy(use))
+    shown.assert_output_type("Visualization")
+
+
 def select(use: Any, action: str, study: dict[str, Any], **own: Any) -> Any:
     """Run a selector, and give its importance and details."""
     outputs = {name: f"{action}_{name}" for name in ("importance", "details")}

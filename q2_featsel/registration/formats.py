@@ -1,32 +1,83 @@
-"""The types that every selector returns."""
+"""Our semantic types, their formats, and the transformers that read and write those."""
+
+from collections.abc import Callable
+from typing import Any
 
 from q2_types.feature_data import FeatureData
+from q2_types.sample_data import SampleData
 
 from q2_featsel.registration.plugin import plugin
-from q2_featsel.types import details, importance
+from q2_featsel.types import (
+    details,
+    fold_scores,
+    importance,
+    lefse_input,
+    model,
+    phenotypes,
+    predictions,
+    scores,
+    tool_tables,
+)
 
-plugin.register_semantic_types(details.SelectionDetails)
+
+def _add_type(semantic_type: Any, directory_format: type, within: Any = None) -> None:
+    plugin.register_semantic_types(semantic_type)
+    plugin.register_formats(directory_format)
+    whole = semantic_type if within is None else within[semantic_type]
+    plugin.register_semantic_type_to_format(whole, directory_format)
+
+
+def _add_transformers(*transformers: Callable[..., Any]) -> None:
+    for transformer in transformers:
+        plugin.register_transformer(transformer)
+
+
+_add_type(details.SelectionDetails, details.SelectionDetailsDirectoryFormat, FeatureData)
 plugin.register_formats(
-    details.SelectionFeaturesFormat,
-    details.SelectionCohortsFormat,
-    details.SelectionRunFormat,
-    details.SelectionDetailsDirectoryFormat,
+    details.SelectionFeaturesFormat, details.SelectionCohortsFormat, details.SelectionRunFormat
 )
-plugin.register_semantic_type_to_format(
-    FeatureData[details.SelectionDetails], details.SelectionDetailsDirectoryFormat
+_add_transformers(
+    details.write_details, details.read_details, details.read_features, details.read_metadata
 )
-plugin.register_transformer(details.write_details)
-plugin.register_transformer(details.read_details)
-plugin.register_transformer(details.read_features)
-plugin.register_transformer(details.read_metadata)
 
-plugin.register_transformer(importance.read_table)
+_add_transformers(importance.read_table)
 if importance.FormatInUse is importance.ImportanceFormat:
-    plugin.register_semantic_types(importance.Importance)
-    plugin.register_formats(importance.ImportanceFormat, importance.ImportanceDirectoryFormat)
-    plugin.register_semantic_type_to_format(
-        FeatureData[importance.Importance], importance.ImportanceDirectoryFormat
+    _add_type(importance.Importance, importance.ImportanceDirectoryFormat, FeatureData)
+    plugin.register_formats(importance.ImportanceFormat)
+    _add_transformers(
+        importance.write_importance, importance.read_importance, importance.read_metadata
     )
-    plugin.register_transformer(importance.write_importance)
-    plugin.register_transformer(importance.read_importance)
-    plugin.register_transformer(importance.read_metadata)
+
+_add_type(scores.SelectionScores, scores.SelectionScoresDirectoryFormat)
+plugin.register_formats(scores.ScoresRecordFormat, scores.ScoresTableFormat)
+_add_transformers(scores.write_scores, scores.read_scores, scores.read_folds)
+
+_add_type(fold_scores.FoldScores, fold_scores.FoldScoresDirectoryFormat)
+_add_transformers(fold_scores.write_part, fold_scores.read_part, fold_scores.read_plain)
+
+_add_type(model.SignatureModel, model.SignatureModelDirectoryFormat)
+plugin.register_formats(model.SignatureModelFormat)
+_add_transformers(model.read_json)
+
+_add_type(
+    predictions.SignaturePredictions, predictions.SignaturePredictionsDirectoryFormat, SampleData
+)
+plugin.register_formats(predictions.SignaturePredictionsFormat, predictions.PredictionRunFormat)
+_add_transformers(predictions.write_predicted, predictions.read_predicted)
+_add_transformers(predictions.read_samples, predictions.read_metadata)
+
+_add_type(phenotypes.Phenotypes, phenotypes.BIOMPhenotypesV1DirFmt, SampleData)
+plugin.register_formats(phenotypes.BIOMPhenotypesV1Format)
+_add_transformers(phenotypes.read_phenotypes)
+
+# Through these, `qiime tools import` takes other tools' tables.
+for file_format, reader in [
+    (tool_tables.MetaPhlAnTSVFormat, tool_tables.read_metaphlan),
+    (tool_tables.KrakenMpaTSVFormat, tool_tables.read_kraken),
+    (tool_tables.HUMAnNTSVFormat, tool_tables.read_humann),
+    (tool_tables.PICRUSt2TSVFormat, tool_tables.read_picrust),
+    (lefse_input.LEfSeTSVFormat, lefse_input.read_lefse_table),
+]:
+    plugin.register_formats(file_format)
+    _add_transformers(reader)
+_add_transformers(lefse_input.read_lefse_labels)

@@ -157,15 +157,15 @@ def register(
     function: Callable[..., Any],
     *,
     inputs: Specs,
-    parameters: Specs,
+    parameters: Specs | None = None,
     outputs: Specs | None = None,
     citations: Sequence[str] = (),
     **rest: Any,
 ) -> None:
     """Add an action to `plugin.methods`, `.pipelines` or `.visualizers`. Citations are keys."""
 
-    def part(specs: Specs, index: int) -> dict[str, Any]:
-        return {name: spec[index] for name, spec in specs.items()}
+    def part(specs: Specs | None, index: int) -> dict[str, Any]:
+        return {name: spec[index] for name, spec in (specs or {}).items()}
 
     if outputs is not None:
         rest |= {"outputs": list(part(outputs, 0).items()), "output_descriptions": part(outputs, 1)}

@@ -1,4 +1,4 @@
-"""`train` and `predict`, their pages, and their types."""
+"""`train` and `predict`, and their pages."""
 
 from typing import Any
 
@@ -23,30 +23,10 @@ from q2_featsel.registration.plugin import plugin
 from q2_featsel.registration.views import TAXONOMY
 from q2_featsel.types import model, predictions
 
-_PREDICTIONS = SampleData[predictions.SignaturePredictions]
-
-plugin.register_semantic_types(model.SignatureModel, predictions.SignaturePredictions)
-plugin.register_formats(
-    model.SignatureModelFormat,
-    model.SignatureModelDirectoryFormat,
-    predictions.SignaturePredictionsFormat,
-    predictions.PredictionRunFormat,
-    predictions.SignaturePredictionsDirectoryFormat,
-)
-plugin.register_semantic_type_to_format(model.SignatureModel, model.SignatureModelDirectoryFormat)
-plugin.register_semantic_type_to_format(
-    _PREDICTIONS, predictions.SignaturePredictionsDirectoryFormat
-)
-plugin.register_transformer(model.read_json)
-plugin.register_transformer(predictions.write_predicted)
-plugin.register_transformer(predictions.read_predicted)
-plugin.register_transformer(predictions.read_samples)
-plugin.register_transformer(predictions.read_metadata)
-
 MODEL: Specs = {"model": (model.SignatureModel, "A model from `train`: one readable JSON file.")}
 PREDICTIONS: Specs = {
     "predictions": (
-        _PREDICTIONS,
+        SampleData[predictions.SignaturePredictions],
         "Each sample's prediction, probabilities and coverage. It can be used as metadata.",
     )
 }
@@ -75,9 +55,7 @@ def _train_example(use: Any) -> None:
 
 def _show_model_example(use: Any) -> None:
     fitted, scores, _ = _train_on_mice(use, examples.mouse_study(use))
-    inputs = {"model": fitted, "scores": scores, "taxonomy": examples.mouse_taxonomy(use)}
-    (page,) = examples.run(use, "show_model", {"visualization": "named"}, **inputs)
-    page.assert_output_type("Visualization")
+    examples.show(use, "show_model", "named", model=fitted, scores=scores)
 
 
 def _predict_example(use: Any) -> None:
@@ -159,7 +137,6 @@ register(
     name="Show a trained model",
     description="The page that `train` makes: the weights, the formula and any held-out scores.",
     inputs={**MODEL, **SCORES, **TAXONOMY},
-    parameters={},
     citations=_CITATIONS,
     examples={"mouse_diet": _show_model_example},
 )

@@ -21,12 +21,7 @@ from q2_featsel.registration.plugin import plugin
 from q2_featsel.study.taxonomy import RANKS
 from q2_featsel.types.scores import SelectionScores
 
-TAXONOMY: Specs = {
-    "taxonomy": (
-        FeatureData[Taxonomy],
-        "Lineages, to name the features.",
-    )
-}
+TAXONOMY: Specs = {"taxonomy": (FeatureData[Taxonomy], "Lineages, to name the features.")}
 _ANY_IMPORTANCE = "A selection, from this plugin or from q2-sample-classifier."
 _WHOLE_TABLE: Specs = {
     "table": (TABLE["table"][0], "The whole table, not one cut to the selected features.")
@@ -48,9 +43,7 @@ _TOP: Specs = {
 
 
 def _show(use: Any, action: str, **arguments: Any) -> None:
-    outputs = {"visualization": f"{action}_page"}
-    (page,) = examples.run(use, action, outputs, taxonomy=examples.mouse_taxonomy(use), **arguments)
-    page.assert_output_type("Visualization")
+    examples.show(use, action, f"{action}_page", **arguments)
 
 
 def _table_example(action: str) -> dict[str, examples.Example]:
@@ -122,7 +115,6 @@ register(
         "entered and left in each round. Also list its settings and adjustments."
     ),
     inputs={"details": (DETAILS, "The details from any selector."), **TAXONOMY},
-    parameters={},
     citations=["ditzler2015fizzy", "cai2015type"],
     examples={"mouse_diet": _summarize_example},
 )

@@ -9,7 +9,7 @@ from q2_featsel.records import from_plain, to_plain
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.types.migrations import migrate_details
 from q2_featsel.types.records import check_record, read_record, write_record
-from q2_featsel.types.tsv import read_tsv, write_tsv
+from q2_featsel.types.tsv import read_header, read_tsv, write_tsv
 from q2_featsel.wording import listed
 
 FORMAT_VERSION = 3
@@ -19,8 +19,7 @@ SelectionDetails = SemanticType("SelectionDetails", variant_of=FeatureData.field
 
 
 def _check_header(table: model.TextFileFormat, *names: str) -> None:
-    with table.open() as file:
-        header = file.readline().rstrip("\r\n").split("\t")
+    header = read_header(table.path)
     if header[:1] != ["id"] or not set(names) <= set(header):
         raise ValidationError(f"The header must start with id and have {listed(names)}.")
 

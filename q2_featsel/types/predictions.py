@@ -9,7 +9,7 @@ from qiime2.plugin import SemanticType, ValidationError, model
 
 from q2_featsel.records import from_plain, to_plain
 from q2_featsel.types.records import check_record, read_record, write_record
-from q2_featsel.types.tsv import read_tsv, write_tsv
+from q2_featsel.types.tsv import read_header, read_tsv, write_tsv
 
 FORMAT_VERSION = 1
 
@@ -33,8 +33,7 @@ class Predicted:
 
 class SignaturePredictionsFormat(model.TextFileFormat):
     def _validate_(self, level: str) -> None:
-        with self.open() as file:
-            header = file.readline().rstrip("\r\n").split("\t")
+        header = read_header(self.path)
         if header[:2] != ["id", "prediction"] or "coverage" not in header:
             raise ValidationError("The header must start with id, prediction and have coverage.")
 

@@ -9,6 +9,7 @@ from q2_featsel.evaluation.scores import EvaluationRun, Scores
 from q2_featsel.records import from_plain
 from q2_featsel.types.migrations import migrate_scores
 from q2_featsel.types.records import check_record, read_record, write_record
+from q2_featsel.types.tsv import read_header, read_tsv
 
 FORMAT_VERSION = 2
 _TABLES = [field.name for field in fields(Scores) if field.name != "record"]
@@ -24,19 +25,12 @@ class ScoresRecordFormat(model.TextFileFormat):
 
 class ScoresTableFormat(model.TextFileFormat):
     def _validate_(self, level: str) -> None:
-        with self.open() as file:
-            header = set(file.readline().rstrip("\r\n").split("\t"))
-        if not header & {"selector", "protocol"}:
+        if not {"selector", "protocol"} & set(read_header(self.path)):
             raise ValidationError("The header must have a column selector or protocol.")
 
 
-def _table_file(name: str) -> model.File:
-    return model.File(f"{name}.tsv", format=ScoresTableFormat)
-
-
-def _later_table_file(name: str) -> model.File:
-    """Format 1 lacks it."""
-    return model.File(f"{name}.tsv", format=ScoresTableFormat, optional=True)
+def _table_file(name: str, optional: bool = False) -> model.File:
+    return model.File(f"{name}.tsv", format=ScoresTableFormat, optional=optional)
 
 
 class SelectionScoresDirectoryFormat(model.DirectoryFormat):
@@ -49,11 +43,12 @@ class SelectionScoresDirectoryFormat(model.DirectoryFormat):
     frequencies = _table_file("frequencies")
     learning_curve = _table_file("learning_curve")
     timings = _table_file("timings")
-    measures = _later_table_file("measures")
-    precision_recall = _later_table_file("precision_recall")
-    calibration = _later_table_file("calibration")
-    confusion = _later_table_file("confusion")
-    cohorts = _later_table_file("cohorts")
+    # Format 1 lacks these.
+    measures = _table_file("measures", optional=True)
+    precision_recall = _table_file("precision_recall", optional=True)
+    calibration = _table_file("calibration", optional=True)
+    confusion = _table_file("confusion", optional=True)
+    cohorts = _table_file("cohorts", optional=True)
     run = model.File("run.json", format=ScoresRecordFormat)
 
 
@@ -67,19 +62,10 @@ def write_scores(scores: Scores) -> SelectionScoresDirectoryFormat:
 
 def read_scores(folder: SelectionScoresDirectoryFormat) -> Scores:
     run = read_record(folder.path / "run.json")
-    text = (*_USERS_TEXT, "observed") if run["metric"] == "auc" else _USERS_TEXT
-    tables = {
-        name: pd.read_csv(
-            path,
-            sep="\t",
-            dtype=dict.fromkeys(text, object),
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
-        )
-        for name in _TABLES
-        if (path := folder.path / f"{name}.tsv").exists()
-    }
+    # The observed outcome is a class's name, where there are classes.
+    text = (*_USERS_TEXT, "observed") if run["outcome"]["classes"] else _USERS_TEXT
+    paths = {name: folder.path / f"{name}.tsv" for name in _TABLES}
+    tables = {name: read_tsv(path, text) for name, path in paths.items() if path.exists()}
     tables, run = migrate_scores(tables, run)
     return Scores(from_plain(EvaluationRun, run), **tables)
 

@@ -36,6 +36,11 @@ def read_tsv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     )
 
 
+def read_header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8") as file:
+        return file.readline().rstrip("\r\n").split("\t")
+
+
 def _cells(column: pd.Series) -> list[str]:
     codes, distinct = pd.factorize(column)
     spell = repr if pd.api.types.is_numeric_dtype(column) else _quoted

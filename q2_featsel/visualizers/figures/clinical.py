@@ -26,7 +26,7 @@ def clinical_parts(scores: Scores) -> list[Part]:
     parts: list[Part] = [_measures_table(scores)] if len(scores.measures) else []
     if len(scores.calibration):
         parts += [_calibration_figure(scores), _precision_figure(scores)]
-    if len(scores.confusion) and len(scores.record.outcome.classes) > 2:
+    if len(scores.confusion) and class_menu(scores):
         parts.append(_confusion_figure(scores))
     return parts
 
@@ -45,7 +45,7 @@ def _measures_table(scores: Scores) -> Table:
         "measure", key=lambda m: m.map(list(labels).index), kind="stable"
     )
     headings = {"measure": "Measure"}
-    headings |= {"class": "Class"} if len(scores.record.outcome.classes) > 2 else {}
+    headings |= {"class": "Class"} if class_menu(scores) else {}
     headings |= {"protocol": "Samples"} if rows["protocol"].nunique() > 1 else {}
     numbers = {"score": "Estimate", "low": "From", "high": "To"}
     rows = rows.assign(
@@ -73,9 +73,13 @@ def by_samples(rows: pd.DataFrame) -> tuple[pd.DataFrame, Spec]:
     return rows, colours("samples", kinds, [ORANGE, BLUE], **legend)
 
 
+def class_menu(scores: Scores) -> str | None:
+    """With several classes, the reader picks the one that counts as positive."""
+    return "positive" if len(scores.record.outcome.classes) > 2 else None
+
+
 def _positive(scores: Scores) -> str:
-    classes = scores.record.outcome.classes
-    return quoted(classes[1]) if len(classes) == 2 else "the class"
+    return "the class" if class_menu(scores) else quoted(scores.record.outcome.classes[1])
 
 
 def _calibration_figure(scores: Scores) -> Figure:
@@ -96,7 +100,7 @@ def _calibration_figure(scores: Scores) -> Figure:
         "Well calibrated bins lie on the diagonal; the lines are 95% intervals.",
         hover={"predicted": "Predicted", "observed_share": "Observed", "n": "Samples or groups"},
         formats=dict.fromkeys(("predicted", "observed_share"), ".2f"),
-        pick="positive" if len(scores.record.outcome.classes) > 2 else None,
+        pick=class_menu(scores),
     )
 
 
@@ -116,7 +120,7 @@ def _precision_figure(scores: Scores) -> Figure:
         f"For {_positive(scores)}, from all held-out probabilities. The dashed line is its share "
         "of the samples, which is the precision of guessing.",
         hover={"recall": "Recall", "precision": "Precision"},
-        pick="positive" if len(scores.record.outcome.classes) > 2 else None,
+        pick=class_menu(scores),
     )
 
 

@@ -17,7 +17,7 @@ from q2_featsel.visualizers.figures.charts import (
     layer,
     quantity,
 )
-from q2_featsel.visualizers.figures.clinical import by_samples
+from q2_featsel.visualizers.figures.clinical import by_samples, class_menu
 from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.text.performance import model_label
 from q2_featsel.wording import count, quoted
@@ -44,7 +44,7 @@ class Fit(ABC):
         """From cross-validation, and any test table."""
 
     @abstractmethod
-    def of_new_samples(self, scores: Scores) -> list[Figure]:
+    def of_new_samples(self, scores: Scores, scored_as: str) -> list[Figure]:
         """From a shipped model's predictions, if they allow one."""
 
 
@@ -67,10 +67,10 @@ class RocCurves(Fit):
             rows,
             f"Each is the mean of the held-out folds’ curves. {self._positive(scores)}",
             hover={"model": "Model", "fpr": "False positives", "tpr": "True positives"},
-            pick="positive" if len(scores.record.outcome.classes) > 2 else None,
+            pick=class_menu(scores),
         )
 
-    def of_new_samples(self, scores: Scores) -> list[Figure]:
+    def of_new_samples(self, scores: Scores, scored_as: str) -> list[Figure]:
         if scores.roc.empty:
             return []
         figure = self.figure(replace(scores, roc=scores.roc[scores.roc["model"] == SIGNATURE]))
@@ -107,11 +107,9 @@ class Scatter(Fit):
             hover={"id": "Sample", "observed": "Observed", "predicted": "Predicted"},
         )
 
-    def of_new_samples(self, scores: Scores) -> list[Figure]:
-        run = scores.record
-        points = scores.predictions.iloc[:: 1 + run.samples.used // MOST_SAMPLES_SHOWN]
-        ranks = ", as ranks among the training samples" if run.outcome.kind == "ranks" else ""
-        caption = f"{count(len(points), 'sample')}{ranks}."
+    def of_new_samples(self, scores: Scores, scored_as: str) -> list[Figure]:
+        points = scores.predictions.iloc[:: 1 + len(scores.predictions) // MOST_SAMPLES_SHOWN]
+        caption = f"{count(len(points), 'sample')}{scored_as}."
         figure = self.figure(replace(scores, predictions=points))
         return [replace(figure, title="Predicted against observed", caption=caption)]
 

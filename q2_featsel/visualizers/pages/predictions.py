@@ -43,8 +43,9 @@ def write_predictions(
         tiles["median coverage"] = f"{spread.median_coverage:.0%}"
     observed, performance = None, []
     if scores is not None:
-        answer, performance = f"{answer} {_score_sentence(scores)}", _performance_parts(scores)
-        if text.shows_observed:
+        answer += f" {_score_sentence(scores)}"
+        performance = _performance_parts(scores, text.scored_as)
+        if not text.scored_as:
             observed = scores.predictions.set_index("id")["observed"]
         if (estimate := scores.estimate(protocol=EXTERNAL)) is not None:
             tiles[f"{metric_of(scores).label} in these samples"] = number(estimate["score"])
@@ -70,7 +71,7 @@ def _score_sentence(scores: Scores) -> str:
     return f"{text} {added_value_sentence(scores, EXTERNAL)}".rstrip()
 
 
-def _performance_parts(scores: Scores) -> list[Part]:
+def _performance_parts(scores: Scores, scored_as: str) -> list[Part]:
     run, fit = scores.record, FITS[scores.record.metric]
     units = quoted(run.adjusted.groups) if run.adjusted.groups else "sample"
     remark = Paragraph(
@@ -80,7 +81,12 @@ def _performance_parts(scores: Scores) -> list[Part]:
         "aside",
     )
     unscored = [f"Not scored. {sentence}" for sentence in run.samples.left_out_sentences()]
-    return [remark, *fit.of_new_samples(scores), *clinical_parts(scores), Notes(unscored)]
+    return [
+        remark,
+        *fit.of_new_samples(scores, scored_as),
+        *clinical_parts(scores),
+        Notes(unscored),
+    ]
 
 
 def _histogram(model: SignatureModel, histogram: Histogram) -> Figure:

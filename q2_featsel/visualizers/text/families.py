@@ -14,8 +14,8 @@ class FamilyText(ABC):
     # For a table of predictions: the format of its numbers, and what its caption adds.
     number_format: ClassVar[str] = ".4~r"
     remark: ClassVar[str] = ""
-    # Whether the scores hold the true outcome in the units of the predictions.
-    shows_observed: ClassVar[bool] = True
+    # Set where the true outcome is scored in other units than those of the predictions.
+    scored_as: ClassVar[str] = ""
 
     def __init__(self, model: SignatureModel) -> None:
         self.name, self.classes = model.outcome.name, model.outcome.classes
@@ -70,7 +70,7 @@ class NumberText(FamilyText):
 
 
 class RanksText(NumberText):
-    shows_observed = False
+    scored_as = ", as ranks among the training samples"
 
     def outcome(self) -> str:
         return "a number, by its ranks"

@@ -85,9 +85,12 @@ def _term(model: SignatureModel) -> str:
             "0 if it is absent. Otherwise 1/3 + 2/3 × log(share / Low) / log(High / Low), kept "
             f"between 1/3 and 1, with {_SHARE}."
         )
+    if not abundance.scale.is_relative:
+        return "Its value."
+    if abundance.kind == "presence":
+        return "1 if it is present, and 0 if not."
     if abundance.pseudocount is None:
-        terms = {"raw": "Its value.", "presence": "1 if it is present, and 0 if not."}
-        return terms.get(abundance.kind, f"{_SHARE.capitalize()}.")
+        return f"{_SHARE.capitalize()}."
     term = f"log(1 + share / {abundance.pseudocount:.6g})"
     if abundance.kind == "clr":
         term += f", less the sample’s sum of these over {abundance.n_present:,}"

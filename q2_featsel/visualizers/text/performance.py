@@ -181,17 +181,16 @@ def protocol_name(scores: Scores) -> str:
     return f"{design}, repeated {run.repeats:,} times" if run.repeats > 1 else design
 
 
-def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) -> str:
+def methods_sentences(scores: Scores, cite: Callable[..., str]) -> str:
     run, plan, adjusted = scores.record, scores.record.plan, scores.record.adjusted
-
-    def source(key: str) -> str:
-        return f" {cite(key)}" if cite else ""
-
     sentences = [
         f"Prediction was assessed by {protocol_name(scores)}, with the selection and every other "
-        f"fitted step repeated in each training fold{source('ambroise2002selection')}.",
-        *(_model_sentence(scores, classic) for classic in (False, True)),
+        f"fitted step repeated in each training fold {cite('ambroise2002selection')}.",
     ]
+    if WEIGHTED_RIDGE in run.classifiers:
+        sentences.append(f"The model was {_IN_METHODS[WEIGHTED_RIDGE]}, calibrated on inner folds.")
+    if classic := listed(_IN_METHODS[name] for name in run.classifiers if name != WEIGHTED_RIDGE):
+        sentences.append(_classifiers_sentence(scores, classic))
     if run.inner_folds:
         sizes = listed("its own" if size == OWN_SIZE else f"{size:,}" for size in plan.sizes)
         sentences.append(
@@ -205,23 +204,17 @@ def methods_sentences(scores: Scores, cite: Callable[..., str] | None = None) ->
             "labels."
         )
     unit = "groups" if adjusted.groups else "samples"
-    raised = metric_of(scores).inflated
-    return " ".join(
-        [
-            *filter(None, sentences),
-            scoring_sentence(scores),
-            f"The interval comes from the variation between {unit}, with the variance {raised} "
-            "because the folds share training samples.",
-            f"Stability is Nogueira’s index over the folds{source('nogueira2018stability')}.",
-        ]
-    )
+    sentences += [
+        scoring_sentence(scores),
+        f"The interval comes from the variation between {unit}, with the variance "
+        f"{metric_of(scores).inflated} because the folds share training samples.",
+        f"Stability is Nogueira’s index over the folds {cite('nogueira2018stability')}.",
+    ]
+    return " ".join(sentences)
 
 
-def _model_sentence(scores: Scores, classic: bool) -> str:
+def _classifiers_sentence(scores: Scores, names: str) -> str:
     run = scores.record
-    names = listed(_IN_METHODS[c] for c in run.classifiers if (c != WEIGHTED_RIDGE) == classic)
-    if not names or not classic:
-        return f"The model was {names}, calibrated on inner folds." if names else ""
     less = ", less their linear fit on the covariates," if run.adjusted_for else ""
     calibrated = " Probabilities were calibrated on inner folds." if len(scores.calibration) else ""
     return (

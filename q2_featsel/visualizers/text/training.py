@@ -1,5 +1,7 @@
 """What `train` found, for its page and for the model's own record."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from q2_featsel.evaluation import scores as names
@@ -12,7 +14,12 @@ from q2_featsel.visualizers.text.performance import metric_of, protocol_name
 from q2_featsel.wording import count, listed, quoted
 
 
-def held_out_scores(scores: Scores) -> list[HeldOutScore]:
+def with_scores(model: SignatureModel, scores: Scores) -> SignatureModel:
+    held_out, protocol = _held_out_scores(scores), f"By {protocol_name(scores)}."
+    return replace(model, training=replace(model.training, scores=held_out, protocol=protocol))
+
+
+def _held_out_scores(scores: Scores) -> list[HeldOutScore]:
     if not scores.selected_anything:
         return []
     metric = metric_of(scores).label
@@ -31,10 +38,6 @@ def held_out_scores(scores: Scores) -> list[HeldOutScore]:
         for label, row in rows.items()
         if row is not None and np.isfinite(row["score"])
     ]
-
-
-def protocol_sentence(scores: Scores) -> str:
-    return f"By {protocol_name(scores)}."
 
 
 def model_sentence(model: SignatureModel) -> str:
