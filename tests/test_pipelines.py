@@ -177,7 +177,7 @@ def test_discover_reports_on_six_samples(actions, open_page):
     results = actions["discover"](artifact(tiny, "RelativeFrequency"), tiny.metadata)
     assert str(results.filtered_table.type) == "FeatureTable[RelativeFrequency]"
     text = open_page(results.visualization).text
-    assert "Nothing stands out from chance" in text
+    assert "This study is too small to test" in text
     assert "There are 3 folds, not 10" in results.scores.view(Scores).record.fold_notes[0]
 
 
