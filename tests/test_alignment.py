@@ -74,6 +74,10 @@ def test_training_subjects_in_the_test_table_are_refused():
         evaluate(train, PLAN, test=test)
 
 
+def is_numbered(data):
+    return isinstance(getattr(data, "index", None), pd.RangeIndex)
+
+
 def pipeline():
     return make_pipeline(MutualInfoSelector(n_features=5), LogisticRegression(max_iter=1000))
 
@@ -91,6 +95,10 @@ def test_scikit_learns_folds_and_permutations_give_what_arrays_give(table, label
     for run in (cross_val_score, permutation_test_score):
         options = {"cv": 3} | ({"n_permutations": 4} if run is permutation_test_score else {})
         expected = run(pipeline(), TABLE.to_numpy(), DATA.labels, **options)
+        if run is permutation_test_score and all(map(is_numbered, (table, labels))):
+            with pytest.raises(InputError, match="an array in place of a Series"):
+                run(pipeline(), table, labels, **options)
+            labels = labels.to_numpy()
         assert np.hstack(run(pipeline(), table, labels, **options)) == pytest.approx(
             np.hstack(expected)
         )
@@ -113,6 +121,7 @@ def test_groups_are_routed_to_a_selector():
         (TABLE, LABELS[1:], "1 of the table's 90 samples are missing"),
         (TABLE, pd.concat([LABELS, LABELS[:1]]), "repeats the sample ids"),
         (TABLE.set_axis(range(1, 91)), LABELS.set_axis(range(2, 92)), "are missing"),
+        (TABLE.set_axis(range(1, 91)), LABELS.set_axis(range(2, 92))[::-1], "are missing"),
         (TABLE.T, LABELS, "transposed"),
         (TABLE.assign(status=LABELS), LABELS, "not a rectangle of numbers"),
         ([[1, 2], [3]], [0, 1], "not a rectangle of numbers"),

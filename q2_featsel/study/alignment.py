@@ -11,8 +11,6 @@ from scipy import sparse
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.tables import as_columns, take
 
-# A training fold keeps the row numbers of a table that is at most so many times as long.
-_MOST_ROWS_PER_TRAINING_ROW = 10
 _IDS_TRIED = 100
 _BY_POSITION_OR_ID = (
     "To go by position, pass its values alone (`.to_numpy()`); to go by id, give it the table's "
@@ -27,7 +25,6 @@ class Aligned:
     values: Any
     # The rows that it has no entry for.
     absent: np.ndarray
-    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,14 +51,20 @@ class SampleIndex:
         numbered = [pd.api.types.is_integer_dtype(side) for side in (ids, given)]
         if len(given) != len(ids) or not any(numbered):
             return self._by_id(column, name)
-        if all(numbered):
-            return self._between_numbers(column, name)
-        # Numbers beside text are row numbers, unless the text spells those very numbers.
-        if _is_default(ids) or _is_default(given) or not _texts(ids).isin(_texts(given)).any():
+        shared = _texts(ids).isin(_texts(given))
+        if _is_default(ids) or _is_default(given):
+            if all(numbered) and shared.all():
+                raise InputError(
+                    f"The table and {name!r} have the same row numbers in different orders, so it "
+                    f"is unclear which value belongs to which sample. {_BY_POSITION_OR_ID}"
+                )
             return self._by_position(column, name)
-        return self._by_id(column, name)
+        # Numbers beside text are row numbers, unless the text spells those very numbers.
+        if all(numbered) or shared.any():
+            return self._by_id(column, name)
+        return self._by_position(column, name)
 
-    def _by_position(self, column: Any, name: str, note: str | None = None) -> Aligned:
+    def _by_position(self, column: Any, name: str) -> Aligned:
         if np.ndim(column) == 0:
             raise InputError(
                 f"{name!r} is a {type(column).__name__}. Give the column's values, as a Series, "
@@ -73,28 +76,7 @@ class SampleIndex:
                 f"The table has {self.size:,} samples, but {name!r} has {shape} values. Give one "
                 "for each sample; samples are the rows."
             )
-        return Aligned(column, np.zeros(self.size, bool), note)
-
-    def _between_numbers(self, column: pd.Series, name: str) -> Aligned:
-        """Whole numbers may be ids, or the row numbers that scikit-learn's folds carry along."""
-        ids, given = pd.Index(self.ids), column.index
-        same = ids.isin(given).all()
-        if _is_default(ids) or _is_default(given):
-            if same:
-                raise InputError(
-                    f"The table and {name!r} have the same row numbers in different orders, so it "
-                    f"is unclear which value belongs to which sample. {_BY_POSITION_OR_ID}"
-                )
-            return self._by_position(column, name)
-        both = ids.append(given)
-        row_numbers = both.min() >= 0 and both.max() < _MOST_ROWS_PER_TRAINING_ROW * self.size
-        if row_numbers and not same and not given.is_monotonic_increasing:
-            # `permutation_test_score` shuffles a Series together with its row numbers.
-            note = f"The row numbers of {name!r} are not the table's, so it was taken by position."
-            return self._by_position(column, name, note)
-        aligned = self._by_id(column, name)
-        note = f"{name!r} is in another order than the table, and was matched by its index."
-        return Aligned(aligned.values, aligned.absent, note if row_numbers else None)
+        return Aligned(column, np.zeros(self.size, bool))
 
     def _by_id(self, column: pd.Series, name: str) -> Aligned:
         wanted, given = _texts(self.ids), _texts(column.index)

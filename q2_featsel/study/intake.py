@@ -154,7 +154,6 @@ def take_in(
         **{role: column.subset(usable.rows) for role, column in columns.items()},
     )
     losses += _losses_by_cohort(usable, columns.get("cohorts"), covariate_columns)
-    notes += dict.fromkeys(each.note for each in all_columns if each.note)
 
     n_features, table = table.shape[1], take(table, usable.rows, feature_order)
     scale = scale.narrowed(table)
