@@ -7,6 +7,7 @@ import math
 import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
+from inspect import cleandoc
 from numbers import Integral
 from typing import Any
 
@@ -115,6 +116,4 @@ def document_parameters(cls: type) -> None:
         default = "optional" if each.default is None else f"default={each.default!r}"
         lines += [f"{name} : {each.domain.numpydoc}, {default}"]
         lines += textwrap.wrap(each.help, 92, initial_indent=" " * 4, subsequent_indent=" " * 4)
-    before, _, _ = (cls.__doc__ or "").partition("{parameters}")
-    indent = "\n" + before.rpartition("\n")[2]
-    cls.__doc__ = (cls.__doc__ or "").replace("{parameters}", indent.join(lines))
+    cls.__doc__ = cleandoc(cls.__doc__ or "").replace("{parameters}", "\n".join(lines))

@@ -1,7 +1,9 @@
-"""Threads, progress, interruption and seeds, for every layer."""
+"""Threads, progress, interruption, seeds and versions, for every layer."""
 
 import logging
 import os
+import platform
+import sys
 import threading
 import time
 import zlib
@@ -19,6 +21,14 @@ Defer = Callable[..., Callable[[], Any]]
 
 LOGGER = logging.getLogger("q2_featsel")
 SECONDS_BETWEEN_REPORTS = 2.0
+
+_LIBRARIES = {
+    "qiime2": "QIIME 2",
+    "numpy": "NumPy",
+    "scipy": "SciPy",
+    "sklearn": "scikit-learn",
+    "numba": "Numba",
+}
 
 _worker = threading.local()
 _halt = threading.Event()
@@ -95,25 +105,26 @@ def map_threads(
     label: str | None = None,
 ) -> list[Result]:
     """Apply `function` to each item, in order. With a label, report progress on long work."""
-    items = list(items)
+    items, results, reported = list(items), [], time.monotonic()
     with deferring(n_jobs if len(items) > 1 else 1) as defer:
-        waits = [defer(function, item) for item in items]
-        return _collect((wait() for wait in waits), len(items), label)
-
-
-def _collect(results: Iterable[Result], total: int, label: str | None) -> list[Result]:
-    collected = []
-    reported = time.monotonic()
-    for result in results:
-        checkpoint()
-        collected.append(result)
-        if label and time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-            progress(f"{label}: {len(collected):,} of {total:,}")
-            reported = time.monotonic()
-    return collected
+        for wait in [defer(function, item) for item in items]:
+            results.append(wait())
+            checkpoint()
+            if label and time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                progress(f"{label}: {len(results):,} of {len(items):,}")
+                reported = time.monotonic()
+    return results
 
 
 def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
     """A generator of its own for each purpose, so that no draw depends on what ran before."""
     words = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
     return np.random.default_rng([seed, *words])
+
+
+def software_versions() -> dict[str, str]:
+    """Those of Python, and of the libraries that this process has loaded."""
+    loaded = {name: sys.modules[key] for key, name in _LIBRARIES.items() if key in sys.modules}
+    return {"Python": platform.python_version()} | {
+        name: module.__version__ for name, module in loaded.items()
+    }

@@ -13,7 +13,7 @@ PACKAGE = Path(q2_featsel.__file__).parent
 LAYERS = [
     *("plugin_setup", "registration", "methods", "visualizers", "types", "evaluation"),
     *("model", "selectors", "stats", "preprocessing", "datasets", "study", "kernels"),
-    *("versions", "runtime", "parameters", "records", "limits", "wording", "errors"),
+    *("runtime", "parameters", "records", "limits", "wording", "errors"),
 ]
 
 

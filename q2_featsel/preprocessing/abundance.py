@@ -5,15 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.errors import check_choice
-from q2_featsel.preprocessing.settings import ABUNDANCES
 from q2_featsel.study.scale import Scale, declared_scale
-from q2_featsel.study.tables import (
-    divide_samples,
-    sample_totals,
-    smallest_values,
-    with_values,
-)
+from q2_featsel.study.tables import divide_samples, sample_totals, smallest_values, with_values
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,6 @@ class Abundance:
 
     @classmethod
     def fit(cls, table: sparse.csc_array, kind: str) -> "Abundance":
-        check_choice("abundance", kind, ABUNDANCES)
         if kind not in ("log", "clr"):
             return cls(kind)
         totals = sample_totals(table)

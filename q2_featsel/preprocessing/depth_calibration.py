@@ -9,7 +9,7 @@ from scipy import sparse
 from q2_featsel.preprocessing.depth_targets import depth_levels
 from q2_featsel.preprocessing.lowest import richness
 from q2_featsel.preprocessing.subsampling import Censor, Subsampler
-from q2_featsel.study.covariates import cross, members
+from q2_featsel.study.covariates import cross, group_means, members
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import sample_totals, take
 
@@ -71,7 +71,7 @@ def calibrate_subsampling(
         """By how many standard errors the subsampled classes have more low counts."""
         trial = replace(subsample, strictness=strictness)
         low = _low_count_share(trial(part, allowing_for_floor(trial)))
-        noise = np.linalg.norm(losses * (low - _means(low, _classes(study))))
+        noise = np.linalg.norm(losses * (low - group_means(low, _classes(study))))
         return float(losses @ low / max(noise, 1e-12))
 
     if reads.floor <= _HIGHEST_DENOISER_FLOOR and excess_of_low_counts(0) > _SIGNIFICANT:
@@ -92,8 +92,8 @@ def _excess_losses(study: Study, shares: np.ndarray) -> np.ndarray:
 
     It is averaged by class, since a single sample's share also reflects the noise in its depth.
     """
-    losses = _means(-np.log(shares), _classes(study))
-    return losses - _means(losses, study.depth_strata)
+    losses = group_means(-np.log(shares), _classes(study))
+    return losses - group_means(losses, study.depth_strata)
 
 
 def _root(excess: Callable[[float], float], tried: Sequence[float]) -> float:
@@ -108,7 +108,3 @@ def _low_count_share(counts: sparse.csc_array) -> np.ndarray:
     """The share of each sample's counts that are low. A real loss of richness leaves it alone."""
     low = counts.data <= np.quantile(counts.data, _WELL_DETECTED) if counts.nnz else None
     return np.bincount(counts.indices, low, counts.shape[0]) / np.maximum(richness(counts), 1)
-
-
-def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups]

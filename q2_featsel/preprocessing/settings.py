@@ -5,12 +5,10 @@ from typing import Any
 
 from q2_featsel.parameters import SHARE, Number, OneOf, Seed, check_parameters, parameter
 from q2_featsel.study.scale import Scale, declared_scale
+from q2_featsel.study.taxonomy import RANKS
 
 ABUNDANCES = ("relative", "log", "clr", "presence", "raw")
-LEVELS = (
-    *("kingdom", "domain", "phylum", "class", "order", "family", "genus", "species", "strain"),
-    *("totals", "strata"),
-)
+LEVELS = ("kingdom", *RANKS, "totals", "strata")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -26,12 +26,9 @@ class Subsampler:
     strictness: float = 0.0
 
     def of_columns(self, columns: np.ndarray) -> "Subsampler":
-        lengths = self.reads.lengths
-        return (
-            self
-            if lengths is None
-            else replace(self, reads=replace(self.reads, lengths=lengths[columns]))
-        )
+        if self.reads.lengths is None:
+            return self
+        return replace(self, reads=replace(self.reads, lengths=self.reads.lengths[columns]))
 
     def __call__(self, table: sparse.csc_array, shares: np.ndarray) -> sparse.csc_array:
         """The result is in reads, over the features' lengths if they have any."""

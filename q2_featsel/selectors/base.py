@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from inspect import cleandoc
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from q2_featsel.preprocessing.preparation import Prepared, choose_rows, prepare
 from q2_featsel.preprocessing.prevalence import common_columns
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.records import to_plain
-from q2_featsel.runtime import progress
+from q2_featsel.runtime import progress, software_versions
 from q2_featsel.selectors.cohorts import apply_cohort_rule
 from q2_featsel.selectors.details import PendingDetails
 from q2_featsel.selectors.estimator import StudyEstimator
@@ -27,34 +28,32 @@ from q2_featsel.selectors.spec import SelectorSpec
 from q2_featsel.study.intake import is_biom
 from q2_featsel.study.study import Study
 from q2_featsel.study.tables import LazyTable, as_columns, constant_features
-from q2_featsel.versions import software_versions
 
 Self = TypeVar("Self", bound="Selector")
 
-_MARKER = "{parameters and attributes}"
 _SECTIONS = """Parameters
-    ----------
-    {parameters}
+----------
+{parameters}
 
-    Attributes
-    ----------
-    selected_ : ndarray of int
-        Column indices of the selected features, best first. May be empty.
-    selected_scores_ : ndarray
-        The method's score for each of those.
-    feature_importances_ : ndarray
-        One for each column; positive exactly for the selected ones.
-    eligible_ : ndarray of int
-        Column indices of the features that could be selected.
-    details_ : DataFrame
-        By feature id, best first: the method's statistics, and effects with their intervals.
-        It is computed on first use, from the table that was fitted, which the selector keeps.
-    cohort_details_ : DataFrame or None
-        With `cohorts`, each marker's effects in each cohort.
-    record_ : SelectionRun
-        The settings, the samples left out, the adjustments, notes and curves.
-    run_ : dict
-        The same, as in `run.json`: with `covariate_ties` and `detectable`."""
+Attributes
+----------
+selected_ : ndarray of int
+    Column indices of the selected features, best first. May be empty.
+selected_scores_ : ndarray
+    The method's score for each of those.
+feature_importances_ : ndarray
+    One for each column; positive exactly for the selected ones.
+eligible_ : ndarray of int
+    Column indices of the features that could be selected.
+details_ : DataFrame
+    By feature id, best first: the method's statistics, and effects with their intervals.
+    It is computed on first use, from the table that was fitted, which the selector keeps.
+cohort_details_ : DataFrame or None
+    With `cohorts`, each marker's effects in each cohort.
+record_ : SelectionRun
+    The settings, the samples left out, the adjustments, notes and curves.
+run_ : dict
+    The same, as in `run.json`: with `covariate_ties` and `detectable`."""
 
 
 class NoEligibleFeatureError(InputError):
@@ -87,12 +86,6 @@ def why_none_eligible(study: Study, settings: PreparationSettings, min_present: 
     return f"None of the {table.shape[1]:,} feature(s) is eligible. {reasons}"
 
 
-def _with_sections(docstring: str) -> str:
-    """Python 3.13 takes the indentation off docstrings, so that of the marker is followed."""
-    indent = docstring.partition(_MARKER)[0].rpartition("\n")[2]
-    return docstring.replace(_MARKER, _SECTIONS.replace("\n    ", f"\n{indent}"))
-
-
 def importance_by_rank(n_picked: int) -> np.ndarray:
     """(k - rank + 1) / k, for methods that give only an order."""
     return np.arange(n_picked, 0, -1) / max(n_picked, 1)
@@ -111,7 +104,7 @@ class Selector(SelectorMixin, StudyEstimator):
     n_features: Any
 
     def __init_subclass__(cls, **options: Any) -> None:
-        cls.__doc__ = _with_sections(cls.__doc__ or "")
+        cls.__doc__ = cleandoc(cls.__doc__ or "").replace("{parameters and attributes}", _SECTIONS)
         super().__init_subclass__(**options)
 
     def _select(self, problem: Problem) -> Selection:
@@ -122,26 +115,16 @@ class Selector(SelectorMixin, StudyEstimator):
         return self.table_scale.fixed_abundance or chosen
 
     def fit_study(self: Self, study: Study) -> Self:
-        """Select from a study that is already taken in.
-
-        Parameters
-        ----------
-        study : Study
-            From `take_in`.
-
-        Returns
-        -------
-        self
-        """
+        """Select from a study that `take_in` made."""
         self.check_settings()
         seed = self._seed()
-        study, self.level_ = choose_rows(study, self)
+        study = choose_rows(study, self)[0]
         return self.fit_prepared(prepare(study, self, seed), seed)
 
     def fit_prepared(self: Self, prepared: Prepared, seed: int) -> Self:
         """Select from a prepared study, which a fold shares among its selectors and models."""
         prepared = prepared.on_scale(self.table_scale)
-        study, self.depth_ = prepared.matched, prepared.depth
+        study = prepared.matched
         problem = self._problem(prepared, seed)
         if not self.spec.takes_design and (study.design.groups is not None or study.design.sources):
             raise InputError(
@@ -170,27 +153,11 @@ class Selector(SelectorMixin, StudyEstimator):
         self._problem(Prepared(study, study), 0)
 
     def signature(self, size: int) -> np.ndarray:
-        """A smaller selection from the same fit.
-
-        Parameters
-        ----------
-        size : int
-            The most features to give.
-
-        Returns
-        -------
-        ndarray of int
-            Column indices, best first.
-        """
+        """A smaller selection from the same fit: at most `size` column indices, best first."""
         return self.selected_[:size]
 
     def get_details(self) -> Details:
-        """All that the `details` artifact holds.
-
-        Returns
-        -------
-        Details
-        """
+        """All that the `details` artifact holds."""
         return self._fitted_details().details
 
     @property

@@ -68,25 +68,20 @@ class PendingDetails:
         fill(eligible, **selection.columns)
 
         # Those that were set aside for resting on one cohort are reported as markers are.
-        markers = np.r_[picked, np.setdiff1d(eligible[self._set_aside()], picked)]
+        set_aside = np.flatnonzero(np.asarray(selection.columns.get("rests_on", "")) != "")
+        markers = np.r_[picked, np.setdiff1d(eligible[set_aside], picked)]
+        effects = StudyEffects(self.prepared.normalised, self.n_jobs)
         estimated = eligible if self.all_effects else markers
-        fill(estimated, **self._effects.adjusted(estimated))
+        fill(estimated, **effects.adjusted(estimated))
         fill(np.arange(len(order)), **describe(study))
         if study.design.sources:
-            fill(estimated, **self._effects.unadjusted(estimated))
+            fill(estimated, **effects.unadjusted(estimated))
         cohorts = None
         if study.design.cohorts:
-            cohorts, pooled = self._effects.by_cohort(markers, study)
+            cohorts, pooled = effects.by_cohort(markers, study)
             fill(markers, **pooled)
         ids = pd.Index(study.feature_ids[order], name="id")
         return Details(pd.DataFrame(columns, ids, copy=False), self.run, cohorts)
-
-    @cached_property
-    def _effects(self) -> StudyEffects:
-        return StudyEffects(self.prepared.normalised, self.n_jobs)
-
-    def _set_aside(self) -> np.ndarray:
-        return np.flatnonzero(np.asarray(self.selection.columns.get("rests_on", "")) != "")
 
     def _order(self) -> np.ndarray:
         """By rank; then by the p-value, or without one by the size of the method's first column."""

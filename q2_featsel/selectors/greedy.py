@@ -1,14 +1,12 @@
 """The information criteria by name, and the greedy search that they share."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from q2_featsel import limits
 from q2_featsel.kernels import information as kernels
 from q2_featsel.preprocessing.binning import bin_table, with_planes
 from q2_featsel.runtime import checkpoint, progress
-from q2_featsel.selectors.problem import Problem
+from q2_featsel.selectors.problem import Picks, Problem
 from q2_featsel.selectors.specs.information import InformationSettings
 from q2_featsel.stats.resampling import group_weights
 
@@ -33,15 +31,6 @@ CRITERIA: dict[str, tuple[int, tuple[float, float] | None]] = {
 _ENTRIES_AT_ONCE = 100_000_000
 _MOST_FIELD_WORDS = 10_000_000
 _PADDING = 256
-
-
-@dataclass(frozen=True)
-class Picks:
-    features: np.ndarray
-    outcomes: np.ndarray
-    scores: np.ndarray
-    # I(X;Y) of every feature with the real outcome.
-    relevance: np.ndarray
 
 
 class GreedySearch:

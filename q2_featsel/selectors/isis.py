@@ -34,18 +34,7 @@ class ISISSelector(ISISSettings, LinearSelector):
     spec = SPEC
 
     def signature(self, size: int) -> np.ndarray:
-        """What `selected_` would be with ``n_features=size``.
-
-        Parameters
-        ----------
-        size : int
-            Up to the fitted `n_features`.
-
-        Returns
-        -------
-        ndarray of int
-            Column indices, best first.
-        """
+        """What `selected_` would be with ``n_features=size``, up to the fitted `n_features`."""
         if self.n_features is None:
             raise InputError("Signatures of a given size need a selector fitted with `n_features`.")
         check_range("size", size, 1, self.n_features, whole=True)
@@ -112,18 +101,12 @@ def _signature(rankings: list[np.ndarray], size: int) -> np.ndarray:
 
 
 def _rounds_curve(rounds: list[Round], ids: np.ndarray) -> list[ScreeningRound]:
-    curve = []
-    before = np.empty(0, np.int64)
+    curve, before = [], np.empty(0, np.int64)
     for number, current in enumerate(rounds, 1):
         after = current.features
+        entered, left = ids[after[~np.isin(after, before)]], ids[before[~np.isin(before, after)]]
         curve.append(
-            ScreeningRound(
-                round=number,
-                entered=ids[after[~np.isin(after, before)]].tolist(),
-                left=ids[before[~np.isin(before, after)]].tolist(),
-                size=len(after),
-                criterion=current.criterion,
-            )
+            ScreeningRound(number, entered.tolist(), left.tolist(), len(after), current.criterion)
         )
         before = after
     return curve

@@ -139,10 +139,10 @@ def _first_to_enter(task: Task, paths: Paths, history: list[Segment], count: int
 
     # The coefficients are those of the picks alone, a step after the last of them entered.
     paths.keep_only(entries.features)
-    paths.accept(paths.solve(entries.lambdas[-1:] * FINE_STEP, TIGHT))
+    paths.accept(paths.solve(entries.scores[-1:] * FINE_STEP, TIGHT))
 
     selection = task.selection(picked, paths.coefficients(picked), None)
-    selection.scores = np.concatenate([entries.lambdas, np.zeros(len(more))])
+    selection.scores = np.concatenate([entries.scores, np.zeros(len(more))])
     selection.importance = importance_by_rank(len(picked))
     if len(more):
         selection.notes.append(

@@ -1,7 +1,5 @@
 """Neyman-Pearson feature selection, calibrated against permutations of the outcome."""
 
-import numpy as np
-
 from q2_featsel.selectors.base import Selector
 from q2_featsel.selectors.greedy import GreedySearch
 from q2_featsel.selectors.problem import Problem, Selection
@@ -39,18 +37,7 @@ class NPFSSelector(NPFSSettings, Selector):
         if self.criterion == TWO_PART:
             return select_by_association(problem, self)
         search = GreedySearch(problem, self, self.criterion)
-
-        def pick(
-            weights: np.ndarray, permutations: np.ndarray, k: int, tie_seed: int
-        ) -> tuple[np.ndarray, np.ndarray]:
-            picks = search.run(k, weights, permutations, tie_seed)
-            return picks.features, picks.outcomes
-
+        extra_picks_are_free = self.criterion == "mim"
         return select_by_frequency(
-            problem,
-            pick,
-            self,
-            alpha=self.alpha,
-            bias=self.bias,
-            extra_picks_are_free=self.criterion == "mim",
+            problem, search.run, self, self.alpha, self.bias, extra_picks_are_free
         )

@@ -53,6 +53,18 @@ class Problem:
         return self.study.design
 
 
+@dataclass(frozen=True)
+class Picks:
+    """Pairs of a feature and an outcome, as a search took them. Outcome 0 is the real one."""
+
+    features: np.ndarray
+    outcomes: np.ndarray
+    # An information criterion's values, or the lambdas at which the pairs entered a lasso.
+    scores: np.ndarray
+    # From an information criterion: I(X;Y) of every feature with the real outcome.
+    relevance: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+
 @dataclass
 class Selection:
     """A method's answer, in terms of the problem's columns."""

@@ -11,7 +11,7 @@ import numpy as np
 from q2_featsel import limits
 from q2_featsel.runtime import map_threads, progress, random_stream
 from q2_featsel.selectors.global_test import global_test, two_part_test, why_nothing
-from q2_featsel.selectors.problem import Problem, Selection
+from q2_featsel.selectors.problem import Picks, Problem, Selection
 from q2_featsel.selectors.published import binomial_tail, first_picks, published_picks
 from q2_featsel.selectors.record import Curves, FrequencyCurve, Resolved
 from q2_featsel.selectors.specs.bootstraps import BootstrapSettings
@@ -19,8 +19,8 @@ from q2_featsel.stats.association import Associations
 from q2_featsel.stats.permutations import permuted_outcomes
 from q2_featsel.stats.resampling import bootstrap_weights
 
-# (weights, permutation indices, k, tie seed) -> the k best pairs' features and outcomes.
-Pick = Callable[[np.ndarray, np.ndarray, int, int], tuple[np.ndarray, np.ndarray]]
+# (k, weights, permutation indices, tie seed) -> the k best pairs.
+Pick = Callable[[int, np.ndarray, np.ndarray, int], Picks]
 
 # The real outcome gets only a part of the picks, so its chance of a feature stays well under 1
 # even where there are as many picks as features.
@@ -61,10 +61,8 @@ class _Bootstraps:
         def run(index: int) -> np.ndarray:
             rng = random_stream(self.problem.seed, "bootstrap", index)
             weights = bootstrap_weights(self.problem.design, rng)
-            features, outcomes = self.pick(
-                weights, self.permutations, picks, int(rng.integers(2**62))
-            )
-            return np.array([features, outcomes, np.arange(len(features))], dtype=np.int64)
+            best = self.pick(picks, weights, self.permutations, int(rng.integers(2**62)))
+            return np.array([best.features, best.outcomes, np.arange(len(best.features))], np.int64)
 
         progress(f"Drawing {self.size:,} bootstraps")
         drawn = map_threads(run, range(self.size), self.problem.n_jobs, "Bootstraps")
@@ -132,7 +130,6 @@ def select_by_frequency(
     problem: Problem,
     pick: Pick,
     settings: BootstrapSettings,
-    *,
     alpha: float,
     bias: float = 0.0,
     extra_picks_are_free: bool = False,

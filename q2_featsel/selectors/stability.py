@@ -6,7 +6,7 @@ from q2_featsel.selectors.linear.advance import start
 from q2_featsel.selectors.linear.entries import first_entries, nearest_to_entering
 from q2_featsel.selectors.linear.path import ROUGH, Model
 from q2_featsel.selectors.linear.task import LinearSelector, Task, warn_unconverged
-from q2_featsel.selectors.problem import Problem, Selection
+from q2_featsel.selectors.problem import Picks, Problem, Selection
 from q2_featsel.selectors.resampling import select_by_frequency
 from q2_featsel.selectors.specs.stability import ALPHA, SPEC, StabilitySettings
 
@@ -40,9 +40,7 @@ class StabilitySelector(StabilitySettings, LinearSelector):
         penalty_factors = _penalty_factors(task)
         converged: list[bool] = []
 
-        def pick(
-            weights: np.ndarray, permutations: np.ndarray, k: int, tie_seed: int
-        ) -> tuple[np.ndarray, np.ndarray]:
+        def pick(k: int, weights: np.ndarray, permutations: np.ndarray, tie_seed: int) -> Picks:
             targets, outcomes = task.permuted_targets(permutations)
             weighted = task.weighted(weights)
             if len(permutations) > 1:
@@ -53,10 +51,11 @@ class StabilitySelector(StabilitySettings, LinearSelector):
             if self.n_features is not None and 0 < len(entries.features) < k:
                 more = nearest_to_entering(paths, entries.features, k)
                 features = np.concatenate([entries.features, more])
-                return features, np.zeros_like(features)
-            return entries.features, entries.outcomes
+                scores = np.concatenate([entries.scores, np.zeros(len(more))])
+                return Picks(features, np.zeros_like(features), scores)
+            return entries
 
-        selection = select_by_frequency(problem, pick, self, alpha=ALPHA)
+        selection = select_by_frequency(problem, pick, self, ALPHA)
         task.describe(selection.resolved)
         if not all(converged):
             warn_unconverged(selection)

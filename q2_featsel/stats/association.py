@@ -26,28 +26,18 @@ _MOST_SCORES_KEPT = 2**22
 
 @dataclass(frozen=True)
 class Associations:
-    """The result of a permutation test of every feature.
-
-    Attributes
-    ----------
-    log_bayes_factors, p_values, q_values : ndarray
-        One for each feature.
-    largest_permuted : ndarray
-        The largest log Bayes factor of any feature, in each permutation.
-    global_statistics : ndarray
-        Of the table as a whole: the real outcome's first, then each permutation's.
-    null_share : float
-        Storey's estimate of the share of features without an association.
-    lowest_p_value : float
-        The least that the global test could give, as some permutations repeat the real outcome.
-    """
+    """The result of a permutation test of every feature."""
 
     log_bayes_factors: np.ndarray
     p_values: np.ndarray
     q_values: np.ndarray
+    # The largest log Bayes factor of any feature, in each permutation.
     largest_permuted: np.ndarray
+    # Of the table as a whole: the real outcome's first, then each permutation's.
     global_statistics: np.ndarray
+    # Storey's estimate of the share of features without an association.
     null_share: float
+    # The least that the global test could give, as some permutations repeat the real outcome.
     lowest_p_value: float
 
     @property
@@ -69,17 +59,8 @@ class TwoPartTest:
     Their z statistics give one mean Bayes factor over a grid of effects, in which a rare feature
     needs more evidence than a common one. Permutations turn that into p- and q-values.
 
-    Parameters
-    ----------
-    table : csc_array of samples by features
-        Only the zeros, and the order of each column's other values, matter.
-    hypothesis : Hypothesis
-    size_factors : ndarray, optional
-        What to divide each sample by before ranking.
-    n_jobs : int
-        Threads. The results do not depend on it.
-    columns : ndarray, optional
-        Test only these columns, as if the table held no others.
+    Only the table's zeros matter, and the order of each column's other values after division by
+    the `size_factors`. Given `columns`, it tests those as if the table held no others.
 
     Examples
     --------
@@ -122,13 +103,7 @@ class TwoPartTest:
             self._deviations = np.vstack(map_threads(deviations, self._tasks(), n_jobs))
 
     def log_bayes_factors(self) -> np.ndarray:
-        """Each feature's evidence, without any test.
-
-        Returns
-        -------
-        ndarray
-            Natural logarithms: above 0 favours an association.
-        """
+        """Each feature's evidence, without any test. Above 0 favours an association."""
 
         def evidence(features: np.ndarray) -> np.ndarray:
             return np.vstack(list(self._evidence(features, self._sampler.observed)))[:, 0]
@@ -136,17 +111,7 @@ class TwoPartTest:
         return np.concatenate(map_threads(evidence, self._tasks(), self._n_jobs)).astype(float)
 
     def permute(self, n_permutations: int, seed: int) -> Associations:
-        """Test every feature, and the table as a whole, against permutations of the outcome.
-
-        Parameters
-        ----------
-        n_permutations : int
-        seed : int
-
-        Returns
-        -------
-        Associations
-        """
+        """Test every feature, and the table as a whole, against permutations of the outcome."""
         rng = random_stream(seed, "permutations")
         contrasts, repeats = self._sampler.permuted(n_permutations, rng)
         real = np.empty(len(self._columns))
@@ -186,18 +151,9 @@ class TwoPartTest:
         )
 
     def resample(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Log Bayes factors in bootstraps, which keep the whole study's ranks and variances.
+        """Log Bayes factors, as features by bootstraps, with the whole study's ranks and variances.
 
-        Parameters
-        ----------
-        features : ndarray
-            Column indices.
-        weights : ndarray of samples by bootstraps
-            How often each sample is drawn.
-
-        Returns
-        -------
-        ndarray of features by bootstraps
+        `weights` says how often each sample is drawn, as samples by bootstraps.
         """
         return np.vstack(list(self._evidence(features, self._sampler.resampled(weights))))[:, 1:]
 

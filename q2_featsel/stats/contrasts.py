@@ -10,7 +10,7 @@ from q2_featsel import limits
 from q2_featsel.kernels.association import Contrasts, Layout
 from q2_featsel.runtime import checkpoint
 from q2_featsel.stats.permutations import permutation_blocks
-from q2_featsel.study.covariates import varies_within
+from q2_featsel.study.covariates import group_means, varies_within
 from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.strata import residual_strata
 
@@ -20,14 +20,8 @@ _REFERENCE_PERMUTATIONS = 512
 class ContrastSampler:
     """A hypothesis's contrasts in the form that the kernels take.
 
-    Parameters
-    ----------
-    hypothesis : Hypothesis
-
     Attributes
     ----------
-    observed : Contrasts
-    layout : Layout
     sizes : ndarray
         For each contrast, the number of independent samples in two equal classes that it is worth.
     reference : Contrasts or None
@@ -57,7 +51,8 @@ class ContrastSampler:
         self.observed = self._contrasts([], 0)
 
         totals = (hypothesis.sum_by_unit @ self.observed.values[:, :, 0].T).T
-        shares = _stratum_means(totals**2, strata) + 1e-12
+        mean_squares = np.array([group_means(row**2, strata) for row in totals])
+        shares = mean_squares + 1e-12
         squares = self.observed.values[:, :, 0].astype(float) ** 2 + 1e-12
         self.layout = Layout(
             design.units.astype(np.int64),
@@ -66,7 +61,7 @@ class ContrastSampler:
             np.ascontiguousarray((hypothesis.sum_by_unit @ hypothesis.basis).T / hypothesis.visits),
             shares / shares.sum(axis=1, keepdims=True),
             (totals**3).sum(axis=1),
-            self._expected_squares(totals),
+            self._expected_squares(totals, mean_squares),
             design.n_units * squares.mean(axis=1) ** 2 / (squares**2).mean(axis=1),
         )
 
@@ -142,17 +137,11 @@ class ContrastSampler:
         two_equal_classes = plain and bool(np.ptp(np.abs(by_contrast)) < 1e-6)
         return Contrasts(values, unit_squares, sample_squares, two_equal_classes)
 
-    def _expected_squares(self, totals: np.ndarray) -> np.ndarray:
+    def _expected_squares(self, totals: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
         """Each sample's squared contrast, on average: its part of its unit's total, and changes."""
         units, visits = self._design.units, self._hypothesis.visits
-        of_totals = (_stratum_means(totals**2, self._design.unit_strata) / visits**2)[:, units]
+        of_totals = (mean_squares / visits**2)[:, units]
         changes = self.observed.values[:, :, 0] - (totals / visits)[:, units]
         can_change = visits[units] > 1
         of_changes = (changes**2).sum(axis=1, keepdims=True) / max(1, can_change.sum())
         return np.ascontiguousarray(of_totals + of_changes * can_change)
-
-
-def _stratum_means(rows: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """For each unit in each row, the mean of its stratum."""
-    means = np.array([np.bincount(strata, row) / np.bincount(strata) for row in rows])
-    return np.ascontiguousarray(means[:, strata])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from q2_featsel.study.covariates import cross, fitted_values, members, varies_within
+from q2_featsel.study.covariates import centred_within, cross, fitted_values, members, varies_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcomes.base import Outcome, indicators
 from q2_featsel.study.significance import f_test
@@ -12,7 +12,8 @@ from q2_featsel.study.significance import f_test
 # Above this agreement with the real outcome, trading sequences changes too little.
 _SAME_SEQUENCE = 0.6
 _TRIAL_DRAWS = 50
-_DRAWS_FOR_EACH = 10
+# So many permutations compete with the real outcome for a bootstrap's picks.
+_N_COMPETING, _DRAWS_FOR_EACH = 19, 10
 _INDICES_AT_ONCE, _SMALLEST_BLOCK = 2**18, 16
 
 
@@ -24,18 +25,7 @@ def permutation_indices(
     Units trade their whole time-ordered outcomes, within strata. Where all have much the same
     sequence, as before and after a treatment, each unit's own sequence is rotated instead.
 
-    Parameters
-    ----------
-    design : Design
-    outcome : Outcome
-    size : int
-        How many to draw. They are independent, so in a small study some repeat.
-    rng : Generator
-
-    Returns
-    -------
-    ndarray of permutations by samples
-        Permutation b of the outcome is ``outcome.values[result[b]]``.
+    Permutation b is ``outcome.values[result[b]]``. In a small study, some draws repeat.
     """
     return np.vstack(list(permutation_blocks(design, outcome, size, rng)))
 
@@ -49,11 +39,9 @@ def permutation_blocks(
     return _traded_sequences(design, outcome, size, rng)
 
 
-def permuted_outcomes(
-    design: Design, outcome: Outcome, rng: np.random.Generator, size: int = 19
-) -> np.ndarray:
+def permuted_outcomes(design: Design, outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
     """The indices of permutations that differ from each other and from the real outcome."""
-    draws = permutation_indices(design, outcome, _DRAWS_FOR_EACH * size, rng)
+    draws = permutation_indices(design, outcome, _DRAWS_FOR_EACH * _N_COMPETING, rng)
     # In a small study a permutation can repeat the real outcome, which could then never win.
     seen = {_pattern(outcome, np.arange(len(outcome.values)))}
     distinct = []
@@ -61,10 +49,10 @@ def permuted_outcomes(
         if (pattern := _pattern(outcome, indices)) not in seen:
             seen.add(pattern)
             distinct.append(indices)
-            if len(distinct) == size:
+            if len(distinct) == _N_COMPETING:
                 return np.array(distinct)
     # Too few arrangements exist: only plain draws, repeats included, keep the test fair.
-    return draws[:size]
+    return draws[:_N_COMPETING]
 
 
 def _pattern(outcome: Outcome, indices: np.ndarray) -> bytes:
@@ -138,17 +126,10 @@ def _indicators(outcome: Outcome) -> np.ndarray:
     return indicators(levels, levels.max() + 1)
 
 
-def _changes(values: np.ndarray, design: Design) -> np.ndarray:
-    """Columns less each unit's mean."""
-    sums = np.zeros((design.n_units, values.shape[1]))
-    np.add.at(sums, design.units, values)
-    return values - (sums / np.bincount(design.units)[:, None])[design.units]
-
-
 def _covariates_explain_changes(design: Design, outcome: Outcome) -> bool:
     """An F test, within units, of the outcome on the covariates."""
-    changes = _changes(_indicators(outcome)[:, 1:], design)
-    terms = _changes(design.covariates / design.covariates.std(axis=0), design)
+    changes = centred_within(_indicators(outcome)[:, 1:], design.units)
+    terms = centred_within(design.covariates / design.covariates.std(axis=0), design.units)
     terms = terms[:, np.abs(terms).max(axis=0) > 1e-8]
     return f_test(terms, changes, len(changes) - design.n_units) < 0.05
 
@@ -159,7 +140,7 @@ def _sequences_agree(design: Design, outcome: Outcome) -> bool:
     if design.drift and varies_within(outcome.values, design.units):
         # What all sequences share with time is adjusted away, and only the rest is permuted.
         columns -= fitted_values(design.covariates, columns - columns.mean(axis=0))
-    changes = _changes(columns, design)
+    changes = centred_within(columns, design.units)
     variation = ((columns - columns.mean(axis=0)) ** 2).sum()
     if "time" not in design.names and np.bincount(design.units).max() <= 2:
         # Pairs in no given order show no drift that trading would have to preserve.

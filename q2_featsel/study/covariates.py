@@ -218,6 +218,16 @@ def members(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
+def group_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each sample, the mean of the values that share its code."""
+    return np.bincount(codes, values)[codes] / np.bincount(codes)[codes]
+
+
+def centred_within(columns: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    means = [group_means(each, codes) for each in columns.T]
+    return columns - np.reshape(means, columns.T.shape).T
+
+
 def varies_within(values: np.ndarray, codes: np.ndarray) -> bool:
     """Whether any two samples with one code have different values."""
     one_of_each = np.empty(codes.max() + 1, values.dtype)

@@ -1,14 +1,18 @@
-"""Adjusting for what changes with time in all groups alike, where the design allows that."""
+"""What changes with time: adjusting for it, and ordering samples by it where no time is given."""
 
 import numpy as np
+from scipy import sparse
 
-from q2_featsel.study.covariates import Covariate, curve_terms, varies_within
+from q2_featsel.study.covariates import Covariate, curve_terms, members, varies_within
 from q2_featsel.study.outcomes.base import Outcome, indicators
+from q2_featsel.study.scale import Scale
+from q2_featsel.study.tables import relative_abundance
 
 # The usual outcome at a time is the commonest among at least so many samples around it.
 _NEIGHBOURS = 5
 # If only one group departs from the usual outcome, the effect cannot be told from that group's own.
 _LEAST_DEPARTING_GROUPS = 2
+_POWER_ITERATIONS = 20
 
 
 def drift_covariates(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> list[Covariate]:
@@ -55,3 +59,30 @@ def _as_covariate(name: str, time: np.ndarray, size: int, n_timelines: int) -> C
     if len(visits) ** 2 <= size:
         return Covariate(name, codes, True, tuple(map(str, visits)))
     return Covariate(name, time, False, flexibility=curve_terms(size, len(visits), n_timelines))
+
+
+def order_by_drift(table: sparse.csc_array, scale: Scale, groups: np.ndarray) -> np.ndarray:
+    """Each sample's place along the main axis of change within its group.
+
+    Communities drift, so this is close to the order in time. A permuted outcome laid along it is
+    as smooth as the real one, which would otherwise fit the drift better than any of them.
+    """
+    values = (relative_abundance(table) if scale.zero_is_absence else table).tocsr()
+    values.data = np.sign(values.data) * np.sqrt(np.abs(values.data))
+    places, common_axis = np.zeros(len(groups)), np.zeros(table.shape[1])
+    for rows in members(groups):
+        if len(rows) < 2:
+            continue
+        features = np.unique(values[rows].indices)
+        own = values[rows][:, features]
+        across = own.T
+        scores = np.cos(np.arange(len(rows)))
+        for _ in range(_POWER_ITERATIONS):
+            axis = across @ (scores - scores.mean())
+            axis /= np.linalg.norm(axis) or 1
+            scores = own @ axis
+        # An axis has no direction of its own; a drift that groups share must run one way.
+        sign = 1 if axis @ common_axis[features] >= 0 else -1
+        common_axis[features] += sign * axis
+        places[rows] = sign * scores
+    return places

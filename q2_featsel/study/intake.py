@@ -14,8 +14,8 @@ from q2_featsel.study.columns import Column, casefold
 from q2_featsel.study.copies import check_no_copies
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.study.design import read_design
+from q2_featsel.study.drift import order_by_drift
 from q2_featsel.study.losses import SampleFilter
-from q2_featsel.study.ordering import order_by_drift
 from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.outcomes.classes import requested_names
 from q2_featsel.study.outcomes.kinds import read_outcome

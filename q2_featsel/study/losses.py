@@ -42,22 +42,14 @@ class SampleFilter:
 
     def losses(self, column: str, codes: np.ndarray, names: Sequence[str]) -> list[Loss]:
         """`codes` index `names` for each row of the input, and are -1 where it has no value."""
-        losses = [
-            _count_losses(reason, column, codes, names, rows, self.rows)
-            for reason, rows in self.dropped.items()
-        ]
-        return [loss for loss in losses if loss.counts]
 
+        def count(rows: np.ndarray) -> dict[str, int]:
+            sizes = np.bincount(codes[rows] + 1, minlength=len(names) + 1)[1:]
+            return {name: int(size) for name, size in zip(names, sizes, strict=True) if size}
 
-def _count_losses(
-    reason: str,
-    column: str,
-    codes: np.ndarray,
-    names: Sequence[str],
-    dropped: np.ndarray,
-    kept: np.ndarray,
-) -> Loss:
-    lost, left = (np.bincount(codes[r] + 1, minlength=len(names) + 1)[1:] for r in (dropped, kept))
-    counts = {name: int(number) for name, number in zip(names, lost, strict=True) if number}
-    emptied = [name for name, gone in zip(names, lost * (left == 0), strict=True) if gone]
-    return Loss(reason, column, counts, emptied)
+        losses, left = [], count(self.rows)
+        for reason, rows in self.dropped.items():
+            if lost := count(rows):
+                gone = [name for name in lost if name not in left]
+                losses.append(Loss(reason, column, lost, gone))
+        return losses

@@ -31,17 +31,11 @@ _CLIP = 1.0
 
 @dataclass(frozen=True)
 class SizeFactors:
-    """What to divide each sample by.
+    """What to divide each sample by."""
 
-    Attributes
-    ----------
-    values : ndarray
-        In the table's own units and near the samples' totals, so the quotients read like shares.
-    columns : ndarray
-        The features that they rest on. With none, they are the totals.
-    """
-
+    # In the table's own units and near the samples' totals, so the quotients read like shares.
     values: np.ndarray
+    # The features that they rest on. With none, they are the totals.
     columns: np.ndarray
 
 
@@ -53,19 +47,8 @@ def fit_size_factors(
 ) -> SizeFactors:
     """Each sample's central ratio to the common features' typical values, less the common shift.
 
-    Parameters
-    ----------
-    table : csc_array of samples by features
-        Counts or shares. Only the features that are present in a sample count for it.
-    totals : ndarray
-    hypothesis : Hypothesis
-    columns : ndarray, optional
-        The common features, if they were chosen before the table was subsampled.
-
-    Returns
-    -------
-    SizeFactors
-        Positive, but for an empty sample.
+    Only the features that are present in a sample count for it, and only an empty sample gets zero.
+    `columns` are the common features, if they were chosen before the table was subsampled.
     """
     columns = _commonest(table, totals) if columns is None else columns
     if len(columns) < FEWEST_COMMON:

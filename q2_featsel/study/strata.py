@@ -12,6 +12,7 @@ import numpy as np
 
 from q2_featsel.study.covariates import (
     Covariate,
+    centred_within,
     cross,
     fitted_values,
     members,
@@ -47,7 +48,10 @@ def sample_strata(
     categories = [each.values for each in confounders if each.categorical]
 
     def p_value(strata: np.ndarray) -> float:
-        fitted, observed = (_centred_within(each, strata) for each in (flexible[:, None], targets))
+        fitted, observed = (
+            _without_rounding_errors(centred_within(each, strata), each)
+            for each in (flexible[:, None], targets)
+        )
         return f_test(fitted, observed, len(units) - strata.max() - 1)
 
     for most in range(1, MOST_QUANTILES + 1):
@@ -127,11 +131,6 @@ def _confounders(
             break
         kept.append(others.pop(best))
     return kept
-
-
-def _centred_within(columns: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    means = np.array([np.bincount(strata, each) for each in columns.T]) / np.bincount(strata)
-    return _without_rounding_errors(columns - means.T[strata], columns)
 
 
 def _without_rounding_errors(residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:

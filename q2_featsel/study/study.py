@@ -10,9 +10,9 @@ from scipy import sparse
 
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.design import Design
+from q2_featsel.study.drift import order_by_drift
 from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.losses import SampleFilter
-from q2_featsel.study.ordering import order_by_drift
 from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.outcomes.classes import check_class_sizes
 from q2_featsel.study.record import (

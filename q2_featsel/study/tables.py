@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from q2_featsel import limits
-from q2_featsel.runtime import map_threads
+from q2_featsel.runtime import checkpoint
 
-_BLOCK = 2**17
+_ENTRY_BLOCK, _COLUMN_BLOCK = 2**17, 2**19
 
 
 def as_columns(table: Any) -> sparse.csc_array:
@@ -116,15 +116,15 @@ class LazyTable:
         return self.transform(take(self.source, columns=self.columns[positions]))
 
 
-def column_blocks(sizes: np.ndarray, n_entries: int = 4 * _BLOCK) -> list[slice]:
-    """Runs of columns with about `n_entries` entries each, given each column's number."""
-    cuts = np.cumsum(sizes).searchsorted(np.arange(n_entries, sizes.sum(), n_entries))
+def column_blocks(sizes: np.ndarray) -> list[slice]:
+    """Runs of columns with about equally many entries, given each column's number."""
+    cuts = np.cumsum(sizes).searchsorted(np.arange(_COLUMN_BLOCK, sizes.sum(), _COLUMN_BLOCK))
     return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(sizes)]).tolist())]
 
 
 def entry_blocks(table: sparse.csc_array) -> list[slice]:
     """Parts of the entries that stay in the processor's cache over several passes."""
-    return [slice(first, first + _BLOCK) for first in range(0, table.nnz, _BLOCK)]
+    return [slice(first, first + _ENTRY_BLOCK) for first in range(0, table.nnz, _ENTRY_BLOCK)]
 
 
 def sample_totals(table: sparse.csc_array) -> np.ndarray:
@@ -139,21 +139,11 @@ def smallest_values(table: sparse.csc_array) -> np.ndarray:
     return smallest
 
 
-def divide_samples(
-    table: sparse.csc_array,
-    divisor: np.ndarray,
-    then: Callable[[np.ndarray], None] | None = None,
-    n_jobs: int = 1,
-) -> sparse.csc_array:
-    """`then` may change the quotients in place, a block at a time."""
+def divide_samples(table: sparse.csc_array, divisor: np.ndarray) -> sparse.csc_array:
     data = np.empty_like(table.data)
-
-    def divide(block: slice) -> None:
+    for block in entry_blocks(table):
+        checkpoint()
         np.divide(table.data[block], divisor.take(table.indices[block]), out=data[block])
-        if then:
-            then(data[block])
-
-    map_threads(divide, entry_blocks(table), n_jobs)
     return with_values(table, data)
 
 

@@ -1,24 +1,14 @@
 """The order in which features enter a path, or several paths that compete."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from q2_featsel.selectors.linear.advance import advance
 from q2_featsel.selectors.linear.path import SEGMENT_LENGTH, Paths, Segment
 from q2_featsel.selectors.linear.scores import best_first
 from q2_featsel.selectors.linear.working_set import tie_keys
+from q2_featsel.selectors.problem import Picks
 
 LOWEST = 1e-4  # The last lambda tried, as a share of the first.
-
-
-@dataclass
-class Entries:
-    """(feature, outcome) pairs, first to enter first."""
-
-    features: np.ndarray
-    outcomes: np.ndarray
-    lambdas: np.ndarray
 
 
 def first_entries(
@@ -28,7 +18,7 @@ def first_entries(
     step: float,
     tolerance: float,
     history: list[Segment] | None = None,
-) -> Entries:
+) -> Picks:
     """Lower one lambda for all the paths until `count` pairs have entered, or the paths end.
 
     Path i belongs to `outcomes[i]`; an outcome with several classes has a path for each.
@@ -56,7 +46,7 @@ def first_entries(
     pairs, points = np.array(list(entered), np.int64), np.array(list(entered.values()))
     # Round first, so that ties are broken by the seed and not by floating-point error.
     order = np.lexsort((tie_keys(pairs, paths.tie_seed), -np.round(np.log(points), 5)))[:count]
-    return Entries(pairs[order] % n_features, pairs[order] // n_features, points[order])
+    return Picks(pairs[order] % n_features, pairs[order] // n_features, points[order])
 
 
 def _segment_length(grid: np.ndarray, paths: Paths, count: int) -> int:

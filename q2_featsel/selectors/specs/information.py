@@ -70,11 +70,13 @@ def criterion_text(
     criterion: str, settings: InformationSettings, run: SelectionRun, cite: Cite
 ) -> str:
     source, bins = cite(_SOURCES.get(criterion, "brown2012conditional")), settings.bins
-    weights = cut = ""
+    weights = cut = given = ""
     if criterion == "beta-gamma":
         weights = f" with β = {settings.beta:g} and γ = {settings.gamma:g}"
     if not KINDS[run.outcome.kind].categorical:
         cut = f", with the outcome cut at quantiles into {bins}"
+    if run.adjusted.covariates:
+        given = ", conditioned on those covariates that predict the outcome"
     levels = {
         "quantile": f"on {bins} levels (zero, and quantiles of the other values)",
         "uniform": f"on {bins} bins of equal width",
@@ -82,7 +84,5 @@ def criterion_text(
     }
     return (
         f"the information criterion {criterion_name(criterion)} {source}"
-        f"{weights}, computed {levels[settings.binning]}{cut}"
-        + ", conditioned on those covariates that predict the outcome"
-        * bool(run.adjusted.covariates)
+        f"{weights}, computed {levels[settings.binning]}{cut}{given}"
     )
