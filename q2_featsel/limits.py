@@ -1,7 +1,4 @@
-"""The sizes past which input is refused at once, and the checks of numeric settings."""
-
-import math
-from numbers import Integral, Real
+"""The sizes past which input is refused at once."""
 
 from q2_featsel.errors import InputError
 
@@ -34,16 +31,3 @@ def check_table_size(samples: int, features: int, nonzeros: int) -> None:
     remedy = "Filter out rare features, or collapse the table to a higher rank."
     check_size("features", features, MAX_FEATURES, remedy)
     check_size("non-zero values in the table", nonzeros, MAX_NONZEROS, remedy)
-
-
-def check_range(
-    name: str, value: object, low: float, high: float = math.inf, *, whole: bool = False
-) -> None:
-    """Refuse a setting outside `low` to `high`, both included."""
-    if isinstance(value, Integral if whole else Real):
-        number = float(value)  # type: ignore[arg-type]
-        if math.isfinite(number) and low <= number <= high:
-            return
-    kind = "a whole number" if whole else "a number"
-    bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
-    raise InputError(f"`{name}` is {value!r}. Give {kind} {bounds}.")

@@ -8,11 +8,10 @@ import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from inspect import cleandoc
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from q2_featsel.errors import InputError, check_choice
-from q2_featsel.limits import check_range
 
 
 class Domain:
@@ -36,9 +35,14 @@ class Number(Domain):
         return "int" if self.whole else "float"
 
     def check(self, name: str, value: Any) -> None:
-        check_range(name, value, self.low, self.high, whole=self.whole)
-        if self.excludes_low and value == self.low:
-            raise InputError(f"`{name}` is {value!r}. Give more than {self.low:g}.")
+        low, high = self.low, self.high
+        is_number = isinstance(value, Integral if self.whole else Real) and math.isfinite(value)
+        if not (is_number and low <= value <= high):
+            kind = "a whole number" if self.whole else "a number"
+            bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+            raise InputError(f"`{name}` is {value!r}. Give {kind} {bounds}.")
+        if self.excludes_low and value == low:
+            raise InputError(f"`{name}` is {value!r}. Give more than {low:g}.")
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Seed(Domain):
     def check(self, name: str, value: Any) -> None:
         # scikit-learn's estimators also take None and a RandomState.
         if isinstance(value, Integral):
-            check_range(name, value, 0, whole=True)
+            Number(0, whole=True).check(name, value)
 
 
 class Threads(Domain):

@@ -252,7 +252,7 @@ def marginal_scores(matrix, y):
     centred = matrix.pad(y - y.mean(axis=1, keepdims=True))
     residuals = centred - (centred * weights) @ covariates.T @ covariates
     precision = precisions(matrix, covariates, weights)
-    return score_tests(matrix, residuals, weights, precision, skewed=True)
+    return [score_tests(matrix, row, weights, precision, skewed=True) for row in residuals]
 
 
 def test_marginal_scores_are_partial_correlations_for_a_symmetric_outcome():

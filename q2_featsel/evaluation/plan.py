@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from q2_featsel.errors import InputError, check_choice
-from q2_featsel.limits import check_range
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.parameters import Flag, Number, document_parameters, parameter
 from q2_featsel.preprocessing.settings import PreparationSettings
@@ -86,8 +85,8 @@ class Plan(PreparationSettings):
         for name in self.classifiers:
             check_choice("classifier", name, CLASSIFIERS)
         for size in self.sizes:
-            check_range("sizes", size, OWN_SIZE, MAX_SIZE, whole=True)
-        check_range("random_state", self.random_state, 0, whole=True)
+            Number(OWN_SIZE, MAX_SIZE, whole=True).check("sizes", size)
+        Number(0, whole=True).check("random_state", self.random_state)
         self.check_settings()
         self.selectors = list(dict.fromkeys(self.selectors))
         self.classifiers = list(dict.fromkeys(self.classifiers))

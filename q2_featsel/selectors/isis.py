@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.errors import InputError
-from q2_featsel.limits import check_range
+from q2_featsel.parameters import Number
 from q2_featsel.selectors.base import importance_by_rank
 from q2_featsel.selectors.global_test import sequential_test
 from q2_featsel.selectors.linear.rounds import Round, Search
@@ -37,7 +37,7 @@ class ISISSelector(ISISSettings, LinearSelector):
         """What `selected_` would be with ``n_features=size``, up to the fitted `n_features`."""
         if self.n_features is None:
             raise InputError("Signatures of a given size need a selector fitted with `n_features`.")
-        check_range("size", size, 1, self.n_features, whole=True)
+        Number(1, self.n_features, whole=True).check("size", size)
         return self.eligible_[_signature(self._rankings, size)]
 
     def _select(self, problem: Problem) -> Selection:

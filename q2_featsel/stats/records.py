@@ -8,31 +8,19 @@ GLOBAL_LEVEL = 0.05
 
 @dataclass(frozen=True)
 class CovariateTie:
-    """How one covariate goes with the outcome.
-
-    Attributes
-    ----------
-    name : str
-    categorical : bool
-    association : float
-        From 0, none, to 1.
-    measure : str
-        The name of that statistic.
-    p_value : float or None
-        None where either changes within groups, whose samples are not independent.
-    rows, columns : list of str
-        The headings of `values`.
-    values : list of list of float
-        Counts of levels by classes; or, where one side is a number, its quartiles.
-    """
+    """How one covariate goes with the outcome."""
 
     name: str
     categorical: bool
+    # From 0, none, to 1; and the name of that statistic.
     association: float
     measure: str
+    # None where either changes within groups, whose samples are not independent.
     p_value: float | None
+    # The headings of `values`.
     rows: list[str]
     columns: list[str]
+    # Counts of levels by classes; or, where one side is a number, its quartiles.
     values: list[list[float]]
 
 
@@ -42,22 +30,14 @@ class Detectable:
 
     For a number, effects are per standard deviation. None means that no effect is large enough,
     or that the table has no such effect.
-
-    Attributes
-    ----------
-    power : float
-    n_tests, n_units : int
-    prevalence : float
-        Of the features whose spread gave the figures: those present in nearest half the samples.
-    fold_change : float or None
-        In such a feature's abundance where present; not a logarithm.
-    prevalence_difference : float or None
-        Between two prevalences that lie on either side of one half.
     """
 
     power: float
     n_tests: int
     n_units: int
+    # Of the features whose spread gave the figures: those present in nearest half the samples.
     prevalence: float
+    # In such a feature's abundance where present; not a logarithm.
     fold_change: float | None
+    # Between two prevalences that lie on either side of one half.
     prevalence_difference: float | None

@@ -108,8 +108,8 @@ def take_in(
     scale: Scale = AsGiven() if real_valued else Composition()
     table, sample_ids, feature_ids = read_table(table, scale, sample_ids, feature_ids)
     index = SampleIndex(table.shape[0], sample_ids, feature_ids, missing_samples)
-    all_samples, sample_order = ids_and_order(sample_ids, table.shape[0])
-    all_features, feature_order = ids_and_order(feature_ids, table.shape[1])
+    all_samples, sample_order = _ids_and_order(sample_ids, table.shape[0])
+    all_features, feature_order = _ids_and_order(feature_ids, table.shape[1])
 
     given = {"outcome": labels, "groups": groups, "time": time, "cohorts": cohorts}
     given = {role: column for role, column in given.items() if column is not None}
@@ -258,7 +258,7 @@ def named_columns(covariates: Any) -> list[tuple[str, Any]]:
     return named
 
 
-def ids_and_order(ids: pd.Index | None, size: int) -> tuple[np.ndarray, np.ndarray]:
+def _ids_and_order(ids: pd.Index | None, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The ids as whole numbers or text, and the order that sorts them."""
     if ids is None:
         return np.arange(size), np.arange(size)

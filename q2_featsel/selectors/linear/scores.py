@@ -1,7 +1,5 @@
 """How much each feature would add to a model: score tests, all in a few matrix products."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import linalg
 
@@ -35,20 +33,18 @@ def precisions(
 
 def score_tests(
     matrix: Matrix, residuals: np.ndarray, weights: np.ndarray, precision: np.ndarray, skewed: bool
-) -> Iterator[np.ndarray]:
-    """For each row of residuals, every feature's chi-square statistic.
+) -> np.ndarray:
+    """Every feature's chi-square statistic.
 
     A feature seen in three samples, two of them in a rare class, has a huge plain score and a
     modest likelihood ratio. So with `skewed`, where feature and residual are skewed the same way,
     the score is converted by a Poisson tail of that skew, to be close to the likelihood ratio.
     """
-    spreads = np.sqrt((residuals**2).sum(axis=1, keepdims=True))
-    units = np.divide(residuals, spreads, out=np.zeros_like(residuals), where=spreads > 0)
-    scales = np.sqrt(precision * weights.sum())
-    for unit, products in zip(units, matrix.products(units), strict=True):
-        z = products[matrix.n_free :] * scales
-        skew = np.maximum(skewed * z * matrix.skewness[matrix.n_free :] * (unit**3).sum(), 1e-4)
-        yield z**2 * 2 * ((1 + skew) * np.log1p(skew) - skew) / skew**2
+    unit = residuals / (np.sqrt((residuals**2).sum()) or 1)
+    (products,) = matrix.products(unit[None])
+    z = products[matrix.n_free :] * np.sqrt(precision * weights.sum())
+    skew = np.maximum(z * matrix.skewness[matrix.n_free :] * (unit**3).sum() if skewed else 0, 1e-4)
+    return z**2 * 2 * ((1 + skew) * np.log1p(skew) - skew) / skew**2
 
 
 def best_first(scores: np.ndarray, count: int) -> np.ndarray:

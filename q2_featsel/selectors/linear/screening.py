@@ -65,7 +65,7 @@ class Screen:
             span = basis(self.matrix, fitted, weights, self.model.ridge)
             precision = precisions(self.matrix, span, weights, self.model.ridge)
             skewed = not self.model.loss.quadratic
-            gains += next(score_tests(self.matrix, residual[None], weights, precision, skewed))
+            gains += score_tests(self.matrix, residual, weights, precision, skewed)
         return gains
 
     def best_additions(self, model: Paths, count: int) -> np.ndarray:
