@@ -7,7 +7,8 @@ from papers.cohorts import ENSEMBLES, SELECTOR_NAMES, Cohort, plan
 from papers.run import Run, described
 from q2_featsel.datasets import simulate_dense
 from q2_featsel.evaluation.experiment import evaluate
-from q2_featsel.evaluation.scores import NESTED, SELECT_FIRST, Scores
+from q2_featsel.evaluation.names import NESTED, SELECT_FIRST
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.study.intake import take_in
 from q2_featsel.study.study import Study
 from q2_featsel.visualizers.pages.performance import write_performance

@@ -10,8 +10,8 @@ from papers.cohorts import CHINESE, EUROPEAN, SELECTOR_NAMES, Cohort, plan
 from papers.run import Run, described, ids_of, select
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.fold import Fold
+from q2_featsel.evaluation.names import NESTED
 from q2_featsel.evaluation.records import FoldTask
-from q2_featsel.evaluation.scores import NESTED
 from q2_featsel.evaluation.splits import Split, hold_out
 from q2_featsel.evaluation.transfer import transfer
 from q2_featsel.study.study import Study

@@ -369,7 +369,7 @@ def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
     # A shell's background jobs, as in CI, start with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    fits, original = [], predictors.Logistic._evidence
+    fits, original = [], predictors.CLASSIFIERS["logistic"]
 
     def interrupting(*arguments):
         fits.append(1)
@@ -378,7 +378,7 @@ def test_an_interrupt_stops_the_workers(planted, monkeypatch, request):
         time.sleep(0.02)
         return original(*arguments)
 
-    monkeypatch.setattr(predictors.Logistic, "_evidence", interrupting)
+    monkeypatch.setitem(predictors.CLASSIFIERS, "logistic", interrupting)
     before = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         evaluate(study_of(planted), replace(ONE, repeats=50), n_jobs=2)

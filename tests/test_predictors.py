@@ -25,7 +25,7 @@ def draw(n_classes, n_features=6):
 def predict(name, train, y, test, n_classes=0):
     outcome = Classes(y, classes=tuple("abcd"[:n_classes])) if n_classes else Number(y)
     inputs = Inputs(train, test)
-    return predictors.PREDICTORS[name].predict(inputs, inputs.without_columns(), outcome)
+    return predictors.predict(name, inputs, inputs.without_columns(), outcome)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

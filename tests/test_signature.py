@@ -15,20 +15,12 @@ from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from q2_featsel import (
-    InputError,
-    Plan,
-    SignatureClassifier,
-    SignatureRegressor,
-    evaluate,
-    take_in,
-)
+from q2_featsel import InputError, Plan, SignatureClassifier, SignatureRegressor, evaluate, take_in
 from q2_featsel.datasets import simulate
 from q2_featsel.model.evidence import _squared_correlations
 from q2_featsel.model.new_samples import NewSamples
 from q2_featsel.model.prediction_table import prediction_table
-from q2_featsel.model.ridge import WeightedRidge
-from q2_featsel.model.training_sets import TrainingSet
+from q2_featsel.model.ridge import TrainingSet, WeightedRidge
 from tests import nested
 
 KINDS = {"two classes": {}, "several classes": {"n_classes": 3}, "number": {"numeric": True}}

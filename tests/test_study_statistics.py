@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from q2_featsel.stats.covariate_ties import covariate_ties
-from q2_featsel.stats.effects import Z_95, Interval
+from q2_featsel.stats.effects import Interval
 from q2_featsel.stats.meta_analysis import random_effects
+from q2_featsel.stats.metrics import Z_95
 from q2_featsel.study.intake import take_in
 
 

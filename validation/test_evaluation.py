@@ -10,8 +10,8 @@ from scipy import sparse, stats
 from q2_featsel import LefseSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import load_mouse_diet, simulate, simulate_dense
 from q2_featsel.evaluation.experiment import Experiment
+from q2_featsel.evaluation.names import ADDED_VALUE, EXTERNAL, NESTED
 from q2_featsel.evaluation.records import FoldTask
-from q2_featsel.evaluation.scores import ADDED_VALUE, EXTERNAL, NESTED
 from q2_featsel.evaluation.summary import summarise
 from tests import confounding as make
 from tests.shared_data import load

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from q2_featsel import Plan, evaluate, take_in
-from q2_featsel.evaluation.scores import ADDED_VALUE
+from q2_featsel.evaluation.names import ADDED_VALUE
 from q2_featsel.runtime import random_stream
 from tests.shared_data import load
 from validation.implants import PANEL, rows_of

@@ -5,21 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from q2_featsel.evaluation import names
 from q2_featsel.evaluation.fold import baseline_classifier
 from q2_featsel.evaluation.metrics import METRICS, Pooled
-from q2_featsel.evaluation.records import INNER, FoldRecord
-from q2_featsel.evaluation.scores import (
-    ALL_FEATURES,
-    COVARIATES,
-    EXTERNAL,
-    NESTED,
-    SHUFFLED,
-    SIGNATURE,
-    WITH_COVARIATES,
-    Candidate,
-    Choice,
-    EvaluationRun,
-)
+from q2_featsel.evaluation.records import FoldRecord
+from q2_featsel.evaluation.scores import Candidate, Choice, EvaluationRun
 from q2_featsel.model.calibration import Calibration
 from q2_featsel.model.families import family_of
 
@@ -45,7 +35,7 @@ def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[C
     if run.plan.grid_only and n_candidates > 1:
         return []
     by_block: dict[tuple[int, int], list[Validation]] = {}
-    for record in (record for record in records if record.task.protocol == INNER):
+    for record in (record for record in records if record.task.protocol == names.INNER):
         for block in np.unique(record.samples.used_by):
             rows = record.samples.used_by == block
             by_block.setdefault((record.task.repeat, int(block)), []).append((record, rows))
@@ -54,14 +44,16 @@ def choose_in_folds(run: EvaluationRun, records: Sequence[FoldRecord]) -> list[C
     folds = []
     for record in records:
         protocol, key = record.task.protocol, (record.task.repeat, record.block)
-        if protocol == NESTED:
+        if protocol == names.NESTED:
             folds.append(_chosen(run, record, best.get(key, 0), by_block.get(key, [])))
-        elif protocol == EXTERNAL:
+        elif protocol == names.EXTERNAL:
             chosen = run.grid.index(run.choice.best) if run.choice else 0
-            nested = [r for r in records if r.task.protocol == NESTED and not run.plan.grid_only]
+            nested = [
+                r for r in records if r.task.protocol == names.NESTED and not run.plan.grid_only
+            ]
             validations = [(r, np.ones(r.n_test, bool)) for r in nested]
             folds.append(_chosen(run, record, chosen, validations))
-        elif protocol == SHUFFLED:
+        elif protocol == names.SHUFFLED:
             folds.append(_chosen(run, record, 0, []))
     return folds
 
@@ -89,12 +81,15 @@ def _chosen(
     run: EvaluationRun, record: FoldRecord, chosen: int, validations: Sequence[Validation]
 ) -> ChosenFold:
     predictions, plain = record.predicted, baseline_classifier(run.classifiers)
-    evidence = {SIGNATURE: predictions.evidence[chosen]}
+    evidence = {names.SIGNATURE: predictions.evidence[chosen]}
     for index, candidate in enumerate(record.candidates):
-        if candidate.selector in (ALL_FEATURES, COVARIATES) and candidate.classifier == plain:
+        if (
+            candidate.selector in (names.ALL_FEATURES, names.COVARIATES)
+            and candidate.classifier == plain
+        ):
             evidence[candidate.selector] = predictions.evidence[index]
     if predictions.combined is not None:
-        evidence[WITH_COVARIATES] = predictions.combined[chosen]
+        evidence[names.WITH_COVARIATES] = predictions.combined[chosen]
 
     own, thresholds = predictions.probabilities, predictions.thresholds
     if own is not None and thresholds is not None and not np.isnan(own[chosen]).any():

@@ -9,26 +9,13 @@ from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from q2_featsel.errors import InputError
+from q2_featsel.evaluation import names
 from q2_featsel.evaluation.classifiers import DEFAULT_ABUNDANCE
 from q2_featsel.evaluation.fold import Fold
 from q2_featsel.evaluation.metrics import METRICS
 from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, WEIGHTED_RIDGE, Plan
-from q2_featsel.evaluation.records import (
-    INNER,
-    LEARNING_CURVE,
-    ONE_COHORT,
-    TIMING,
-    FoldRecord,
-    FoldTask,
-)
-from q2_featsel.evaluation.scores import (
-    EXTERNAL,
-    NESTED,
-    SELECT_FIRST,
-    SHUFFLED,
-    EvaluationRun,
-    Scores,
-)
+from q2_featsel.evaluation.records import FoldRecord, FoldTask
+from q2_featsel.evaluation.scores import EvaluationRun, Scores
 from q2_featsel.evaluation.splits import (
     blocks_of,
     folds_by_value,
@@ -112,12 +99,12 @@ class Experiment:
             study, column = read_holdout(study, holdout)
         self.study, self.plan, self.holdout = study, plan, column.name if column else None
         self.repeats = 1 if column else plan.repeats
-        self.names: list[str] = []
+        self.fold_names: list[str] = []
         self._folds: dict[int, np.ndarray] = {}
         if column:
-            self._folds[0], self.names = folds_by_value(study, column)
+            self._folds[0], self.fold_names = folds_by_value(study, column)
             remedy = "Hold out studies or cohorts; a column of subjects belongs in `groups`."
-            check_size("values to hold out", len(self.names), MAX_FOLDS, remedy)
+            check_size("values to hold out", len(self.fold_names), MAX_FOLDS, remedy)
         self.external, self.coverage = None, None
         if test is not None:
             self.external, self.coverage = transfer(study, choose_rows(test, plan)[0])
@@ -150,21 +137,25 @@ class Experiment:
     def tasks(self) -> list[FoldTask]:
         plan, repeats = self.plan, range(self.repeats)
         folds = [(r, f) for r in repeats for f in range(self.folds(r).max() + 1)]
-        tasks = [FoldTask(NESTED, *fold) for fold in folds]
-        tasks += [FoldTask(INNER, r, i) for r in repeats for i in range(len(self._inner_splits(r)))]
+        tasks = [FoldTask(names.NESTED, *fold) for fold in folds]
+        tasks += [
+            FoldTask(names.INNER, r, i) for r in repeats for i in range(len(self._inner_splits(r)))
+        ]
         if self.external:
-            tasks.append(FoldTask(EXTERNAL))
+            tasks.append(FoldTask(names.EXTERNAL))
         if not plan.grid_only:
             # Each permuted fold has its own permutation, so one for each block gives a steady mean.
-            tasks += [FoldTask(SHUFFLED, 0, b) for b in range(blocks_of(self.folds(0)).max() + 1)]
+            tasks += [
+                FoldTask(names.SHUFFLED, 0, b) for b in range(blocks_of(self.folds(0)).max() + 1)
+            ]
             if (cohorts := self.study.design.cohorts) and cohorts.name == self.holdout:
-                tasks += [FoldTask(ONE_COHORT, *fold) for fold in folds]
+                tasks += [FoldTask(names.ONE_COHORT, *fold) for fold in folds]
             if len(set(plan.sizes) - {OWN_SIZE}) > 1:
-                tasks.append(FoldTask(TIMING))
+                tasks.append(FoldTask(names.TIMING))
         if plan.learning_curve:
-            tasks += [FoldTask(LEARNING_CURVE, *fold) for fold in folds]
+            tasks += [FoldTask(names.LEARNING_CURVE, *fold) for fold in folds]
         if plan.select_first:
-            tasks += [FoldTask(SELECT_FIRST, repeat) for repeat in repeats]
+            tasks += [FoldTask(names.SELECT_FIRST, repeat) for repeat in repeats]
         return tasks
 
     def describe(self) -> EvaluationRun:
@@ -200,27 +191,29 @@ class Experiment:
 
     def _run_task(self, task: FoldTask) -> list[FoldRecord]:
         protocols = {
-            NESTED: self._nested,
-            INNER: self._inner,
-            SHUFFLED: self._permuted,
-            EXTERNAL: self._external,
-            ONE_COHORT: self._one_cohort,
-            LEARNING_CURVE: self._learning_curve,
-            SELECT_FIRST: self._select_first,
-            TIMING: self._timing,
+            names.NESTED: self._nested,
+            names.INNER: self._inner,
+            names.SHUFFLED: self._permuted,
+            names.EXTERNAL: self._external,
+            names.ONE_COHORT: self._one_cohort,
+            names.LEARNING_CURVE: self._learning_curve,
+            names.SELECT_FIRST: self._select_first,
+            names.TIMING: self._timing,
         }
         # The study is checked already, and checks would outlast thousands of small fits.
         with quietly(), config_context(assume_finite=True, skip_parameter_validation=True):
             records = protocols[task.protocol](task)
         only_scores = self.plan.grid_only and self.has_choice
-        if only_scores or task.protocol in (LEARNING_CURVE, SELECT_FIRST):
+        if only_scores or task.protocol in (names.LEARNING_CURVE, names.SELECT_FIRST):
             records = [replace(r, held_out=None, predictions=None, reference=None) for r in records]
-        if task.protocol not in (NESTED, EXTERNAL):
+        if task.protocol not in (names.NESTED, names.EXTERNAL):
             records = [replace(record, signatures=[]) for record in records]
         return records
 
     def _named(self, record: FoldRecord) -> FoldRecord:
-        return replace(record, name=self.names[record.task.fold]) if self.names else record
+        return (
+            replace(record, name=self.fold_names[record.task.fold]) if self.fold_names else record
+        )
 
     def _outer(self, task: FoldTask, combining: bool = False) -> Fold:
         held_out = self.folds(task.repeat) == task.fold
@@ -246,7 +239,7 @@ class Experiment:
         study, rng = self.study, random_stream(self.plan.random_state, "shuffle", task.fold)
         (indices,) = permutation_indices(study.design, study.outcome, 1, rng)
         study = replace(study, outcome=study.outcome.subset(indices))
-        blocks = blocks_of(self.folds(0) if self.names else self._draw_folds(study, 0))
+        blocks = blocks_of(self.folds(0) if self.fold_names else self._draw_folds(study, 0))
         held_out = blocks == task.fold % (blocks.max() + 1)
         fold = Fold(hold_out(study, held_out), self._one_combination(rng))
         return [fold.score(task, fold.select())]

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from q2_featsel.errors import InputError
+from q2_featsel.evaluation import predictors
 from q2_featsel.evaluation.classifiers import Inputs, Transformed
 from q2_featsel.evaluation.metrics import METRICS
+from q2_featsel.evaluation.names import ALL_FEATURES, COVARIATES
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
-from q2_featsel.evaluation.predictors import PREDICTORS
 from q2_featsel.evaluation.records import (
     CandidatePredictions,
     FoldRecord,
@@ -20,7 +21,7 @@ from q2_featsel.evaluation.records import (
     Signature,
     Timing,
 )
-from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, Candidate
+from q2_featsel.evaluation.scores import Candidate
 from q2_featsel.evaluation.splits import Split
 from q2_featsel.model.families import family_of
 from q2_featsel.model.fitting import fit_signature
@@ -218,7 +219,7 @@ class Fold:
         checkpoint()
         terms = self.terms if adjusted else self.terms.without_columns()
         inputs = inputs if self.usable else inputs.without_columns()
-        return PREDICTORS[classifier].predict(inputs.beyond(terms), terms, self.outcome)
+        return predictors.predict(classifier, inputs.beyond(terms), terms, self.outcome)
 
 
 def baseline_classifier(classifiers: Sequence[str]) -> str:

@@ -6,24 +6,15 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from q2_featsel.evaluation import scores as names
+from q2_featsel.evaluation import names
 from q2_featsel.evaluation.choice import ChosenFold
 from q2_featsel.evaluation.metrics import METRICS, Metric, Row
 from q2_featsel.evaluation.records import FoldRecord
-from q2_featsel.evaluation.scores import (
-    ALL_FEATURES,
-    COVARIATES,
-    EXTERNAL,
-    NESTED,
-    SHUFFLED,
-    SIGNATURE,
-    WITH_COVARIATES,
-    EvaluationRun,
-)
+from q2_featsel.evaluation.scores import EvaluationRun
 from q2_featsel.model.families import family_of
 from q2_featsel.stats import clinical, metrics
 
-_MODELS = (SIGNATURE, ALL_FEATURES, COVARIATES, WITH_COVARIATES)
+_MODELS = (names.SIGNATURE, names.ALL_FEATURES, names.COVARIATES, names.WITH_COVARIATES)
 _INTERVAL = ["score", "low", "high"]
 _COLUMNS = {
     "estimates": ["model", *_INTERVAL, "includes"],
@@ -38,11 +29,11 @@ _COLUMNS = {
 def held_out_tables(run: EvaluationRun, chosen: Sequence[ChosenFold]) -> dict[str, pd.DataFrame]:
     """By the names of `Scores`' fields."""
     rows: dict[str, list[Row]] = {name: [] for name in _COLUMNS}
-    for protocol in (NESTED, SHUFFLED, EXTERNAL):
+    for protocol in (names.NESTED, names.SHUFFLED, names.EXTERNAL):
         if folds := [fold for fold in chosen if fold.record.task.protocol == protocol]:
             for table, row in [*_by_model(run, folds), *_by_probability(run, folds)]:
                 rows[table].append(row | {"protocol": protocol})
-    predictions = [_predictions(run, f) for f in chosen if f.record.task.protocol != SHUFFLED]
+    predictions = [_predictions(run, f) for f in chosen if f.record.task.protocol != names.SHUFFLED]
     return {
         **{k: pd.DataFrame(rows[k], columns=["protocol", *own]) for k, own in _COLUMNS.items()},
         "predictions": pd.concat(
@@ -53,15 +44,19 @@ def held_out_tables(run: EvaluationRun, chosen: Sequence[ChosenFold]) -> dict[st
 
 def includes(run: EvaluationRun, model: str, protocol: str) -> str:
     """What a score may be credited to."""
-    if model in (COVARIATES, WITH_COVARIATES):
-        return "covariates" if model == COVARIATES else "features and covariates"
-    return "features beyond covariates" if run.adjusted_for and protocol != EXTERNAL else "features"
+    if model in (names.COVARIATES, names.WITH_COVARIATES):
+        return "covariates" if model == names.COVARIATES else "features and covariates"
+    return (
+        "features beyond covariates"
+        if run.adjusted_for and protocol != names.EXTERNAL
+        else "features"
+    )
 
 
 def _by_model(run: EvaluationRun, folds: Sequence[ChosenFold]) -> Iterator[tuple[str, Row]]:
     records, metric, pooled = [fold.record for fold in folds], METRICS[run.metric], {}
     for model in (model for model in _MODELS if model in folds[0].evidence):
-        adjusted = model not in (COVARIATES, WITH_COVARIATES)
+        adjusted = model not in (names.COVARIATES, names.WITH_COVARIATES)
         pooled[model] = metric.pool(records, [fold.evidence[model] for fold in folds], adjusted)
         if (estimate := metric.estimate(pooled[model])) is None:
             continue
@@ -69,15 +64,17 @@ def _by_model(run: EvaluationRun, folds: Sequence[ChosenFold]) -> Iterator[tuple
         yield "estimates", {"model": model, **asdict(estimate), "includes": credited}
         for point in metric.curves(pooled[model], adjusted, run.outcome.classes):
             yield "roc", {"model": model, **point}
-    if {COVARIATES, WITH_COVARIATES} <= pooled.keys() and pooled[COVARIATES].parts.weight:
-        gain = metric.added_value(pooled[WITH_COVARIATES], pooled[COVARIATES])
+    if {names.COVARIATES, names.WITH_COVARIATES} <= pooled.keys() and pooled[
+        names.COVARIATES
+    ].parts.weight:
+        gain = metric.added_value(pooled[names.WITH_COVARIATES], pooled[names.COVARIATES])
         yield "measures", {"measure": names.ADDED_VALUE, **asdict(gain)}
 
 
 def _by_probability(run: EvaluationRun, folds: Sequence[ChosenFold]) -> Iterator[tuple[str, Row]]:
     """Calibrated probabilities share a scale, so the folds are pooled."""
     known = [f for f in folds if f.probabilities is not None and f.record.usable]
-    if not known or folds[0].record.task.protocol == SHUFFLED:
+    if not known or folds[0].record.task.protocol == names.SHUFFLED:
         return
     classes, samples = run.outcome.classes, [fold.record.samples for fold in known]
     observed = np.concatenate([each.observed for each in samples])
@@ -129,7 +126,9 @@ def _predictions(run: EvaluationRun, fold: ChosenFold) -> pd.DataFrame:
     record, task = fold.record, fold.record.task
     columns: Row = {"id": record.samples.ids, "protocol": task.protocol}
     columns |= {"repeat": task.repeat + 1, "fold": task.fold + 1}
-    columns |= METRICS[run.metric].columns(record, fold.evidence[SIGNATURE], run.outcome.classes)
+    columns |= METRICS[run.metric].columns(
+        record, fold.evidence[names.SIGNATURE], run.outcome.classes
+    )
     if fold.probabilities is not None:
         columns |= zip(family_of(run.outcome).column_names(), fold.probabilities.T, strict=True)
     return pd.DataFrame(columns)
@@ -148,7 +147,7 @@ def cohort_table(
             evidence = record.predicted.evidence[fold.chosen]
             estimate = metric.estimate(metric.pool([record], [evidence], rows=inside))
             rows.append(
-                {"protocol": NESTED, "trained_on": name, "held_out": fold.record.name}
+                {"protocol": names.NESTED, "trained_on": name, "held_out": fold.record.name}
                 | {"n_train": record.n_train, "n_test": int(inside.sum())}
                 | {"n_selected": record.n_selected[fold.chosen]}
                 | asdict(estimate or clinical.Estimate(np.nan))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from q2_featsel.evaluation.classifiers import Inputs
+from q2_featsel.evaluation.names import NESTED
 from q2_featsel.evaluation.plan import WEIGHTED_RIDGE
 from q2_featsel.evaluation.records import FoldRecord
-from q2_featsel.evaluation.scores import NESTED
 from q2_featsel.preprocessing.scaling import Residualiser
 from q2_featsel.stats import metrics
 from q2_featsel.stats.clinical import Estimate

@@ -8,16 +8,10 @@ import pandas as pd
 
 from q2_featsel.evaluation.choice import ChosenFold
 from q2_featsel.evaluation.held_out import held_out_tables
+from q2_featsel.evaluation.names import COVARIATES, EXTERNAL, SIGNATURE, WITH_COVARIATES
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
 from q2_featsel.evaluation.records import FoldRecord, FoldTask, HeldOut
-from q2_featsel.evaluation.scores import (
-    COVARIATES,
-    EXTERNAL,
-    SIGNATURE,
-    WITH_COVARIATES,
-    EvaluationRun,
-    Scores,
-)
+from q2_featsel.evaluation.scores import EvaluationRun, Scores
 from q2_featsel.model.families import ModelOutput
 from q2_featsel.model.new_samples import read_true_outcome
 from q2_featsel.model.prediction_table import COVARIATES_ALONE

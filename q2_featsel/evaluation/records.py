@@ -6,9 +6,6 @@ import numpy as np
 
 from q2_featsel.evaluation.scores import Candidate, EvaluationRun
 
-# These protocols have no rows in the table of folds.
-INNER, ONE_COHORT, LEARNING_CURVE, TIMING = "inner", "one-cohort", "learning-curve", "timing"
-
 
 @dataclass(frozen=True)
 class FoldTask:

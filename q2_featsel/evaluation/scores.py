@@ -6,21 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from q2_featsel.evaluation.names import NESTED, SELECT_FIRST, SIGNATURE
 from q2_featsel.evaluation.plan import Plan
 from q2_featsel.records import to_plain
 from q2_featsel.study.record import StudyRecord
-
-# In the `selector` column, beside the selectors' own names.
-ALL_FEATURES, COVARIATES = "all-features", "covariates"
-# In the `model` column, which also has the two above.
-SIGNATURE, WITH_COVARIATES = "signature", "signature-and-covariates"
-
-NESTED, SHUFFLED, EXTERNAL, SELECT_FIRST = "nested", "shuffled", "external", "select-first"
-
-# In the `measure` column.
-BRIER, BRIER_OF_BASE_RATE, CALIBRATION_SLOPE = "brier", "brier-of-base-rate", "calibration-slope"
-AVERAGE_PRECISION, SENSITIVITY, SPECIFICITY = "average-precision", "sensitivity", "specificity"
-ADDED_VALUE = "added-value"
 
 
 @dataclass(frozen=True)

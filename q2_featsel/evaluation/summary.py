@@ -7,24 +7,17 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
+from q2_featsel.evaluation import names
 from q2_featsel.evaluation.choice import ChosenFold, choose_in_folds, overall_choice, pool_grid
 from q2_featsel.evaluation.held_out import cohort_table, held_out_tables, includes
 from q2_featsel.evaluation.metrics import METRICS
-from q2_featsel.evaluation.records import INNER, LEARNING_CURVE, ONE_COHORT, TIMING, FoldRecord
-from q2_featsel.evaluation.scores import (
-    EXTERNAL,
-    NESTED,
-    SELECT_FIRST,
-    SHUFFLED,
-    EvaluationRun,
-    Scores,
-    TransferRecord,
-)
+from q2_featsel.evaluation.records import FoldRecord
+from q2_featsel.evaluation.scores import EvaluationRun, Scores, TransferRecord
 from q2_featsel.stats import metrics
 from q2_featsel.stats.clinical import Estimate
 
-_LISTED = (NESTED, EXTERNAL, SHUFFLED, SELECT_FIRST, LEARNING_CURVE)
-_PROTOCOLS = (*_LISTED, INNER, ONE_COHORT, TIMING)
+_LISTED = (names.NESTED, names.EXTERNAL, names.SHUFFLED, names.SELECT_FIRST, names.LEARNING_CURVE)
+_PROTOCOLS = (*_LISTED, names.INNER, names.ONE_COHORT, names.TIMING)
 _CANDIDATE = ["selector", "size", "classifier"]
 
 
@@ -33,7 +26,7 @@ def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
     records = sorted(
         records, key=lambda r: (_PROTOCOLS.index(r.task.protocol), r.task.repeat, r.task.fold)
     )
-    nested = [record for record in records if record.task.protocol == NESTED]
+    nested = [record for record in records if record.task.protocol == names.NESTED]
     pooled = [] if run.plan.grid_only else pool_grid(run, nested)
     run = replace(
         run,
@@ -46,8 +39,12 @@ def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
         run = replace(run, test=_with_signature(run.test, chosen))
 
     rows = _score_rows(run, records, chosen)
-    folds = rows[rows["protocol"] != LEARNING_CURVE].drop(columns="step").reset_index(drop=True)
-    curve = rows[rows["protocol"].isin([LEARNING_CURVE, NESTED]) & run.plan.learning_curve]
+    folds = (
+        rows[rows["protocol"] != names.LEARNING_CURVE].drop(columns="step").reset_index(drop=True)
+    )
+    curve = rows[
+        rows["protocol"].isin([names.LEARNING_CURVE, names.NESTED]) & run.plan.learning_curve
+    ]
     curve = _means(curve[curve["selector"].isin(run.plan.selectors)], ["step"], run.metric)
     curve = curve.sort_values("step", kind="stable", ignore_index=True).drop(columns="step")
     stability, frequencies = _selection_tables(nested, run.n_features)
@@ -62,8 +59,8 @@ def summarise(run: EvaluationRun, records: Sequence[FoldRecord]) -> Scores:
         timings=_timings(records),
         cohorts=cohort_table(
             metric,
-            [fold for fold in chosen if fold.record.task.protocol == NESTED],
-            [record for record in records if record.task.protocol == ONE_COHORT],
+            [fold for fold in chosen if fold.record.task.protocol == names.NESTED],
+            [record for record in records if record.task.protocol == names.ONE_COHORT],
         ),
         **held_out_tables(run, chosen),
     )
@@ -140,7 +137,7 @@ def _selection_tables(
 
 
 def _timings(records: Sequence[FoldRecord]) -> pd.DataFrame:
-    timed = [record for record in records if record.task.protocol in (NESTED, TIMING)]
+    timed = [record for record in records if record.task.protocol in (names.NESTED, names.TIMING)]
     rows = [vars(timing) for record in timed for timing in record.timings]
     frame = pd.DataFrame(rows, columns=["selector", "size", "seconds"])
     return frame.groupby(["selector", "size"], as_index=False)["seconds"].median()
@@ -148,7 +145,7 @@ def _timings(records: Sequence[FoldRecord]) -> pd.DataFrame:
 
 def _with_signature(test: TransferRecord, chosen: Sequence[ChosenFold]) -> TransferRecord:
     """Of the features that the test table lacks, keep those that the scored signature needs."""
-    fold = next((each for each in chosen if each.record.task.protocol == EXTERNAL), None)
+    fold = next((each for each in chosen if each.record.task.protocol == names.EXTERNAL), None)
     if fold is None:
         return replace(test, unmatched=[])
     scored, unmatched = fold.record.candidates[fold.chosen], set(test.unmatched)

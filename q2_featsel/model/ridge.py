@@ -1,12 +1,41 @@
 """Ridge regression in which each feature has a prior variance of its own."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import linalg
 
-from q2_featsel.model.training_sets import TrainingSet
-
 # Penalties are multiples of the total variance of the scaled columns.
 SELECTION_PENALTY = 6.0
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Weighted least squares on some of the samples, beyond an intercept and the covariates."""
+
+    # Zero for a held-out sample.
+    weights: np.ndarray
+    # The intercept and the covariates' terms, and what turns a column into its slopes on them.
+    basis: np.ndarray
+    projector: np.ndarray
+    # The residuals of the outcome's columns.
+    targets: np.ndarray
+
+    @classmethod
+    def build(cls, weights: np.ndarray, terms: np.ndarray, targets: np.ndarray) -> "TrainingSet":
+        # Centred here, so that a category which this set lacks counts as the average one.
+        basis = np.column_stack([np.ones(len(terms)), terms - weights @ terms / weights.sum()])
+        weighted = basis.T * weights
+        projector = np.linalg.pinv(weighted @ basis, 1e-10, hermitian=True) @ weighted
+        residuals = targets - basis @ (projector @ targets)
+        # If the covariates explain a target fully, its residuals are rounding errors: zero them.
+        residuals *= weights @ residuals**2 > 1e-12 * (weights @ targets**2)
+        return cls(weights, basis, projector, residuals)
+
+    def residuals(self, columns: np.ndarray) -> np.ndarray:
+        """For every sample, from slopes that are learnt on this set."""
+        fitted = np.dot(self.basis, self.projector @ columns)
+        return np.subtract(columns, fitted, out=fitted)
 
 
 class WeightedRidge:

@@ -1,27 +1,29 @@
 """A training study made ready for fitting. Models of one size share it, whatever their features."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from q2_featsel.model.evidence import prior_variances
-from q2_featsel.model.terms import LEAST_PRESENT, Ramps, within_range
-from q2_featsel.model.training_sets import (
-    TrainingSet,
-    inner_folds,
-    sample_weights,
-    standardised_targets,
-)
-from q2_featsel.preprocessing.abundance import Abundance
+from q2_featsel.model.evidence import TrainingTerms
+from q2_featsel.model.ridge import TrainingSet
+from q2_featsel.model.terms import within_range
 from q2_featsel.preprocessing.covariates import CovariateEncoder
 from q2_featsel.preprocessing.preparation import Prepared
-from q2_featsel.preprocessing.prevalence import common_columns
 from q2_featsel.preprocessing.settings import PreparationSettings
+from q2_featsel.runtime import random_stream
+from q2_featsel.stats.resampling import assign_folds
+from q2_featsel.study.covariates import varies_within
+from q2_featsel.study.design import Design
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.study import Study
-from q2_featsel.study.tables import constant_features, take
+
+INNER_FOLDS = 5
+LARGE_STUDY, FOLDS_OF_A_LARGE_STUDY = 1_000, 3
+# A small study's folds are drawn again, until about so many predictions are held out.
+ENOUGH_PREDICTIONS = 400
+MOST_REPEATS = 3
+# The correlation assumed between a group's samples, where they share their outcome.
+WITHIN_GROUPS = 0.5
 
 
 class TrainingData:
@@ -36,7 +38,7 @@ class TrainingData:
     ) -> None:
         self.prepared, self.settings, self.seed = prepared, settings, seed
         self.n_features, study = n_features, prepared.matched
-        self.terms = _Terms.fit(study, settings, n_features)
+        self.terms = TrainingTerms.fit(study, settings, n_features)
         self.encoder, self.covariates = _encode(study)
         self.weights = sample_weights(study.design, study.outcome)
         self.held_out = inner_folds(study.design, study.outcome, seed)
@@ -53,41 +55,6 @@ class TrainingData:
         return self.terms.variances(self.terms.eligible, self.sets)
 
 
-@dataclass(frozen=True)
-class _Terms:
-    """A training table on the model's scale."""
-
-    abundance: Abundance
-    values: sparse.csc_array
-    offset: np.ndarray | None
-    eligible: np.ndarray
-    ramped: bool
-
-    @classmethod
-    def fit(cls, study: Study, settings: PreparationSettings, n_wanted: int | None) -> "_Terms":
-        ramped, table = settings.abundance == "auto", study.table
-        abundance = Abundance.fit(table, "relative" if ramped else settings.abundance)
-        values, offset = abundance.transform(table)
-        varies = ~constant_features(values)
-        filters = settings.min_prevalence, settings.min_abundance
-        # Rarer features are taken only to fill a panel.
-        for least in (LEAST_PRESENT, 1):
-            common = common_columns(table, *filters, least)
-            eligible = common[varies[common]]
-            if len(eligible) >= (n_wanted or 1):
-                break
-        return cls(abundance, values, offset, eligible, ramped)
-
-    def dense(self, columns: np.ndarray) -> tuple[Ramps | None, np.ndarray]:
-        values = take(self.values, columns=columns)
-        ramps = Ramps.fit(values) if self.ramped else None
-        terms = (ramps.transform(values) if ramps else values).toarray()
-        return ramps, terms if self.offset is None else terms - self.offset[:, None]
-
-    def variances(self, columns: np.ndarray, sets: Sequence[TrainingSet]) -> np.ndarray:
-        return prior_variances(self.values, self.offset, columns, sets, self.ramped)
-
-
 def _encode(study: Study) -> tuple[CovariateEncoder, np.ndarray]:
     """The encoder of what a new sample must bring; and its terms, followed by the cohorts'."""
     design, n_samples = study.design, len(study.rows)
@@ -96,3 +63,45 @@ def _encode(study: Study) -> tuple[CovariateEncoder, np.ndarray]:
     encoders = [CovariateEncoder.fit(sources, n_samples) for sources in (own, cohorts)]
     bounded = within_range(encoders[0], design.sources, n_samples)[0]
     return encoders[0], np.hstack([each.transform(bounded, n_samples) for each in encoders])
+
+
+def standardised_targets(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
+    columns = outcome.targets()
+    centred = columns - np.average(columns, axis=0, weights=weights)
+    deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
+    return centred / np.where(columns.min(axis=0) < columns.max(axis=0), deviations, np.inf)
+
+
+def sample_weights(design: Design, outcome: Outcome) -> np.ndarray:
+    """What each sample is worth, as a share of an independent one.
+
+    Samples of one subject count for less, the more they share an outcome. Where the outcome differs
+    within subjects, as in matched pairs, each sample counts fully.
+    """
+    units, ones = design.units, np.ones(len(design.units))
+    sizes, targets = np.bincount(units), standardised_targets(outcome, ones)
+    if sizes.max() == 1 or not targets.any():
+        return ones
+    products = sum((np.bincount(units, column) ** 2).sum() for column in targets.T)
+    squares = (targets**2).sum()
+    shared = (products - squares) / (sizes @ (sizes - 1)) / (squares / len(units))
+    return 1 / (1 + (sizes[units] - 1) * WITHIN_GROUPS * np.clip(shared, 0, 1))
+
+
+def inner_folds(design: Design, outcome: Outcome, seed: int) -> list[np.ndarray]:
+    """Masks of held-out samples. Three cohorts or more are held out whole, as a new one will be."""
+    if design.n_units < 2:
+        return []
+    draws = []
+    if design.cohorts and not varies_within(design.cohorts.values, design.units):
+        # Number the cohorts by first appearance, so that renaming them changes no fold.
+        _, first, codes = np.unique(design.cohorts.values, return_index=True, return_inverse=True)
+        if len(first) >= 3:
+            draws = [first.argsort().argsort()[codes] % (2 * INNER_FOLDS)]
+    if not draws:
+        rng = random_stream(seed, "calibration folds")
+        repeats = np.clip(round(ENOUGH_PREDICTIONS / len(design.units)), 1, MOST_REPEATS)
+        n_folds = INNER_FOLDS if design.n_units < LARGE_STUDY else FOLDS_OF_A_LARGE_STUDY
+        draws = [assign_folds(design, outcome, n_folds, rng) for _ in range(repeats)]
+    masks = [folds == fold for folds in draws for fold in np.unique(folds)]
+    return [mask for mask in masks if not mask.all()]

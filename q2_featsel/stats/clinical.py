@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from q2_featsel.stats.metrics import LEVEL, Contributions, mean_interval, wilson_interval
+from q2_featsel.stats.metrics import Z_95, Contributions, mean_interval, wilson_interval
 
 _MOST_BINS, _SAMPLES_PER_BIN = 10, 15
 _RECALLS = np.linspace(0, 1, 101)
@@ -67,7 +67,7 @@ def calibration_slope(
         np.column_stack([np.ones(len(odds)), odds - odds.mean()]), is_case
     )
     # A sandwich estimate: a unit's samples, and their repeats, count together.
-    reach = special.ndtri((1 + LEVEL) / 2) * np.linalg.norm(np.bincount(units, influence[:, 1]))
+    reach = Z_95 * np.linalg.norm(np.bincount(units, influence[:, 1]))
     return Estimate(float(fit[1]), float(fit[1] - reach), float(fit[1] + reach))
 
 

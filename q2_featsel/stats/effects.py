@@ -14,7 +14,6 @@ from q2_featsel.stats.effect_names import Columns, named_columns
 from q2_featsel.study.scale import Scale
 from q2_featsel.study.tables import as_columns, divide_samples, take, with_values
 
-Z_95 = float(special.ndtri(0.975))
 # The fewest units on each side of an effect: from two, a spread can hardly be estimated.
 MIN_SUPPORT = 3
 # That of the log odds ratio of a 2 x 2 table with no samples, only Firth's half in each cell.

@@ -1,9 +1,7 @@
 """Bootstrap intervals that resample whole subjects."""
 
-from collections.abc import Mapping
-
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import special
 
 from q2_featsel.runtime import random_stream
 from q2_featsel.stats.metrics import LEVEL
@@ -12,45 +10,6 @@ from q2_featsel.study.design import Design
 
 N_RESAMPLES = 2000
 _RESAMPLES_AT_ONCE = 100
-_FEATURES_AT_ONCE = 200
-
-
-def difference_intervals(
-    design: Design,
-    values: sparse.csc_array,
-    codes: np.ndarray,
-    wanted: Mapping[tuple[int, int], np.ndarray],
-) -> list[np.ndarray]:
-    """The lower and the upper ends for differences between class means, for each pair of classes.
-
-    `codes` are the samples' classes. `wanted` maps a reference class and another to their columns.
-    """
-    columns = np.unique(np.concatenate(list(wanted.values())))
-    means = resampled_means(design, values[:, columns].toarray(), codes)
-    n_units = [len(np.unique(design.units[codes == code])) for code in range(means.shape[1])]
-    ends = []
-    for (base, other), own in wanted.items():
-        places = np.searchsorted(columns, own)
-        draws = means[:, other, places] - means[:, base, places]
-        ends.append(interval(draws, min(n_units[base], n_units[other])))
-    return ends
-
-
-def rank_correlations(values: sparse.csc_array, target: np.ndarray) -> np.ndarray:
-    """Spearman's correlation of each column with a number; 0 for a constant column."""
-    target, found = stats.zscore(stats.rankdata(target)), np.zeros(values.shape[1])
-    for start in range(0, len(found), _FEATURES_AT_ONCE):
-        block = slice(start, start + _FEATURES_AT_ONCE)
-        ranks = stats.rankdata(values[:, block].toarray(), axis=0)
-        spread = ranks.std(axis=0) * len(target)
-        np.divide(target @ ranks, spread, out=found[block], where=spread > 0)
-    return found
-
-
-def correlation_intervals(design: Design, values: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The lower and the upper ends for each column's Spearman correlation with `target`."""
-    ranks = stats.rankdata(values, axis=0)
-    return interval(resampled_correlations(design, ranks, stats.rankdata(target)), design.n_units)
 
 
 def resampled_means(design: Design, values: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -5,20 +5,17 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 from q2_featsel.preprocessing.normalisation import normalise
 from q2_featsel.stats.effect_design import EffectDesign
-from q2_featsel.stats.intervals import (
-    correlation_intervals,
-    difference_intervals,
-    rank_correlations,
-)
+from q2_featsel.stats.intervals import interval, resampled_correlations, resampled_means
 from q2_featsel.stats.summary import StudyEffects, describe
 from q2_featsel.study.study import Study
 
 # With more classes than this, each is compared with the reference only.
 MOST_CLASSES_PAIRED = 20
+_FEATURES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -81,9 +78,16 @@ def _largest_first(effects: np.ndarray) -> np.ndarray:
 def _correlations(
     study: Study, values: sparse.csc_array, n_largest: int
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    trends = rank_correlations(values, study.outcome.values)
+    """Spearman's correlation of each column with the outcome; 0 for a constant column."""
+    target, trends = stats.rankdata(study.outcome.values), np.zeros(values.shape[1])
+    for start in range(0, len(trends), _FEATURES_AT_ONCE):
+        block = slice(start, start + _FEATURES_AT_ONCE)
+        ranks = stats.rankdata(values[:, block].toarray(), axis=0)
+        spread = ranks.std(axis=0) * len(target)
+        np.divide(stats.zscore(target) @ ranks, spread, out=trends[block], where=spread > 0)
     top = _largest_first(trends)[:n_largest]
-    low, high = correlation_intervals(study.design, values[:, top].toarray(), study.outcome.values)
+    ranks = stats.rankdata(values[:, top].toarray(), axis=0)
+    low, high = interval(resampled_correlations(study.design, ranks, target), study.design.n_units)
     largest = pd.DataFrame({"marker": top, "correlation": trends[top], "low": low, "high": high})
     return trends, largest
 
@@ -91,18 +95,22 @@ def _correlations(
 def _differences(
     study: Study, values: sparse.csc_array, means: np.ndarray, n_largest: int
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    classes = study.outcome.classes
+    classes, codes = study.outcome.classes, study.outcome.values
     pairs = list(combinations(range(len(classes)), 2))
     if len(classes) > MOST_CLASSES_PAIRED:
         pairs = pairs[: len(classes) - 1]
     tops = {(a, b): _largest_first(means[b] - means[a])[:n_largest] for a, b in pairs}
-    ends = difference_intervals(study.design, values, study.outcome.values, tops)
+    columns = np.unique(np.concatenate(list(tops.values())))
+    resampled = resampled_means(study.design, values[:, columns].toarray(), codes)
+    n_units = [len(np.unique(study.design.units[codes == code])) for code in range(len(classes))]
+    largest = []
+    for (a, b), top in tops.items():
+        places = np.searchsorted(columns, top)
+        draws = resampled[:, b, places] - resampled[:, a, places]
+        low, high = interval(draws, min(n_units[a], n_units[b]))
+        rows = {"marker": top, "reference": classes[a], "other": classes[b]}
+        rows |= {"reference_mean": means[a, top], "other_mean": means[b, top]}
+        rows |= {"difference": means[b, top] - means[a, top], "low": low, "high": high}
+        largest.append(pd.DataFrame(rows))
     trends = means[1] - means[0] if len(classes) == 2 else np.ptp(means, axis=0)
-    return trends, pd.concat(
-        pd.DataFrame(
-            {"marker": top, "reference": classes[a], "other": classes[b]}
-            | {"reference_mean": means[a, top], "other_mean": means[b, top]}
-            | {"difference": means[b, top] - means[a, top], "low": low, "high": high}
-        )
-        for ((a, b), top), (low, high) in zip(tops.items(), ends, strict=True)
-    )
+    return trends, pd.concat(largest)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from q2_featsel.stats.effect_names import Columns, named_columns
-from q2_featsel.stats.effects import Z_95, Interval
+from q2_featsel.stats.effects import Interval
+from q2_featsel.stats.metrics import Z_95
 
 _HALVINGS = 60
 

@@ -11,7 +11,7 @@ from q2_featsel.study.covariates import members
 LEVEL = 0.95
 # `Contributions` credit each sample with half of its pairs. DeLong's variance needs the whole.
 PAIRS = 4.0
-_NORMAL = float(special.ndtri((1 + LEVEL) / 2))
+Z_95 = float(special.ndtri((1 + LEVEL) / 2))
 _RATE_SUMS = np.linspace(0, 2, 101)
 
 
@@ -191,7 +191,7 @@ def _reordered(first: np.ndarray, second: np.ndarray) -> float:
     return float(sum(untied) - 2 * tau * np.sqrt(untied[0] * untied[1])) / 4
 
 
-def wilson_interval(share: float, trials: float, t: float = _NORMAL) -> tuple[float, float]:
+def wilson_interval(share: float, trials: float, t: float = Z_95) -> tuple[float, float]:
     shrinkage = t**2 / trials
     reach = np.sqrt(max(0, shrinkage * share * (1 - share)) + shrinkage**2 / 4)
     low, high = (share + shrinkage / 2 + np.array([-reach, reach])) / (1 + shrinkage)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from q2_featsel.evaluation import scores as names
-from q2_featsel.evaluation.scores import NESTED, Scores
+from q2_featsel.evaluation import names
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     INK,
@@ -143,7 +143,7 @@ def _confusion_figure(scores: Scores) -> Figure:
         hover={"true_class": "True", "predicted_class": "Predicted", "n": "Samples"}
         | {"share": "Share"},
         formats={"share": ".0%"},
-        pick="samples" if (rows["protocol"] != NESTED).any() else None,
+        pick="samples" if (rows["protocol"] != names.NESTED).any() else None,
     )
 
 

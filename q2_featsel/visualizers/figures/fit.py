@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from q2_featsel.evaluation.scores import SIGNATURE, Scores
+from q2_featsel.evaluation.names import SIGNATURE
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.visualizers.figures.charts import (
     BLUE,
     GREEN,

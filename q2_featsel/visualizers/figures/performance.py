@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from q2_featsel.evaluation.scores import ALL_FEATURES, COVARIATES, SHUFFLED, WITH_COVARIATES, Scores
+from q2_featsel.evaluation.names import ALL_FEATURES, COVARIATES, SHUFFLED, WITH_COVARIATES
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.visualizers.figures.charts import category, guide, layer, quantity
 from q2_featsel.visualizers.figures.clinical import clinical_parts
 from q2_featsel.visualizers.figures.fit import FITS, by_model

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from q2_featsel.evaluation.scores import NESTED, Scores
+from q2_featsel.evaluation.names import NESTED
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.figures.charts import category, quantity
 from q2_featsel.visualizers.figures.clinical import matrix

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from q2_featsel.evaluation.names import COVARIATES, NESTED, SELECT_FIRST
 from q2_featsel.evaluation.plan import OWN_SIZE
-from q2_featsel.evaluation.scores import COVARIATES, NESTED, SELECT_FIRST, Scores
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.figures.charts import category, colours, guide, layer, quantity
 from q2_featsel.visualizers.figures.performance import estimate_parts

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from q2_featsel.evaluation.scores import EXTERNAL, Scores
+from q2_featsel.evaluation.names import EXTERNAL
+from q2_featsel.evaluation.scores import Scores
 from q2_featsel.evaluation.spread import Histogram, Spread
 from q2_featsel.model.prediction_table import NO_CAUTION
 from q2_featsel.model.signature import SignatureModel

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from q2_featsel.evaluation.metrics import METRICS, Metric
-from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE
-from q2_featsel.evaluation.scores import (
+from q2_featsel.evaluation.names import (
     ADDED_VALUE,
     ALL_FEATURES,
     COVARIATES,
@@ -14,9 +13,9 @@ from q2_featsel.evaluation.scores import (
     NESTED,
     SELECT_FIRST,
     SHUFFLED,
-    Candidate,
-    Scores,
 )
+from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE
+from q2_featsel.evaluation.scores import Candidate, Scores
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.wording import count, listed, quoted
 

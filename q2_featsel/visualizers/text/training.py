@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from q2_featsel.evaluation import scores as names
+from q2_featsel.evaluation import names
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.model.fitting import MOST_FEATURES
 from q2_featsel.model.settings import OWN_CHOICE
