@@ -180,7 +180,7 @@ def _differences_page(run: Run, study: Study, ranker: Selector, ranking: list[st
     importance = pd.DataFrame({"importance": importance_by_rank(len(ranking))}, ranking)
     markers = find_markers(study, importance, run.taxonomy(DIET), N_SHOWN)
     folder, address = run.page("fizzy-figure-2")
-    write_differences(folder, markers, ranker.record_, N_SHOWN)
+    write_differences(folder, markers, ranker.record_)
     return Links({f"Fizzy’s Fig. 2: the largest differences in JMI’s first {N_RANKED}": address})
 
 

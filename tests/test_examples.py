@@ -4,7 +4,7 @@ from qiime2.sdk import PluginManager
 from qiime2.sdk.usage import ExecutionUsage
 
 from q2_featsel.plugin_setup import plugin
-from q2_featsel.registration.plugin import citations
+from q2_featsel.registration.plugin import bibliography
 
 PUBLIC = {name: action for name, action in plugin.actions.items() if not name.startswith("_")}
 
@@ -31,4 +31,4 @@ def test_action_has_help_citations_and_an_example(name):
 
 
 def test_citations_are_read_as_the_framework_reads_them():
-    assert citations == dict(Citations.load("citations.bib", package="q2_featsel"))
+    assert bibliography == dict(Citations.load("citations.bib", package="q2_featsel"))

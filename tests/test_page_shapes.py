@@ -9,7 +9,7 @@ import pytest
 from q2_featsel.methods import views
 from q2_featsel.methods.selection import isis, lasso, mutual_info, npfs
 from q2_featsel.study.outcomes import kinds
-from q2_featsel.visualizers.outcomes.kinds import PRESENTATIONS
+from q2_featsel.visualizers.outcomes.base import presentations
 from tests.page_inputs import KINDS, Inputs, study
 
 AWKWARD = ["</script><b>x", "say \"a\" \\ 'b'", "a.b[0]", "Émile β", "=1+1", "0012", "1e5"]
@@ -17,7 +17,7 @@ AWKWARD += ["000013989.1259608", "constructor"]
 
 
 def test_every_kind_of_outcome_has_a_presentation():
-    assert set(PRESENTATIONS) == set(kinds.KINDS) == {"classes", "number", "ranks"}
+    assert set(presentations()) == set(kinds.KINDS) == {"classes", "number", "ranks"}
 
 
 def all_pages(view, inputs, importance, details, kind="two classes", **options):

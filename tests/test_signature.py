@@ -18,8 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from q2_featsel import InputError, Plan, SignatureClassifier, SignatureRegressor, evaluate, take_in
 from q2_featsel.datasets import simulate
 from q2_featsel.model.evidence import _squared_correlations
-from q2_featsel.model.new_samples import NewSamples
-from q2_featsel.model.prediction_table import prediction_table
+from q2_featsel.model.new_samples import NewSamples, prediction_table
 from q2_featsel.model.ridge import TrainingSet, WeightedRidge
 from tests import nested
 

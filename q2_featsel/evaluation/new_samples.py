@@ -13,8 +13,7 @@ from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan
 from q2_featsel.evaluation.records import FoldRecord, FoldTask, HeldOut
 from q2_featsel.evaluation.scores import EvaluationRun, Scores
 from q2_featsel.model.families import ModelOutput
-from q2_featsel.model.new_samples import read_true_outcome
-from q2_featsel.model.prediction_table import COVARIATES_ALONE
+from q2_featsel.model.new_samples import COVARIATES_ALONE, read_true_outcome
 from q2_featsel.model.settings import OWN_CHOICE
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.study.alignment import SampleIndex

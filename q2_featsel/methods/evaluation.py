@@ -3,7 +3,6 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-import biom
 import pandas as pd
 
 from q2_featsel.errors import InputError
@@ -17,10 +16,10 @@ from q2_featsel.records import from_plain, to_plain
 from q2_featsel.runtime import progress, thread_count
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details
+from q2_featsel.study.study import Study
 
 if TYPE_CHECKING:
     from q2_featsel.evaluation.experiment import Experiment
-    from q2_featsel.study.study import Study
 
 _TEST = ("test_table", "test_metadata", "test_groups")
 # An interrupted run reuses finished parts, but each part reads the table again, so keep them few.
@@ -117,7 +116,7 @@ def _experiment(request: Request, plan: Plan) -> "Experiment":
     return Experiment(request.study, plan, holdout and as_series(holdout), test)
 
 
-def _read_test(request: Request) -> "Study":
+def _read_test(request: Request) -> Study:
     from q2_featsel.evaluation.transfer import check_groups_apart
 
     table, metadata, groups = (request.arguments[name] for name in _TEST)
@@ -127,7 +126,7 @@ def _read_test(request: Request) -> "Study":
         )
     try:
         test = read_study(
-            table if isinstance(table, biom.Table) else table.view(biom.Table),
+            table,
             metadata,
             groups=groups,
             outcome=request.study.outcome.kind,

@@ -5,6 +5,7 @@ import pandas as pd
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.types.importance import ImportanceTable
+from q2_featsel.visualizers.signature import read_signature
 
 
 def filter_table(
@@ -13,8 +14,6 @@ def filter_table(
     n_features: int | None = None,
     missing_features: str = "error",
 ) -> biom.Table:
-    from q2_featsel.visualizers.signature import read_signature
-
     wanted = read_signature(importance, n_features).index
     feature_ids = pd.Index(table.ids("observation"))
     positions = feature_ids.get_indexer(wanted)

@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import biom
 import pandas as pd
 import qiime2
 
 from q2_featsel.errors import InputError, quote_some
+from q2_featsel.study.columns import as_number, casefold, spell
+from q2_featsel.study.intake import take_in
+from q2_featsel.study.outcomes.classes import requested_names
 from q2_featsel.study.scale import Scale, declared_scale
-
-if TYPE_CHECKING:
-    from q2_featsel.study.study import Study
+from q2_featsel.study.study import Study
 
 DESIGN = ("groups", "time", "covariates", "covariate_columns", "cohorts")
 STUDY = ("outcome", "classes", *DESIGN, "missing_samples")
@@ -27,10 +28,9 @@ class Request:
     arguments: Mapping[str, Any]
 
     @cached_property
-    def study(self) -> "Study":
-        table = self.arguments["table"]
+    def study(self) -> Study:
         return read_study(
-            table if isinstance(table, biom.Table) else table.view(biom.Table),
+            self.arguments["table"],
             self.arguments["metadata"],
             real_valued=self.scale.admits_negatives,
             **self.given(*STUDY),
@@ -57,7 +57,7 @@ class Request:
 
 
 def read_study(
-    table: biom.Table,
+    table: biom.Table | qiime2.Artifact,
     metadata: qiime2.MetadataColumn,
     *,
     groups: qiime2.MetadataColumn | None = None,
@@ -66,10 +66,9 @@ def read_study(
     covariate_columns: list[str] | None = None,
     cohorts: qiime2.MetadataColumn | None = None,
     **reading: Any,
-) -> "Study":
+) -> Study:
     """Hand QIIME 2's objects, and `reading`, to `take_in`."""
-    from q2_featsel.study.intake import take_in
-
+    table = table if isinstance(table, biom.Table) else table.view(biom.Table)
     if "" in table.ids("observation"):
         raise InputError(
             "One feature of the table has a blank id, which no QIIME 2 result can hold. Name it in "
@@ -87,8 +86,6 @@ def read_study(
 
 
 def as_series(column: qiime2.MetadataColumn) -> pd.Series:
-    from q2_featsel.study.columns import as_number
-
     values = column.to_series()
     # QIIME 2 calls numbers categorical if one cell is "NA". Otherwise the user declared it.
     if column.type == "categorical" and not any(
@@ -101,8 +98,6 @@ def as_series(column: qiime2.MetadataColumn) -> pd.Series:
 def _covariate_columns(
     covariates: qiime2.Metadata | None, names: list[str] | None, in_use: list[str]
 ) -> list[qiime2.MetadataColumn]:
-    from q2_featsel.study.outcomes.classes import requested_names
-
     if covariates is None:
         if names:
             raise InputError(
@@ -123,8 +118,6 @@ def _covariate_columns(
 
 def _column_named(wanted: str, covariates: qiime2.Metadata, spare: list[str]) -> str:
     """The exact name wins: columns may differ by case alone."""
-    from q2_featsel.study.columns import casefold, spell
-
     for form in (str, spell, casefold):
         matches = [name for name in covariates.columns if form(name) == form(wanted)]
         if len(matches) == 1:

@@ -9,7 +9,7 @@ import biom
 from qiime2 import Metadata, MetadataColumn
 
 from q2_featsel.evaluation.records import Part
-from q2_featsel.methods import evaluation, prediction, training
+from q2_featsel.methods import evaluation, prediction
 from q2_featsel.methods.console import running
 from q2_featsel.methods.intake import Request
 from q2_featsel.methods.interrupts import interruptibly
@@ -73,7 +73,7 @@ def train(
     random_state=0,
     n_jobs=1,
 ):
-    return _run(training.train, locals())
+    return _run(prediction.train, locals())
 
 
 def predict(

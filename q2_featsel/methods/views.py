@@ -1,7 +1,5 @@
 """The visualizers: each checks its inputs against one another, and writes a page."""
 
-from typing import TYPE_CHECKING
-
 import biom
 import numpy as np
 import pandas as pd
@@ -13,12 +11,22 @@ from q2_featsel.methods.intake import read_study
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details
+from q2_featsel.stats.agreement import compare_selections
+from q2_featsel.stats.distributions import distributions
 from q2_featsel.stats.effect_names import EFFECT_SIZE
+from q2_featsel.stats.enrichment import column_terms, enrichment, taxon_terms
+from q2_featsel.study.outcomes.classes import requested_names
+from q2_featsel.study.study import Study
 from q2_featsel.types.importance import ImportanceTable
-
-if TYPE_CHECKING:
-    from q2_featsel.study.study import Study
-    from q2_featsel.visualizers.signature import Markers
+from q2_featsel.visualizers.signature import (
+    Markers,
+    is_study_of,
+    read_signature,
+    sample_times,
+    taxonomy_cautions,
+    with_names,
+)
+from q2_featsel.wording import count
 
 DIFFERENCES_SHOWN = 15
 
@@ -39,7 +47,6 @@ def abundance_differences(
 ) -> None:
     from q2_featsel.preprocessing.preparation import choose_rows
     from q2_featsel.visualizers.pages.report import write_differences
-    from q2_featsel.visualizers.signature import is_study_of
 
     if details is None:
         study = read_study(
@@ -60,7 +67,7 @@ def abundance_differences(
         _check_same_values(study, details)
         recorded = details.features
     markers = find_markers(study, importance, taxonomy, n_features, recorded)
-    write_differences(output_dir, markers, details.run if details else None, n_features)
+    write_differences(output_dir, markers, details.run if details else None)
 
 
 def report(
@@ -73,9 +80,7 @@ def report(
     taxonomy: pd.Series = None,
     groups: qiime2.MetadataColumn = None,
 ) -> None:
-    from q2_featsel.stats.distributions import distributions
     from q2_featsel.visualizers.pages.report import write_report
-    from q2_featsel.visualizers.signature import is_study_of, sample_times
 
     _check_same_run(importance, details)
     study = _study_of_run(table, metadata, groups, details)
@@ -91,7 +96,7 @@ def report(
         check_same_method(scores, details.run)
     markers = find_markers(study, importance, taxonomy, DIFFERENCES_SHOWN, details.features)
     spread = distributions(study, markers.statistics.values, sample_times(details.run, study))
-    write_report(output_dir, markers, spread, details, scores, taxonomy, DIFFERENCES_SHOWN)
+    write_report(output_dir, markers, spread, details, scores, taxonomy)
 
 
 def summarize(output_dir: str, details: Details, taxonomy: pd.Series = None) -> None:
@@ -109,10 +114,7 @@ def compare(
     names: list | None = None,
     n_features: int | None = None,
 ) -> None:
-    from q2_featsel.stats.agreement import compare_selections
-    from q2_featsel.study.outcomes.classes import requested_names
     from q2_featsel.visualizers.pages.comparison import write_comparison
-    from q2_featsel.visualizers.signature import read_signature
 
     importances = [first, second, *(others or ())]
     labels = ["first", "second", *(f"other {i}" for i in range(1, len(importances) - 1))]
@@ -138,9 +140,7 @@ def annotate(
     separator: str | None = None,
     n_features: int | None = None,
 ) -> None:
-    from q2_featsel.stats.enrichment import column_terms, enrichment, taxon_terms
     from q2_featsel.visualizers.pages.annotation import write_annotation
-    from q2_featsel.visualizers.signature import read_signature, with_names
 
     eligible = importance.index
     if details is not None:
@@ -156,23 +156,40 @@ def annotate(
 
 
 def find_markers(
-    study: "Study",
+    study: Study,
     importance: pd.DataFrame,
     taxonomy: pd.Series | None,
     n_shown: int,
     recorded: pd.DataFrame | None = None,
-) -> "Markers":
+) -> Markers:
     """The selected features in a study, with the statistics that pages show of them."""
     from q2_featsel.stats.marker_statistics import marker_statistics
-    from q2_featsel.visualizers.signature import Markers, ids_in_table
 
-    statistics = marker_statistics(study, ids_in_table(importance, study), n_shown, recorded)
-    return Markers.named(study, importance, statistics, taxonomy)
+    signature, in_table = read_signature(importance), pd.Index(study.feature_ids)
+    if not importance.index.isin(in_table).any():
+        raise InputError(
+            f"The importance and the table have no feature in common: one has "
+            f"{quote_some(importance.index[:3])}, the other {quote_some(in_table[:3])}. Give the "
+            "table that the features were selected from, or one with the same kind of ids."
+        )
+    if in_table.isin(signature.index).all() and len(signature) < len(importance):
+        raise InputError(
+            "The table holds only the selected features, so relative abundances cannot be taken "
+            "from it. Give the whole table, as it was before `filter-table`."
+        )
+    present = signature.index.isin(in_table)
+    statistics = marker_statistics(study, signature.index[present], n_shown, recorded)
+    features = with_names(signature[present], taxonomy).join(statistics.columns)
+    cautions = taxonomy_cautions(features, taxonomy)
+    if not present.all():
+        cautions.append(
+            f"The table lacks {count((~present).sum(), 'selected feature')}, not shown here: "
+            f"{quote_some(signature.index[~present])}."
+        )
+    return Markers(study, features, statistics, cautions, n_shown)
 
 
 def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
-    from q2_featsel.visualizers.signature import read_signature
-
     recorded = details.features.index[details.features["selected"] == "yes"]
     differing = recorded.symmetric_difference(read_signature(importance).index)
     if len(differing):
@@ -182,7 +199,7 @@ def _check_same_run(importance: pd.DataFrame, details: Details) -> None:
         )
 
 
-def _check_same_values(study: "Study", details: Details) -> None:
+def _check_same_values(study: Study, details: Details) -> None:
     """A page draws from the table beside the run's statistics, so the two must agree."""
     from q2_featsel.stats.summary import describe
 
@@ -212,7 +229,7 @@ def _study_of_run(
     outcome: str = "auto",
     classes: list | None = None,
     missing_samples: str = "error",
-) -> "Study":
+) -> Study:
     """The run's samples and rows, and its classes and groups unless the user names others."""
     from q2_featsel.preprocessing.preparation import choose_rows
 

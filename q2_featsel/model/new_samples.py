@@ -1,4 +1,4 @@
-"""The way in for samples that are to be predicted: their table, and their covariates."""
+"""Samples that are to be predicted: their way in, and the table of their predictions."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +13,14 @@ from q2_featsel.model.signature import Predictions, SignatureModel
 from q2_featsel.study.alignment import SampleIndex
 from q2_featsel.study.columns import Column, casefold
 from q2_featsel.study.covariates import Coding, Covariate
-from q2_featsel.study.intake import NOT_IN_METADATA, named_columns, read_table
+from q2_featsel.study.intake import EMPTY_SAMPLE, NOT_IN_METADATA, named_columns, read_table
 from q2_featsel.study.losses import SampleFilter
 from q2_featsel.study.tables import take
 
 _FILL_IN = (
     "The model needs every covariate of a sample. Fill in the values, or leave those samples out."
 )
+COVARIATES_ALONE, NO_CAUTION = "covariates_alone", "none"
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,31 @@ class NewSamples:
 
     def predict(self, model: SignatureModel) -> Predictions:
         return model.predict(self.table, self.feature_ids, self.covariates)
+
+
+def prediction_table(model: SignatureModel, samples: NewSamples) -> pd.DataFrame:
+    """An empty sample, or one that lacks a covariate, has a caution and no prediction."""
+    found, family = samples.predict(model), model.family
+    columns = {"prediction": family.labels(found.both)}
+    columns |= zip(family.column_names(), family.columns(found.both).T, strict=True)
+    if found.above_threshold is not None:
+        columns["above_threshold"] = np.where(found.above_threshold, "yes", "no").astype(object)
+    if model.encoder.kept:
+        names = family.column_names(COVARIATES_ALONE)
+        columns |= zip(names, family.columns(found.covariates).T, strict=True)
+    usable = samples.usable
+    table = pd.DataFrame(columns, usable.rows)
+    if EMPTY_SAMPLE in found.unlike:
+        table = table[~found.unlike[EMPTY_SAMPLE]].reindex(usable.rows)
+
+    cautions = np.full(len(usable.ids), NO_CAUTION, dtype=object)
+    # A sample shows one caution. Writing in reverse lets the first, gravest reason win.
+    for reason, unlike in reversed(found.unlike.items()):
+        cautions[usable.rows[unlike]] = reason
+    for reason, rows in usable.dropped.items():
+        cautions[rows] = reason
+    table = table.assign(coverage=found.coverage).reindex(np.arange(len(cautions)))
+    return table.assign(caution=cautions).set_axis(usable.ids)
 
 
 def read_true_outcome(

@@ -1,11 +1,11 @@
-"""The types and help of shared parameters, and the one way in which actions are registered."""
+"""The types and help of the inputs, parameters and outputs that actions share."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import qiime2.plugin
-from q2_types.feature_data import FeatureData
+from q2_types.feature_data import FeatureData, Taxonomy
 from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
 from qiime2.plugin import (
     Bool,
@@ -22,7 +22,6 @@ from qiime2.plugin import (
 )
 
 from q2_featsel import parameters
-from q2_featsel.registration.plugin import citations as bibliography
 from q2_featsel.selectors.spec import SelectorSettings
 from q2_featsel.types.details import SelectionDetails
 from q2_featsel.types.importance import Importance
@@ -35,6 +34,7 @@ COUNT = Int % Range(1, None)
 IMPORTANCE = FeatureData[Importance]
 DETAILS = FeatureData[SelectionDetails]
 
+TAXONOMY: Specs = {"taxonomy": (FeatureData[Taxonomy], "Lineages, to name the features.")}
 TABLE: Specs = {
     "table": (
         FeatureTable[Frequency | RelativeFrequency],
@@ -150,31 +150,3 @@ SELECTOR_OUTPUTS: Specs = {
         "left out. See it with `summarize` or `qiime metadata tabulate`.",
     ),
 }
-
-
-def register(
-    kind: Any,
-    function: Callable[..., Any],
-    *,
-    inputs: Specs,
-    parameters: Specs | None = None,
-    outputs: Specs | None = None,
-    citations: Sequence[str] = (),
-    **rest: Any,
-) -> None:
-    """Add an action to `plugin.methods`, `.pipelines` or `.visualizers`. Citations are keys."""
-
-    def part(specs: Specs | None, index: int) -> dict[str, Any]:
-        return {name: spec[index] for name, spec in (specs or {}).items()}
-
-    if outputs is not None:
-        rest |= {"outputs": list(part(outputs, 0).items()), "output_descriptions": part(outputs, 1)}
-    kind.register_function(
-        function=function,
-        inputs=part(inputs, 0),
-        input_descriptions=part(inputs, 1),
-        parameters=part(parameters, 0),
-        parameter_descriptions=part(parameters, 1),
-        citations=[bibliography[key] for key in citations],
-        **rest,
-    )

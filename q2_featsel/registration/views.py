@@ -1,8 +1,5 @@
 """`abundance-differences`, `summarize`, `compare`, `annotate` and `report`."""
 
-from typing import Any
-
-from q2_types.feature_data import FeatureData, Taxonomy
 from qiime2.plugin import Choices, List, Str
 
 from q2_featsel.methods import views
@@ -14,14 +11,13 @@ from q2_featsel.registration.parameters import (
     IMPORTANCE,
     SHARED,
     TABLE,
+    TAXONOMY,
     Specs,
-    register,
 )
-from q2_featsel.registration.plugin import plugin
+from q2_featsel.registration.plugin import plugin, register
 from q2_featsel.study.taxonomy import RANKS
 from q2_featsel.types.scores import SelectionScores
 
-TAXONOMY: Specs = {"taxonomy": (FeatureData[Taxonomy], "Lineages, to name the features.")}
 _ANY_IMPORTANCE = "A selection, from this plugin or from q2-sample-classifier."
 _WHOLE_TABLE: Specs = {
     "table": (TABLE["table"][0], "The whole table, not one cut to the selected features.")
@@ -40,37 +36,6 @@ _TOP: Specs = {
         "a weight, as a forest's do. Default: all whose importance is not zero.",
     )
 }
-
-
-def _show(use: Any, action: str, **arguments: Any) -> None:
-    examples.show(use, action, f"{action}_page", **arguments)
-
-
-def _table_example(action: str) -> dict[str, examples.Example]:
-    def example(use: Any) -> None:
-        study = examples.mouse_study(use)
-        importance, details = examples.select(use, "npfs", study)
-        del study["time"]
-        _show(use, action, importance=importance, details=details, **study)
-
-    return {"mouse_diet": example}
-
-
-def _summarize_example(use: Any) -> None:
-    _, details = examples.select(use, "npfs", examples.mouse_study(use))
-    _show(use, "summarize", details=details)
-
-
-def _compare_example(use: Any) -> None:
-    study = examples.mouse_study(use)
-    first, _ = examples.select(use, "npfs", study)
-    second, _ = examples.select(use, "mutual_info", study)
-    _show(use, "compare", first=first, second=second, names=["NPFS", "JMI"])
-
-
-def _annotate_example(use: Any) -> None:
-    importance, details = examples.select(use, "npfs", examples.mouse_study(use))
-    _show(use, "annotate", importance=importance, details=details, rank="family")
 
 
 register(
@@ -102,7 +67,7 @@ register(
         **_GROUPS,
     },
     citations=["ditzler2015fizzy"],
-    examples=_table_example("abundance_differences"),
+    example=examples.with_table("abundance_differences"),
 )
 
 register(
@@ -116,7 +81,7 @@ register(
     ),
     inputs={"details": (DETAILS, "The details from any selector."), **TAXONOMY},
     citations=["ditzler2015fizzy", "cai2015type"],
-    examples={"mouse_diet": _summarize_example},
+    example=examples.summarize,
 )
 
 register(
@@ -138,7 +103,7 @@ register(
         **_TOP,
     },
     citations=["ditzler2015fizzy", "cai2015type"],
-    examples={"mouse_diet": _compare_example},
+    example=examples.compare,
 )
 
 register(
@@ -178,7 +143,7 @@ register(
         **_TOP,
     },
     citations=["cai2015type", "benjamini1995controlling"],
-    examples={"mouse_diet": _annotate_example},
+    example=examples.annotate,
 )
 
 register(
@@ -205,5 +170,5 @@ register(
         **_GROUPS,
     },
     citations=["ditzler2015fizzy"],
-    examples=_table_example("report"),
+    example=examples.with_table("report"),
 )

@@ -12,7 +12,7 @@ import jinja2
 
 from q2_featsel import __version__
 from q2_featsel.visualizers.downloads import json_bytes, plain, plain_rows, tsv_bytes
-from q2_featsel.visualizers.figures.charts import THEME
+from q2_featsel.visualizers.figures.theme import THEME
 from q2_featsel.visualizers.parts import Figure, File, Section, Table
 from q2_featsel.visualizers.size import share_room
 

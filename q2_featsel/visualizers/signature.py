@@ -1,19 +1,20 @@
 """The selected features of an importance from any plugin, and their abundances in a study."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from q2_featsel.errors import InputError, quote_some
-from q2_featsel.stats.marker_statistics import MarkerStatistics
+from q2_featsel.errors import quote_some
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.scale import Scale
 from q2_featsel.study.study import Study
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.parts import Table
-from q2_featsel.wording import count
+
+if TYPE_CHECKING:  # It would load numba with the plugin.
+    from q2_featsel.stats.marker_statistics import MarkerStatistics
 
 FEATURE_HOVER = {"name": "Name", "id": "Feature ID", "lineage": "Lineage", "rank": "Selection rank"}
 NAMES = ["label", *FEATURE_HOVER]
@@ -76,23 +77,6 @@ def taxonomy_cautions(features: pd.DataFrame, taxonomy: pd.Series | None) -> lis
     ]
 
 
-def ids_in_table(importance: pd.DataFrame, study: Study) -> pd.Index:
-    """The selected features that the study's table holds, best first."""
-    selected, in_table = read_signature(importance).index, pd.Index(study.feature_ids)
-    if not importance.index.isin(in_table).any():
-        raise InputError(
-            f"The importance and the table have no feature in common: one has "
-            f"{quote_some(importance.index[:3])}, the other {quote_some(in_table[:3])}. Give the "
-            "table that the features were selected from, or one with the same kind of ids."
-        )
-    if in_table.isin(selected).all() and len(selected) < len(importance):
-        raise InputError(
-            "The table holds only the selected features, so relative abundances cannot be taken "
-            "from it. Give the whole table, as it was before `filter-table`."
-        )
-    return selected[selected.isin(in_table)]
-
-
 @dataclass(frozen=True)
 class Markers:
     """The selected features that a study's table holds, best first."""
@@ -100,27 +84,10 @@ class Markers:
     study: Study
     # By id: rank, importance and names; then the columns of the details.
     features: pd.DataFrame
-    statistics: MarkerStatistics
+    statistics: "MarkerStatistics"
     cautions: list[str]
-
-    @classmethod
-    def named(
-        cls,
-        study: Study,
-        importance: pd.DataFrame,
-        statistics: MarkerStatistics,
-        taxonomy: pd.Series | None,
-    ) -> "Markers":
-        signature = read_signature(importance)
-        present = signature.index.isin(statistics.columns.index)
-        features = with_names(signature[present], taxonomy).join(statistics.columns)
-        cautions = taxonomy_cautions(features, taxonomy)
-        if not present.all():
-            cautions.append(
-                f"The table lacks {count((~present).sum(), 'selected feature')}, not shown here: "
-                f"{quote_some(signature.index[~present])}."
-            )
-        return cls(study, features, statistics, cautions)
+    # How many of them a figure draws.
+    n_shown: int
 
     @property
     def scale(self) -> Scale:

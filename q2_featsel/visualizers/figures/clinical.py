@@ -4,16 +4,8 @@ import pandas as pd
 
 from q2_featsel.evaluation import names
 from q2_featsel.evaluation.scores import Scores
-from q2_featsel.visualizers.figures.charts import (
-    BLUE,
-    INK,
-    ORANGE,
-    category,
-    colours,
-    guide,
-    layer,
-    quantity,
-)
+from q2_featsel.visualizers.figures.charts import category, colours, guide, layer, quantity
+from q2_featsel.visualizers.figures.theme import BLUE, INK, ORANGE
 from q2_featsel.visualizers.parts import Figure, Part, Spec, Table
 from q2_featsel.visualizers.text.performance import PROTOCOL_LABELS, metric_of
 from q2_featsel.wording import quoted

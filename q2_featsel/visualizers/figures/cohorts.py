@@ -7,17 +7,10 @@ import pandas as pd
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
-from q2_featsel.visualizers.figures.charts import (
-    BLUE,
-    INK,
-    MUTED,
-    NUMBER_ROWS,
-    category,
-    colours,
-    layer,
-)
+from q2_featsel.visualizers.figures.charts import NUMBER_ROWS, category, colours, layer
 from q2_featsel.visualizers.figures.supplement import markers_table, pooled_tables
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.figures.theme import BLUE, INK, MUTED
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Figure, File, Paragraph, Part, Section
 from q2_featsel.visualizers.signature import rank_ranges, with_names
 from q2_featsel.wording import count, first_of, listed, quoted

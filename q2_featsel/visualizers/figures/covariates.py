@@ -4,8 +4,9 @@ import pandas as pd
 
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.visualizers.figures import effects
-from q2_featsel.visualizers.figures.charts import GREY, INK, category, colours
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.figures.charts import category, colours
+from q2_featsel.visualizers.figures.theme import GREY, INK
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Figure, Section, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES
 from q2_featsel.wording import first_of, listed, quoted

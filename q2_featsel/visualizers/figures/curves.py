@@ -7,16 +7,14 @@ import pandas as pd
 
 from q2_featsel.selectors import record
 from q2_featsel.visualizers.figures.charts import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
+    WHOLE_NUMBERS,
     category,
     colours,
     guide,
     layer,
     quantity,
 )
+from q2_featsel.visualizers.figures.theme import BLUE, GREY, INK, ORANGE
 from q2_featsel.visualizers.parts import Figure, Part, Table
 from q2_featsel.wording import count, first_of
 
@@ -24,7 +22,6 @@ _OBSERVED, _PERMUTED = "Observed outcome", "Permuted outcomes"
 _MOST_PLACES = 400
 _MOST_PERMUTED_POINTS = 2000
 _NAMED_PATHS = 8
-_WHOLE = {"tickMinStep": 1, "format": ",d"}
 
 
 def global_test_figure(test: record.GlobalTest) -> Figure:
@@ -69,7 +66,7 @@ def frequency_figure(frequency: record.FrequencyCurve, n_selected: int) -> Figur
     rows = pd.concat([lines[0][:: 1 + places // 1000], *(line[::step] for line in lines[1:])])
 
     kinds = {_OBSERVED: ORANGE} | ({_PERMUTED: GREY} if permuted else {})
-    x = quantity("place", "Features, most often picked first", axis=_WHOLE)
+    x = quantity("place", "Features, most often picked first", axis=WHOLE_NUMBERS)
     x["scale"] = {"domain": [1, max(places, 2)], "nice": False}
     y = quantity("frequency", "Share of bootstraps", axis={"format": "%"})
     shared = {"x": x, "y": y, "color": colours("outcome", list(kinds), list(kinds.values()))}

@@ -4,7 +4,8 @@ import pandas as pd
 
 from q2_featsel.stats.intervals import N_RESAMPLES
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.charts import MUTED, NUMBER_ROWS, category, layer
+from q2_featsel.visualizers.figures.charts import NUMBER_ROWS, category, layer
+from q2_featsel.visualizers.figures.theme import MUTED
 from q2_featsel.visualizers.parts import Spec, Table
 from q2_featsel.visualizers.signature import NAMES, Markers, feature_table
 from q2_featsel.wording import count, quoted
@@ -18,8 +19,8 @@ def largest_rows(markers: Markers) -> pd.DataFrame:
     return names.reset_index(drop=True).join(largest)
 
 
-def which_are_drawn(markers: Markers, n_shown: int, measure: str) -> str:
-    total = len(markers.features)
+def which_are_drawn(markers: Markers, measure: str) -> str:
+    n_shown, total = markers.n_shown, len(markers.features)
     if n_shown < total:
         return f"Of all {total:,} selected features, the {n_shown:,} with the largest {measure}."
     return f"All {total:,} selected features, by {measure}." if total > 1 else ""

@@ -9,12 +9,12 @@ from q2_featsel.stats.distributions import QUANTILES, Distributions
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures.charts import (
     BETWEEN_ROWS,
-    FAINT,
     NUMBER_ROWS,
     category,
     layer,
     quantity,
 )
+from q2_featsel.visualizers.figures.theme import FAINT
 from q2_featsel.visualizers.outcomes.base import Presentation
 from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, Markers, rank_ranges

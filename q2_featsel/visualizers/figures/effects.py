@@ -6,16 +6,9 @@ import pandas as pd
 
 from q2_featsel.stats.effect_names import EFFECT_SIZE, column
 from q2_featsel.study.record import StudyRecord
-from q2_featsel.visualizers.figures.charts import (
-    BETWEEN_ROWS,
-    MUTED,
-    category,
-    guide,
-    layer,
-    quantity,
-)
-from q2_featsel.visualizers.outcomes.base import Presentation
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.figures.charts import BETWEEN_ROWS, category, guide, layer, quantity
+from q2_featsel.visualizers.figures.theme import MUTED
+from q2_featsel.visualizers.outcomes.base import Presentation, presentation_of
 from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, side_heading

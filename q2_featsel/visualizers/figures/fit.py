@@ -7,18 +7,9 @@ import pandas as pd
 
 from q2_featsel.evaluation.names import SIGNATURE
 from q2_featsel.evaluation.scores import Scores
-from q2_featsel.visualizers.figures.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PALETTE,
-    colours,
-    guide,
-    layer,
-    quantity,
-)
+from q2_featsel.visualizers.figures.charts import colours, guide, layer, quantity
 from q2_featsel.visualizers.figures.clinical import by_samples, class_menu
+from q2_featsel.visualizers.figures.theme import BLUE, GREEN, GREY, ORANGE, PALETTE
 from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.text.performance import model_label
 from q2_featsel.wording import count, quoted

@@ -7,9 +7,10 @@ from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.distributions import MOST_TRACED_MARKERS, Distributions
 from q2_featsel.study.covariates import varies_within
 from q2_featsel.visualizers.downloads import rounded
-from q2_featsel.visualizers.figures.charts import GREY, category, colours, layer, quantity
+from q2_featsel.visualizers.figures.charts import category, colours, layer, quantity
 from q2_featsel.visualizers.figures.distributions import abundance_scale, feature_panels
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.figures.theme import GREY
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Figure, Section, Spec
 from q2_featsel.visualizers.signature import Markers, sample_times
 from q2_featsel.wording import first_of, quoted

@@ -8,7 +8,7 @@ from q2_featsel.stats.effect_names import column
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import File, Table
 from q2_featsel.visualizers.signature import name_columns, with_names
 from q2_featsel.visualizers.text.columns import EFFECT_HEADINGS, PARTS, heading, side_heading

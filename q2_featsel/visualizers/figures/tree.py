@@ -8,8 +8,9 @@ import pandas as pd
 
 from q2_featsel.study.record import StudyRecord
 from q2_featsel.study.taxonomy import RANKS, Path, named_taxa, paths_to
-from q2_featsel.visualizers.figures.charts import GREY, MUTED, layer
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.figures.charts import layer
+from q2_featsel.visualizers.figures.theme import GREY, MUTED
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Figure, Spec
 from q2_featsel.visualizers.text.columns import side_heading
 from q2_featsel.wording import first_of

@@ -8,8 +8,9 @@ from q2_featsel.stats.effect_names import EFFECT_SIZE
 from q2_featsel.study.taxonomy import name_features
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import effects
-from q2_featsel.visualizers.figures.charts import GREY, guide, layer, quantity
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.figures.charts import guide, layer, quantity
+from q2_featsel.visualizers.figures.theme import GREY
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Figure
 from q2_featsel.visualizers.text.columns import EFFECT_TITLES, PARTS, side_heading
 from q2_featsel.wording import count

@@ -1,12 +1,15 @@
 """What every kind of outcome must tell the pages: its wording and its figures."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from q2_featsel.study.outcomes.kinds import classes_by_kind
 from q2_featsel.study.record import OutcomeRecord
+from q2_featsel.visualizers import outcomes
 from q2_featsel.visualizers.parts import Hover, Part, Spec
 from q2_featsel.visualizers.signature import Markers
 from q2_featsel.wording import quoted
@@ -105,9 +108,18 @@ class Presentation(ABC):
         """What the cells of the covariates' table hold."""
 
     @abstractmethod
-    def differences(self, markers: Markers, n_shown: int, adjusted: str) -> list[Part]:
+    def differences(self, markers: Markers, adjusted: str) -> list[Part]:
         """The markers as observed. `adjusted` is what the selection allowed for, unlike these."""
 
     def sample_figures(self, markers: Markers) -> list[Part]:
         """Any figures with a mark for each sample."""
         return []
+
+
+@cache
+def presentations() -> dict[str, type[Presentation]]:
+    return classes_by_kind(outcomes)
+
+
+def presentation_of(outcome: OutcomeRecord) -> Presentation:
+    return presentations()[outcome.kind](outcome)

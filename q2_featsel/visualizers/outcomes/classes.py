@@ -9,7 +9,8 @@ from q2_featsel.stats.marker_statistics import MOST_CLASSES_PAIRED
 from q2_featsel.study.outcomes.classes import contrast_labels
 from q2_featsel.visualizers.downloads import rounded
 from q2_featsel.visualizers.figures import differences
-from q2_featsel.visualizers.figures.charts import GREY, colours, layer, quantity
+from q2_featsel.visualizers.figures.charts import colours, layer, quantity
+from q2_featsel.visualizers.figures.theme import GREY
 from q2_featsel.visualizers.outcomes.base import Presentation
 from q2_featsel.visualizers.parts import Figure, Hover, Part, Spec, Table
 from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES, Markers
@@ -101,10 +102,10 @@ class ClassesPresentation(Presentation):
     def about_ties(self) -> str:
         return "Cells count samples or, for a number, give its quartiles."
 
-    def differences(self, markers: Markers, n_shown: int, adjusted: str) -> list[Part]:
-        return [self._differences_figure(markers, n_shown, adjusted), self._means_table(markers)]
+    def differences(self, markers: Markers, adjusted: str) -> list[Part]:
+        return [self._differences_figure(markers, adjusted), self._means_table(markers)]
 
-    def _differences_figure(self, markers: Markers, n_shown: int, adjusted: str) -> Figure:
+    def _differences_figure(self, markers: Markers, adjusted: str) -> Figure:
         rows = differences.largest_rows(markers)
         rows.insert(len(NAMES), "comparison", rows["other"] + " versus " + rows["reference"])
         if rows["comparison"].nunique() > _FEW_PAIRS:
@@ -116,7 +117,7 @@ class ClassesPresentation(Presentation):
             {"calculate": "'← Higher in ' + datum.reference", "as": "left"},
             {"calculate": "'Higher in ' + datum.other + ' →'", "as": "right"},
         ]
-        caption = differences.which_are_drawn(markers, n_shown, "absolute difference")
+        caption = differences.which_are_drawn(markers, "absolute difference")
         if len(self.classes) > MOST_CLASSES_PAIRED:
             caption += (
                 " Each class is set against the first; to pair others, name them as the classes."

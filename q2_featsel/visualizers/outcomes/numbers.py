@@ -7,8 +7,9 @@ import pandas as pd
 
 from q2_featsel.stats.effect_names import EFFECT_SIZE, column
 from q2_featsel.visualizers.figures import differences
-from q2_featsel.visualizers.figures.charts import BLUE, INK, ORANGE, colours, layer, quantity
+from q2_featsel.visualizers.figures.charts import colours, layer, quantity
 from q2_featsel.visualizers.figures.distributions import scatter_figure
+from q2_featsel.visualizers.figures.theme import BLUE, INK, ORANGE
 from q2_featsel.visualizers.outcomes.base import Presentation
 from q2_featsel.visualizers.parts import Figure, Hover, Part, Spec
 from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES, Markers
@@ -84,7 +85,7 @@ class NumberPresentation(Presentation):
     def about_ties(self) -> str:
         return f"Cells give the quartiles of {self.quoted_name}."
 
-    def differences(self, markers: Markers, n_shown: int, adjusted: str) -> list[Part]:
+    def differences(self, markers: Markers, adjusted: str) -> list[Part]:
         numbers = markers.features[["mean", "sd"]].set_axis(["Mean", "SD"], axis=1)
         table = differences.abundance_table(
             markers,
@@ -92,12 +93,12 @@ class NumberPresentation(Presentation):
             f"Mean and standard deviation (SD) of {markers.scale.measure}, and its rank "
             f"correlation with {self.quoted_name}.",
         )
-        return [self._correlations_figure(markers, n_shown, adjusted), table]
+        return [self._correlations_figure(markers, adjusted), table]
 
     def sample_figures(self, markers: Markers) -> list[Part]:
         return [scatter_figure(markers)]
 
-    def _correlations_figure(self, markers: Markers, n_shown: int, adjusted: str) -> Figure:
+    def _correlations_figure(self, markers: Markers, adjusted: str) -> Figure:
         rows = differences.largest_rows(markers)
         rows.insert(len(NAMES), "outcome", self.name)
         sides = [
@@ -107,7 +108,7 @@ class NumberPresentation(Presentation):
         ]
         axis = quantity("correlation", "Spearman’s rank correlation")
         colour = colours("side", ["falls", "rises"], [BLUE, ORANGE], legend=None)
-        which = differences.which_are_drawn(markers, n_shown, "absolute correlation")
+        which = differences.which_are_drawn(markers, "absolute correlation")
         return Figure(
             "differences",
             f"Correlation of {markers.scale.measure} with {self.quoted_name}",

@@ -4,15 +4,8 @@ import pandas as pd
 
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.enrichment import Enrichment
-from q2_featsel.visualizers.figures.charts import (
-    GREY,
-    INK,
-    ORANGE,
-    category,
-    colours,
-    layer,
-    quantity,
-)
+from q2_featsel.visualizers.figures.charts import category, colours, layer, quantity
+from q2_featsel.visualizers.figures.theme import GREY, INK, ORANGE
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Section, Table
 from q2_featsel.visualizers.signature import feature_table

@@ -6,9 +6,16 @@ from itertools import combinations, compress
 import pandas as pd
 
 from q2_featsel.stats.agreement import FEWEST_FOR_CORRELATION, Agreement
-from q2_featsel.visualizers.figures.charts import FAINT, INK, category, layer, quantity
+from q2_featsel.visualizers.figures.charts import (
+    NUMBER_ROWS,
+    WHOLE_NUMBERS,
+    category,
+    layer,
+    quantity,
+)
+from q2_featsel.visualizers.figures.theme import FAINT, INK
 from q2_featsel.visualizers.page import write_page
-from q2_featsel.visualizers.parts import Figure, Part, Section, Table
+from q2_featsel.visualizers.parts import Figure, Part, Section, Spec, Table
 from q2_featsel.visualizers.signature import feature_table, taxonomy_cautions, with_names
 from q2_featsel.visualizers.text.answer import opening_section
 from q2_featsel.visualizers.text.conditions import unknown_conditions
@@ -98,26 +105,19 @@ def _overlap_figure(agreement: Agreement) -> Figure:
         for name, member in zip(names, patterns[i], strict=True)
     )
     y, x = category("row", axis=None), _selections_axis(names)
+    dot, marked = {"type": "point", "size": 110}, "datum.member == 'yes'"
     dots = [
-        layer({"type": "point", "size": 110, "color": FAINT}, y=y, x=x),
-        layer({"type": "line", "color": INK}, "datum.member == 'yes'", y=y, x=x),
-        layer({"type": "point", "size": 110, "color": INK}, "datum.member == 'yes'", y=y, x=x),
+        layer(dot | {"color": FAINT}, y=y, x=x),
+        layer({"type": "line", "color": INK}, marked, y=y, x=x, detail={"field": "row"}),
+        layer(dot | {"color": INK}, marked, y=y, x=x),
     ]
-    dots[1]["encoding"]["detail"] = {"field": "row"}
-    size = quantity("features", "Features", axis={"tickMinStep": 1, "format": ",d"})
+    size = quantity("features", "Features", axis=WHOLE_NUMBERS)
+    label = {"type": "text", "align": "left", "dx": 5}
     bars = {
-        "transform": [
-            {"window": [{"op": "row_number", "as": "place"}], "groupby": ["row"]},
-            {"filter": "datum.place == 1"},
-        ],
+        "transform": [NUMBER_ROWS | {"groupby": ["row"]}, {"filter": "datum.place == 1"}],
         "layer": [
             layer({"type": "bar", "height": {"band": 0.7}}, y=y, x=size),
-            layer(
-                {"type": "text", "align": "left", "dx": 5},
-                y=y,
-                x=size,
-                text=quantity("features", format=",d"),
-            ),
+            layer(label, y=y, x=size, text=quantity("features", format=",d")),
         ],
     }
     caption = "Each bar counts the features that the marked selections hold and the others do not."
@@ -172,10 +172,9 @@ def _rank_figure(ranks: pd.DataFrame, consensus: pd.DataFrame) -> list[Part]:
     if rows.empty:
         return []
 
-    def rank(side: str, **scale: bool) -> dict[str, object]:
-        axis = {"title": {"expr": f"'Rank in ' + data('rows')[0].{side}"}}
-        axis |= {"tickMinStep": 1, "format": ",d"}  # type: ignore[dict-item]
-        return {"field": f"{side}_rank", "type": "quantitative", "axis": axis, "scale": scale}
+    def rank(side: str) -> Spec:
+        axis = {"title": {"expr": f"'Rank in ' + data('rows')[0].{side}"}, **WHOLE_NUMBERS}
+        return {"field": f"{side}_rank", "type": "quantitative", "axis": axis, "scale": {}}
 
     spec = layer({"type": "point", "opacity": 0.75}, x=rank("first"), y=rank("second"))
     figure = Figure(

@@ -9,7 +9,14 @@ from q2_featsel.evaluation.names import COVARIATES, NESTED, SELECT_FIRST
 from q2_featsel.evaluation.plan import OWN_SIZE
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.study.taxonomy import name_features
-from q2_featsel.visualizers.figures.charts import category, colours, guide, layer, quantity
+from q2_featsel.visualizers.figures.charts import (
+    WHOLE_NUMBERS,
+    category,
+    colours,
+    guide,
+    layer,
+    quantity,
+)
 from q2_featsel.visualizers.figures.performance import estimate_parts
 from q2_featsel.visualizers.figures.transfer import external_parts
 from q2_featsel.visualizers.page import write_page
@@ -20,7 +27,6 @@ from q2_featsel.visualizers.text.conditions import conditions_section, depth_cau
 from q2_featsel.visualizers.text.references import References
 from q2_featsel.wording import count
 
-_WHOLE = {"tickMinStep": 1, "format": ",d"}
 _MOST_FOLD_ROWS = 20_000
 
 
@@ -65,7 +71,7 @@ def _signature_rows(scores: Scores, protocol: str) -> pd.DataFrame:
 
 def _lines(selectors: Sequence[str], x: Spec, y: Spec, **more: Spec) -> list[Spec]:
     """A line with points for each selector."""
-    x = x | {"axis": _WHOLE | {"tickCount": 5}}
+    x = x | {"axis": WHOLE_NUMBERS | {"tickCount": 5}}
     shared = {"x": x, "y": y, "color": colours("selector", selectors)}
     return [layer("line", **shared, **more), layer("point", **shared)]
 

@@ -2,17 +2,19 @@
 
 import pandas as pd
 
+from q2_featsel.errors import quote_some
 from q2_featsel.evaluation.names import EXTERNAL
 from q2_featsel.evaluation.scores import Scores
 from q2_featsel.evaluation.spread import Histogram, Spread
-from q2_featsel.model.prediction_table import NO_CAUTION
+from q2_featsel.model.new_samples import NO_CAUTION
+from q2_featsel.model.reference import is_among
 from q2_featsel.model.signature import SignatureModel
 from q2_featsel.types.predictions import Predicted
 from q2_featsel.visualizers.figures.charts import colours, guide, layer, quantity
 from q2_featsel.visualizers.figures.clinical import clinical_parts
 from q2_featsel.visualizers.figures.fit import FITS, MOST_SAMPLES_SHOWN
-from q2_featsel.visualizers.figures.model import named_features
 from q2_featsel.visualizers.page import write_page
+from q2_featsel.visualizers.pages.training import named_features
 from q2_featsel.visualizers.parts import Facts, Figure, Notes, Paragraph, Part, Section, Table
 from q2_featsel.visualizers.signature import feature_table
 from q2_featsel.visualizers.text.answer import opening_section
@@ -24,7 +26,6 @@ from q2_featsel.visualizers.text.performance import (
     number,
     with_interval,
 )
-from q2_featsel.visualizers.text.predictions import cautions
 from q2_featsel.wording import count, quoted
 
 
@@ -144,3 +145,27 @@ def _absent(model: SignatureModel, predicted: Predicted, taxonomy: pd.Series | N
     shares = features[["importance"]].set_axis(["Share of the model"], axis=1)
     title, formats = "Features that the table lacks", {"Share of the model": ".1%"}
     return [feature_table("absent-features", title, features, shares, formats=formats)]
+
+
+def cautions(model: SignatureModel, predicted: Predicted) -> list[str]:
+    samples, found = predicted.samples, []
+    if absent := predicted.run.absent_features:
+        share = model.importances @ is_among(list(map(str, model.feature_ids)), absent)
+        found.append(
+            f"The table lacks {len(absent):,} of the model’s "
+            f"{count(len(model.features), 'feature')}, with {share:.0%} of its weight. They count "
+            "as zero, which is right unless the table names them differently."
+        )
+    flagged = samples[samples["caution"] != NO_CAUTION]
+    skipped = flagged["prediction"].isna()
+    for reason, rows in flagged[skipped].groupby("caution"):
+        found.append(f"Not predicted. {reason}: {quote_some(rows.index)}.")
+    if len(unlike := flagged[~skipped]):
+        reasons = [f"{text.lower()}: {n:,}" for text, n in unlike["caution"].value_counts().items()]
+        found.append(
+            f"{len(unlike):,} of {count(len(samples), 'sample')} "
+            f"{'looks' if len(unlike) == 1 else 'look'} unlike the training samples "
+            f"({'; '.join(reasons)}), such as {quote_some(unlike.index[:3])}. Do not rely on the "
+            "model there."
+        )
+    return found

@@ -16,7 +16,7 @@ from q2_featsel.visualizers.figures.subjects import subjects_section
 from q2_featsel.visualizers.figures.supplement import all_features_file, markers_table
 from q2_featsel.visualizers.figures.tree import tree_figures
 from q2_featsel.visualizers.figures.volcano import volcano_figures
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.pages.summary import chance_parts
 from q2_featsel.visualizers.parts import Paragraph, Part, Section
@@ -27,9 +27,7 @@ from q2_featsel.visualizers.text.references import References
 from q2_featsel.wording import count, quoted
 
 
-def write_differences(
-    output_dir: str, markers: Markers, run: SelectionRun | None, n_shown: int
-) -> None:
+def write_differences(output_dir: str, markers: Markers, run: SelectionRun | None) -> None:
     shown, cautions = markers.study.describe(), list(markers.cautions)
     # Whose effects the markers have: the run's, or those of the study on this page.
     source = run if run is not None and is_study_of(run, markers.study) else shown
@@ -52,7 +50,7 @@ def write_differences(
     sections = [answer.opening_section(verdict, cautions)]
     if not markers.features.empty:
         sections += [
-            Section("", presentation.differences(markers, n_shown, adjusted)),
+            Section("", presentation.differences(markers, adjusted)),
             Section("Sample by sample", presentation.sample_figures(markers)),
             Section("Effects", [markers_table(markers.features, source)]),
         ]
@@ -67,13 +65,12 @@ def write_report(
     details: Details,
     scores: Scores | None,
     taxonomy: pd.Series | None,
-    n_shown: int,
 ) -> None:
     run, features, references = details.run, markers.features, References()
     presentation = presentation_of(run.outcome)
     paragraphs = [methods.selection_paragraph(run, references.cite)]
     weighting = conditions.group_weighting(run, markers.statistics.within_groups)
-    effects: list[Part] = [*effects_figures(features, run, n_shown, weighting)]
+    effects: list[Part] = [*effects_figures(features, run, markers.n_shown, weighting)]
     volcano = volcano_figures(details, taxonomy)
     about: list[str] = []
     observed: list[Section] = []
@@ -83,7 +80,7 @@ def write_report(
         about.append(methods.effects_sentences(run, references.cite, weighting, has_effect_size))
     if not features.empty:
         about.append(figures_sentence(markers, presentation.differences_name))
-        differences = presentation.differences(markers, n_shown, conditions.adjusted_for(run))
+        differences = presentation.differences(markers, conditions.adjusted_for(run))
         observed = [
             Section(presentation.differences_title, differences),
             Section("Sample by sample", presentation.sample_figures(markers)),
@@ -108,7 +105,7 @@ def write_report(
         Section("Markers", effects),
         *observed,
         cohorts_section(details, features, taxonomy),
-        covariates_section(features, run, n_shown),
+        covariates_section(features, run, markers.n_shown),
         subjects_section(markers, spread, run),
         Section("All features", [*volcano, all_features_file(details.features, taxonomy)]),
         Section("Taxonomy", tree_figures(features, run)),

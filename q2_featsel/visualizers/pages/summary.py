@@ -7,15 +7,8 @@ from q2_featsel.records import to_plain
 from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import Details, SelectionRun
 from q2_featsel.visualizers.figures import curves
-from q2_featsel.visualizers.figures.charts import (
-    BLUE,
-    GREY,
-    ORANGE,
-    category,
-    colours,
-    layer,
-    quantity,
-)
+from q2_featsel.visualizers.figures.charts import category, colours, layer, quantity
+from q2_featsel.visualizers.figures.theme import BLUE, GREY, ORANGE
 from q2_featsel.visualizers.page import write_page
 from q2_featsel.visualizers.parts import Figure, Part, Section, Table
 from q2_featsel.visualizers.signature import (

@@ -9,7 +9,7 @@ from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.effect_names import column
 from q2_featsel.study.record import OutcomeRecord, StudyRecord
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Facts, Paragraph, Part, Section
 from q2_featsel.visualizers.text.columns import PARTS
 from q2_featsel.wording import count, listed, quoted

@@ -2,7 +2,7 @@
 
 from q2_featsel.stats.effect_names import EFFECT_SIZE, FOLD_CHANGE, ODDS_RATIO
 from q2_featsel.study.record import StudyRecord
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.text.conditions import adjusted_for
 
 # The two parts of a feature's overall effect.

@@ -4,7 +4,7 @@ import pandas as pd
 
 from q2_featsel.selectors.record import FeatureCounts
 from q2_featsel.study.record import Adjustments, StudyRecord
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Facts, Notes, Paragraph, Part, Section, Table
 from q2_featsel.wording import count, listed, quoted
 

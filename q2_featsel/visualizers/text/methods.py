@@ -4,7 +4,7 @@ from q2_featsel.selectors.catalogue import ConfiguredSelector
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.selectors.spec import Cite
 from q2_featsel.study.record import LEVEL_HINT
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.text.conditions import adjusted_for
 from q2_featsel.wording import count, listed, quoted
 

@@ -2,7 +2,7 @@
 
 from q2_featsel.selectors.record import SelectionRun
 from q2_featsel.stats.records import Detectable
-from q2_featsel.visualizers.outcomes.kinds import presentation_of
+from q2_featsel.visualizers.outcomes.base import presentation_of
 from q2_featsel.visualizers.parts import Notes, Paragraph, Part, Section
 from q2_featsel.wording import count, listed, quoted
 

@@ -1,13 +1,13 @@
-"""`discover`, `evaluate`, their hidden steps, and `performance`."""
-
-from typing import Any
+"""The pipelines, their hidden steps, and the visualizers that draw their pages."""
 
 from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
-from qiime2.plugin import Choices, Int, List, Range, Str, TypeMatch, Visualization
+from q2_types.sample_data import SampleData
+from qiime2.plugin import Choices, Int, List, Metadata, Range, Str, TypeMatch, Visualization
 
 from q2_featsel.evaluation.plan import CLASSIFIERS, MAX_SIZE, Plan
-from q2_featsel.methods import evaluation, pipelines
+from q2_featsel.methods import evaluation, pipelines, prediction
 from q2_featsel.methods.intake import STUDY
+from q2_featsel.model.settings import SignatureSettings
 from q2_featsel.registration import examples
 from q2_featsel.registration.parameters import (
     BRIEF,
@@ -17,30 +17,30 @@ from q2_featsel.registration.parameters import (
     SELECTOR_OUTPUTS,
     SHARED,
     TABLE,
+    TAXONOMY,
     Specs,
     brief,
     declared,
-    register,
 )
-from q2_featsel.registration.plugin import plugin
-from q2_featsel.registration.views import TAXONOMY
+from q2_featsel.registration.plugin import plugin, register
 from q2_featsel.selectors.catalogue import PRESETS
+from q2_featsel.types import model, predictions
 from q2_featsel.types.fold_scores import FoldScores
 from q2_featsel.types.scores import SelectionScores
 
 _SAME_KIND = TypeMatch([Frequency, RelativeFrequency])
 # The help lists npfs and lasso first, and variants such as npfs-jmi last.
 _SELECTORS = sorted(PRESETS, key=lambda name: (name not in ("npfs", "lasso"), "-" in name))
-CLASSIFIER = Str % Choices(list(CLASSIFIERS))
-SIZE = Int % Range(1, MAX_SIZE, inclusive_end=True)
-CROSS_VALIDATED: Specs = {
+_CLASSIFIER = Str % Choices(list(CLASSIFIERS))
+_SIZE = Int % Range(1, MAX_SIZE, inclusive_end=True)
+_CROSS_VALIDATED: Specs = {
     **brief(SHARED),
     **declared(Plan, "fdr"),
     "folds": (declared(Plan)["folds"][0], "Folds of the cross-validation."),
     "repeats": (declared(Plan)["repeats"][0], "Repeats of it, with other folds."),
     "n_permutations": (declared(Plan)["n_permutations"][0], "For the permutation tests."),
 }
-SCORES: Specs = {"scores": (SelectionScores, "The held-out AUC or R² of every model and fold.")}
+_SCORES: Specs = {"scores": (SelectionScores, "The held-out AUC or R² of every model and fold.")}
 _TABLES: Specs = {
     **brief(TABLE),
     "test_table": (TABLE["table"][0], "A second study to predict."),
@@ -50,30 +50,18 @@ _COHORTS: Specs = {
     "test_metadata": (COLUMN, "The outcome in `test_table`."),
     "test_groups": (COLUMN, "The subjects in `test_table`."),
 }
-
-
-def _evaluate_on_mice(use: Any, **own: Any) -> Any:
-    outputs = {"scores": "scores", "visualization": "performance"}
-    return examples.run(use, "evaluate", outputs, **examples.mouse_study(use), folds=3, **own)
-
-
-def _evaluate_example(use: Any) -> None:
-    scores, _ = _evaluate_on_mice(use, sizes=[5, 20], classifiers=["svm", "logistic"])
-    scores.assert_has_line_matching("estimates.tsv", r"nested\tsignature\t(0\.9|1\.0).*")
-
-
-def _performance_example(use: Any) -> None:
-    scores, _ = _evaluate_on_mice(use, selectors=["jmi"], sizes=[5], classifiers=["lda"])
-    examples.show(use, "performance", "named", scores=scores)
-
-
-def _discover_example(use: Any) -> None:
-    outputs = {name: name for name in ("importance", "details", "scores")}
-    outputs |= {"filtered_table": "markers", "visualization": "report"}
-    study, taxonomy = examples.mouse_study(use), examples.mouse_taxonomy(use)
-    results = examples.run(use, "discover", outputs, **study, taxonomy=taxonomy, folds=3)
-    results.filtered_table.assert_output_type("FeatureTable[Frequency]")
-    results.details.assert_has_line_matching("features.tsv", r".*\t1\tyes\t.*")
+_MODEL: Specs = {"model": (model.SignatureModel, "A model from `train`: one readable JSON file.")}
+_PREDICTIONS: Specs = {
+    "predictions": (
+        SampleData[predictions.SignaturePredictions],
+        "Each sample's prediction, probabilities and coverage. It can be used as metadata.",
+    )
+}
+_TRUTH: Specs = {
+    "metadata": (COLUMN, "The true outcome, where it is known. It adds scores to the page."),
+    "groups": (COLUMN, "The samples' subjects, if any has several; for the scores' intervals."),
+}
+_CITATIONS = ["ambroise2002selection"]
 
 
 def _unexplained(specs: Specs) -> Specs:
@@ -92,23 +80,23 @@ register(
     ),
     inputs={"table": (FeatureTable[_SAME_KIND], BRIEF["table"]), **TAXONOMY},
     parameters={
-        **CROSS_VALIDATED,
+        **_CROSS_VALIDATED,
         "selector": (
             Str,
             "npfs finds every marker; lasso and isis find a small set that predicts; jmi ranks 15. "
             "`evaluate` lists all the names.",
         ),
-        "n_features": (SIZE, "Rank this many, and test none."),
-        "classifier": (CLASSIFIER, "The model to score."),
+        "n_features": (_SIZE, "Rank this many, and test none."),
+        "classifier": (_CLASSIFIER, "The model to score."),
     },
     outputs={
         **brief(SELECTOR_OUTPUTS),
         "filtered_table": (FeatureTable[_SAME_KIND], "The table, cut to the selection."),
-        **SCORES,
+        **_SCORES,
         "visualization": (Visualization, "The report."),
     },
     citations=["ditzler2015fizzy", "cai2015type"],
-    examples={"mouse_diet": _discover_example},
+    example=examples.discover,
 )
 
 register(
@@ -122,7 +110,7 @@ register(
     ),
     inputs={**_TABLES, **TAXONOMY},
     parameters={
-        **CROSS_VALIDATED,
+        **_CROSS_VALIDATED,
         "selectors": (
             List[Str % Choices(_SELECTORS)],
             "The selectors to compare. Default: jmi and lasso.",
@@ -132,7 +120,7 @@ register(
             "Numbers of features; 0 leaves it to the selector. Default: 5, 10, 20 and 50.",
         ),
         "classifiers": (
-            List[CLASSIFIER],
+            List[_CLASSIFIER],
             "Default: all but weighted-ridge, the model of `train`. A number gets regressors.",
         ),
         **declared(Plan, "learning_curve", "select_first", "grid_only"),
@@ -143,9 +131,9 @@ register(
             "each fold and thread under --parallel, else for each repeat.",
         ),
     },
-    outputs={**SCORES, "visualization": (Visualization, "The scores as tables and figures.")},
+    outputs={**_SCORES, "visualization": (Visualization, "The scores as tables and figures.")},
     citations=["cai2015type", "ambroise2002selection", "nogueira2018stability"],
-    examples={"mouse_diet": _evaluate_example},
+    example=examples.evaluate,
 )
 
 register(
@@ -170,7 +158,7 @@ register(
     name="Internal step of evaluate: gather the folds",
     description="Not for direct use. Run `evaluate`.",
     inputs={"parts": (List[FoldScores], "All parts of one evaluation.")},
-    outputs=SCORES,
+    outputs=_SCORES,
 )
 
 register(
@@ -181,7 +169,89 @@ register(
         "The page that `evaluate` makes, from the scores of `evaluate` or `discover`: the "
         "estimate and its baselines, ROC curves, the whole grid, stability and run times."
     ),
-    inputs={**SCORES, **TAXONOMY},
+    inputs={**_SCORES, **TAXONOMY},
     citations=["cai2015type", "nogueira2018stability"],
-    examples={"mouse_diet": _performance_example},
+    example=examples.performance,
+)
+
+
+register(
+    plugin.pipelines,
+    pipelines.train,
+    name="Train a model that predicts new samples",
+    description=(
+        "Fits a calibrated model of two classes, several or a number, which `predict` applies to "
+        "new samples. Cross-validation repeats the whole training, so the scores describe this "
+        "very model. The model is a readable JSON file that holds no sample's values or id. "
+        + IN_FULL
+    ),
+    inputs={**brief(TABLE), **TAXONOMY},
+    parameters={
+        **_CROSS_VALIDATED,
+        "n_features": (_SIZE, declared(SignatureSettings)["n_features"][1]),
+        "selector": (
+            Str,
+            "What chooses the features: 'auto' leaves it to the model, which predicts best. Any "
+            "name that `evaluate` lists will do, such as npfs, lasso or jmi.",
+        ),
+    },
+    outputs={
+        **_MODEL,
+        **_SCORES,
+        "visualization": (Visualization, "The weights, the formula and the held-out scores."),
+    },
+    citations=_CITATIONS,
+    example=examples.train,
+)
+
+register(
+    plugin.pipelines,
+    pipelines.predict,
+    name="Predict new samples with a trained model",
+    description=(
+        "Gives each sample a prediction, calibrated probabilities, and a caution if it is unlike "
+        "the training samples. No sample affects another's result. With the true outcome, it also "
+        "scores the model on these samples."
+    ),
+    inputs={
+        **_MODEL,
+        "table": (
+            TABLE["table"][0],
+            "Counts or proportions, with all their features: not cut down to the model's. "
+            "Features are matched by id, and absent ones count as zero.",
+        ),
+        **TAXONOMY,
+    },
+    parameters={
+        "covariates": (Metadata, "Metadata with the columns that the model was trained with."),
+        **_TRUTH,
+        "missing_samples": (
+            SHARED["missing_samples"][0],
+            "Whether to stop, or to leave them unpredicted, when `covariates` lacks some samples.",
+        ),
+    },
+    outputs={**_PREDICTIONS, "visualization": (Visualization, "The predictions, and any scores.")},
+    citations=_CITATIONS,
+    example=examples.predict,
+)
+
+register(
+    plugin.visualizers,
+    prediction.show_model,
+    name="Show a trained model",
+    description="The page that `train` makes: the weights, the formula and any held-out scores.",
+    inputs={**_MODEL, **_SCORES, **TAXONOMY},
+    citations=_CITATIONS,
+    example=examples.show_model,
+)
+
+register(
+    plugin.visualizers,
+    prediction.show_predictions,
+    name="Show predictions, and score them",
+    description="The page that `predict` makes. Use it to add scores once outcomes are known.",
+    inputs={**_PREDICTIONS, **_MODEL, **TAXONOMY},
+    parameters=_TRUTH,
+    citations=_CITATIONS,
+    example=examples.show_predictions,
 )
