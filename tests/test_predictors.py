@@ -6,7 +6,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from q2_featsel.evaluation import predictors
-from q2_featsel.evaluation.classifiers import Inputs
+from q2_featsel.evaluation.inputs import Inputs
 from q2_featsel.study.outcomes.classes import Classes
 from q2_featsel.study.outcomes.numbers import Number
 

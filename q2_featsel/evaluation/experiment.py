@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from q2_featsel.errors import InputError
 from q2_featsel.evaluation import names
-from q2_featsel.evaluation.classifiers import DEFAULT_ABUNDANCE
 from q2_featsel.evaluation.fold import Fold
+from q2_featsel.evaluation.inputs import DEFAULT_ABUNDANCE
 from q2_featsel.evaluation.metrics import METRICS
 from q2_featsel.evaluation.plan import MAX_FOLDS, OWN_SIZE, WEIGHTED_RIDGE, Plan
 from q2_featsel.evaluation.records import FoldRecord, FoldTask

@@ -10,7 +10,7 @@ import pandas as pd
 
 from q2_featsel.errors import InputError
 from q2_featsel.evaluation import predictors
-from q2_featsel.evaluation.classifiers import Inputs, Transformed
+from q2_featsel.evaluation.inputs import Inputs, Transformed
 from q2_featsel.evaluation.metrics import METRICS
 from q2_featsel.evaluation.names import ALL_FEATURES, COVARIATES
 from q2_featsel.evaluation.plan import OWN_SIZE, WEIGHTED_RIDGE, Plan

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from q2_featsel.evaluation.classifiers import Inputs
+from q2_featsel.evaluation.inputs import Inputs
 from q2_featsel.evaluation.names import NESTED
 from q2_featsel.evaluation.plan import WEIGHTED_RIDGE
 from q2_featsel.evaluation.records import FoldRecord

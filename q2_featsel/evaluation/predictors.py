@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, SVR
 
-from q2_featsel.evaluation.classifiers import Inputs
+from q2_featsel.evaluation.inputs import Inputs
 from q2_featsel.model.families import log_odds
 from q2_featsel.preprocessing.scaling import Residualiser
 from q2_featsel.runtime import checkpoint, random_stream

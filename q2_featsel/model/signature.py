@@ -185,15 +185,13 @@ class SignatureModel:
         alone, both = self.without_features.at(terms), self.baseline.at(terms) + sums
         beyond = sums - self.expected_sum.at(terms)
         low, high = self.usual_sums
-        unlike = {"An extreme score": ((beyond < low) | (beyond > high)).any(axis=1)}
-        unlike = {"A covariate far out of range": far} | unlike
+        extreme = ((beyond < low) | (beyond > high)).any(axis=1)
+        unlike = {"A covariate far out of range": far, "An extreme score": extreme}
         if self.reference:
             empty = np.bincount(table.indices, minlength=n_samples) == 0
             both[empty], beyond[empty] = alone[empty], 0
-            unlike = self.reference.unlike(table, feature_ids) | unlike
-            unlike = {EMPTY_SAMPLE: empty} | {
-                reason: rows & ~empty for reason, rows in unlike.items()
-            }
+            reasons = self.reference.unlike(table, feature_ids) | unlike
+            unlike = {EMPTY_SAMPLE: empty} | {why: rows & ~empty for why, rows in reasons.items()}
         above = None
         if self.threshold is not None:
             above = special.expit(both[:, 0]) > self.threshold

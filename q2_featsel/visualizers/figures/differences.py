@@ -19,13 +19,6 @@ def largest_rows(markers: Markers) -> pd.DataFrame:
     return names.reset_index(drop=True).join(largest)
 
 
-def which_are_drawn(markers: Markers, measure: str) -> str:
-    n_shown, total = markers.n_shown, len(markers.features)
-    if n_shown < total:
-        return f"Of all {total:,} selected features, the {n_shown:,} with the largest {measure}."
-    return f"All {total:,} selected features, by {measure}." if total > 1 else ""
-
-
 def figures_sentence(markers: Markers, differences_name: str) -> str:
     """For a methods paragraph."""
     return (
@@ -41,10 +34,15 @@ def _units(markers: Markers) -> str:
     return f"the {design.n_units:,} whole groups in {quoted(design.names['groups'])}"
 
 
-def about_intervals(markers: Markers, adjusted: str) -> str:
+def bars_caption(markers: Markers, measure: str, adjusted: str, remark: str = "") -> str:
+    """Which markers are drawn, by the size of their `measure`; and what the intervals are."""
+    n_shown, total = markers.n_shown, len(markers.features)
+    which = f"All {total:,} selected features, by {measure}." if total > 1 else ""
+    if n_shown < total:
+        which = f"Of all {total:,} selected features, the {n_shown:,} with the largest {measure}."
     text = (
-        f"Lines are 95% bootstrap intervals, from resampling {_units(markers)}. They are "
-        "descriptive: they are not corrected for the selection."
+        f"{which}{remark} Lines are 95% bootstrap intervals, from resampling {_units(markers)}. "
+        "They are descriptive: they are not corrected for the selection."
     )
     if adjusted:
         text += f" Unlike the selection, they are not adjusted for {adjusted}."

@@ -26,7 +26,7 @@ def signature_section(scores: Scores, has_signature: bool = True) -> Section:
     sentences = [estimate_sentence(scores), added_value_sentence(scores)]
     if not has_signature:
         sentences = ["There is no signature to score."]
-    parts += [Paragraph(" ".join(filter(None, [*sentences, _stability_sentence(scores)])))]
+    parts.append(Paragraph(" ".join(filter(None, [*sentences, _stability_sentence(scores)]))))
     parts += estimate_parts(scores, has_signature)
     return Section("Performance", [*parts, Notes(scores.record.fold_notes)])
 

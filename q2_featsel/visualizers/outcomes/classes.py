@@ -17,6 +17,7 @@ from q2_featsel.visualizers.signature import FEATURE_HOVER, NAMES, Markers
 from q2_featsel.wording import count, listed, quoted
 
 _FEW_PAIRS = 10  # with more, the rows are kept short
+_NOT_ALL_PAIRS = " Each class is set against the first; to pair others, name them as the classes."
 
 
 class ClassesPresentation(Presentation):
@@ -117,11 +118,9 @@ class ClassesPresentation(Presentation):
             {"calculate": "'← Higher in ' + datum.reference", "as": "left"},
             {"calculate": "'Higher in ' + datum.other + ' →'", "as": "right"},
         ]
-        caption = differences.which_are_drawn(markers, "absolute difference")
+        remark = ""
         if len(self.classes) > MOST_CLASSES_PAIRED:
-            caption += (
-                " Each class is set against the first; to pair others, name them as the classes."
-            )
+            remark = _NOT_ALL_PAIRS
         means = {f"{side}_mean": ("Mean in", side) for side in ("reference", "other")}
         numbers: Hover = {**means, "difference": "Difference", **differences.INTERVAL_HOVER}
         return Figure(
@@ -129,7 +128,7 @@ class ClassesPresentation(Presentation):
             f"Differences in mean {markers.scale.measure}",
             differences.diverging_bars(axis, sides, colours("side", self.classes, legend=None)),
             rows,
-            f"{caption} {differences.about_intervals(markers, adjusted)}",
+            differences.bars_caption(markers, "absolute difference", adjusted, remark),
             hover={**FEATURE_HOVER, **numbers},
             formats=dict.fromkeys(numbers, markers.scale.number_format),
             pick="comparison" if self.several else None,

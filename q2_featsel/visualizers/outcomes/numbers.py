@@ -108,13 +108,12 @@ class NumberPresentation(Presentation):
         ]
         axis = quantity("correlation", "Spearman’s rank correlation")
         colour = colours("side", ["falls", "rises"], [BLUE, ORANGE], legend=None)
-        which = differences.which_are_drawn(markers, "absolute correlation")
         return Figure(
             "differences",
             f"Correlation of {markers.scale.measure} with {self.quoted_name}",
             differences.diverging_bars(axis, sides, colour),
             rows,
-            f"{which} {differences.about_intervals(markers, adjusted)}",
+            differences.bars_caption(markers, "absolute correlation", adjusted),
             hover=FEATURE_HOVER | {"correlation": "Correlation"} | differences.INTERVAL_HOVER,
         )
 

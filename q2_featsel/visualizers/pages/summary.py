@@ -124,10 +124,8 @@ def _score_table(run: SelectionRun, shown: pd.DataFrame) -> Table:
 
 
 def _settings_table(run: SelectionRun) -> Table:
-    given, used = (
-        run.settings,
-        run.settings | to_plain(run.resolved) | {"outcome": run.outcome.kind},
-    )
+    given = run.settings
+    used = given | to_plain(run.resolved) | {"outcome": run.outcome.kind}
     rows = [
         (name, setting_text(given.get(name)), setting_text(value))
         for name, value in used.items()
