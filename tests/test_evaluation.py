@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from q2_featsel import InputError, ISISSelector, Plan, evaluate, take_in
 from q2_featsel.datasets import simulate, simulate_dense
-from q2_featsel.evaluation import classifiers, predictors
+from q2_featsel.evaluation import inputs, predictors
 from q2_featsel.evaluation.experiment import Experiment
 from q2_featsel.evaluation.plan import PAPERS_CLASSIFIERS
 from q2_featsel.selectors.catalogue import PRESETS
@@ -249,7 +249,7 @@ def test_every_selector_name_works(planted):
 @pytest.mark.parametrize(("kind", "density"), [("log", 0.1), ("clr", 0.1), ("clr", 0.6)])
 def test_the_components_of_a_wide_table_are_scikit_learns(kind, density):
     table = study_of(simulate(40, 3000, density=density)).table
-    transformed = classifiers.Transformed(as_columns(table[10:]), as_columns(table[:10]), kind)
+    transformed = inputs.Transformed(as_columns(table[10:]), as_columns(table[:10]), kind)
     train, test = (
         values.toarray()[:, transformed.varying] - (0 if offset is None else offset[:, None])
         for values, offset in transformed.sides
@@ -262,8 +262,8 @@ def test_large_studies_lose_little_to_the_shortcuts(monkeypatch):
     study, plan = study_of(simulate(300, 120, 10, effect=0.5)), replace(ONE, classifiers=["svm"])
     exact = evaluate(study, plan).estimates["score"]
     monkeypatch.setattr(predictors, "MOST_SVM_SAMPLES", 200)
-    monkeypatch.setattr(classifiers, "MOST_DENSE_FEATURES", 50)
-    monkeypatch.setattr(classifiers, "N_COMPONENTS", 60)
+    monkeypatch.setattr(inputs, "MOST_DENSE_FEATURES", 50)
+    monkeypatch.setattr(inputs, "N_COMPONENTS", 60)
     quick = evaluate(study, plan).estimates["score"]
     assert list(quick[:2]) != list(exact[:2])
     assert list(quick[:2]) == pytest.approx(list(exact[:2]), abs=0.05)

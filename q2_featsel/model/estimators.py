@@ -150,10 +150,6 @@ class _SignatureEstimator(StudyEstimator, SignatureSettings):
         samples.check_none_left_out()
         return samples.predict(self.model_).both
 
-    def _more_tags(self) -> dict[str, Any]:
-        # scikit-learn's checks use two columns, and as shares each only mirrors the other.
-        return {"poor_score": self.table_scale.is_relative}
-
 
 class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
     """Predict classes from a feature table, with calibrated probabilities.
@@ -248,8 +244,12 @@ class SignatureClassifier(ClassifierMixin, _SignatureEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        # scikit-learn's checks use two columns, and as shares each only mirrors the other.
         tags.classifier_tags.poor_score = self.table_scale.is_relative
         return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"poor_score": self.table_scale.is_relative}
 
 
 class SignatureRegressor(RegressorMixin, _SignatureEstimator):
@@ -300,3 +300,6 @@ class SignatureRegressor(RegressorMixin, _SignatureEstimator):
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = self.table_scale.is_relative
         return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"poor_score": self.table_scale.is_relative}
