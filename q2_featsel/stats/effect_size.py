@@ -1,5 +1,7 @@
 """One overall effect: the adjusted correlation of the outcome with each feature's ranks."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -7,6 +9,7 @@ from q2_featsel.kernels.association import rank_scores
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_names import EFFECT_SIZE, Columns, column, named_columns
 from q2_featsel.stats.effects import Abundances, t_quantile
+from q2_featsel.study.hypothesis import Hypothesis
 from q2_featsel.study.tables import with_values
 
 _EVEN_QUANTILES = np.linspace(0, 1, 2**16)
@@ -14,12 +17,35 @@ _EVEN_QUANTILES = np.linspace(0, 1, 2**16)
 _ROUNDING = 1e-9
 
 
-def effect_sizes(abundances: Abundances, design: EffectDesign) -> Columns:
+@dataclass(frozen=True)
+class EffectSizes:
+    """Partial correlations and their 95% intervals, as arrays of features by effects."""
+
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    # For a class, its adjusted mean rank less the reference's.
+    slopes: np.ndarray
+
+    def columns(self, hypothesis: Hypothesis) -> Columns:
+        """Name the effect sizes as `details` does, and add their direction.
+
+        With several effects, `effect_size` repeats the one that is furthest from zero.
+        """
+        parts = {"": self.estimate, "low": self.low, "high": self.high}
+        strongest = np.arange(len(self.estimate)), np.abs(self.estimate).argmax(axis=1)
+        named = {column(EFFECT_SIZE, part): values[strongest] for part, values in parts.items()}
+        named |= named_columns(EFFECT_SIZE, parts, hypothesis.effect_labels)
+        directions = np.array(["none", "positive", "negative"], dtype=object)
+        named["direction"] = directions[np.sign(named[EFFECT_SIZE]).astype(int)]
+        return named | hypothesis.outcome.side_columns(self.slopes)
+
+
+def effect_sizes(abundances: Abundances, design: EffectDesign) -> EffectSizes:
     """Spearman's partial correlation of each feature with each of the outcome's terms.
 
     The interval is Fisher's, with the robust error of the regression of the ranks on the design:
-    like the fold change's, it allows unequal variances and correlation in units. With several
-    effects, the column `effect_size` repeats the one that is furthest from zero.
+    like the fold change's, it allows unequal variances and correlation in units.
     """
     regression = _RankRegression(design)
     fits = np.empty((3, len(abundances.columns), design.n_effects))
@@ -30,15 +56,7 @@ def effect_sizes(abundances: Abundances, design: EffectDesign) -> Columns:
     abundances.each_block(design, fit, "Estimating effect sizes")
     slopes, fisher_z, margin = fits
     estimate, low, high = (np.tanh(fisher_z + shift).round(10) for shift in (0, -margin, margin))
-
-    parts, hypothesis = {"": estimate, "low": low, "high": high}, design.hypothesis
-    strongest = np.arange(len(estimate)), np.abs(estimate).argmax(axis=1)
-    named = {column(EFFECT_SIZE, part): values[strongest] for part, values in parts.items()}
-    named |= named_columns(EFFECT_SIZE, parts, hypothesis.effect_labels)
-    directions = np.array(["none", "positive", "negative"], dtype=object)
-    named["direction"] = directions[np.sign(named[EFFECT_SIZE]).astype(int)]
-    # A class's slope is its adjusted mean rank less the reference's.
-    return named | hypothesis.outcome.side_columns(slopes)
+    return EffectSizes(estimate, low, high, slopes)
 
 
 class _RankRegression:

@@ -60,7 +60,8 @@ class StudyEffects:
     def adjusted(self, columns: np.ndarray) -> Columns:
         """The effect size with its direction, and then the fold change and the odds ratio."""
         abundances, design = self._abundances(columns), EffectDesign.build(self._hypothesis)
-        return effect_sizes(abundances, design) | self._named(estimate_effects(abundances, design))
+        overall = effect_sizes(abundances, design).columns(self._hypothesis)
+        return overall | self._named(estimate_effects(abundances, design))
 
     def unadjusted(self, columns: np.ndarray) -> Columns:
         """The fold change and the odds ratio without covariates and cohorts, but with groups."""
