@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_featsel import LassoSelector, NPFSSelector, take_in
+from q2_featsel import LassoSelector, NPFSSelector, StabilitySelector, take_in
 from q2_featsel.study import study as study_module
 from tests import designs
 
@@ -79,6 +79,14 @@ def test_the_false_share_holds_when_many_features_move_one_way(design, fold):
     recall, false_share = recall_and_false_share(fits)
     assert recall >= 0.9
     assert false_share <= 0.15
+
+
+@pytest.mark.parametrize("selector", [NPFSSelector("mim"), StabilitySelector(picks=60)], ids=str)
+def test_so_it_does_for_every_selector_that_holds_a_rate(selector):
+    fits = [shifted("two classes", 4, np.random.default_rng(seed), 3000) for seed in range(3)]
+    selected = np.concatenate([selector.fit(**fit).selected_ for fit in fits])
+    assert len(selected) >= 30
+    assert np.mean(selected >= N_SHIFTED) <= 0.15
 
 
 @pytest.mark.parametrize("as_shares", [False, True])

@@ -8,6 +8,7 @@ from scipy import stats
 
 import q2_featsel
 from q2_featsel import NPFSSelector, Plan, evaluate, take_in
+from q2_featsel.preprocessing import normalisation
 from tests.depth_forms import FORMS, sequenced, shares, uneven
 from tests.shared_data import load
 from validation.implants import (
@@ -133,11 +134,17 @@ def replicated_markers(correction):
     return stats.gmean(np.add(found, 1))
 
 
-def test_the_price_on_real_studies():
-    kept = replicated_markers("auto") / replicated_markers("none")
-    remark = f"On ten real studies the correction keeps {kept:.0%} of the replicated markers."
+def test_the_price_on_real_studies(monkeypatch):
+    """The second step removes markers on purpose, and test_markers bounds what it may cost."""
+    uncorrected, both = replicated_markers("none"), replicated_markers("auto")
+    monkeypatch.setattr(normalisation, "_match_effective_depth", lambda study, seed: None)
+    first = replicated_markers("auto")
+    remark = (
+        f"On ten real studies, matching sequencing depth keeps {first / uncorrected:.0%} of the "
+        f"replicated markers. With effective depth matched too, {both / uncorrected:.0%} are kept."
+    )
     publish("depth", "price", [], [], remark)
-    assert kept >= 0.9
+    assert first / uncorrected >= 0.9
 
 
 def test_all_forms_together():

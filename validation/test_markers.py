@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from q2_featsel import NPFSSelector
+from q2_featsel import NPFSSelector, StabilitySelector
 from q2_featsel.runtime import random_stream
 from tests import designs as simulated
 from tests.shared_data import load
@@ -205,6 +205,22 @@ def test_the_false_share_holds_when_many_features_move_one_way(condition):
     recall, false_share = score(OURS, condition)
     assert false_share <= 0.13
     assert recall >= RELEASED[condition]
+
+
+def test_so_it_does_for_the_other_selectors_that_hold_a_rate():
+    rows = []
+    for name, selector in [
+        ("`npfs`, `mim`", NPFSSelector("mim")),
+        ("`stability`", StabilitySelector()),
+    ]:
+        scores = []
+        for condition in SHIFTS:
+            trials = [*shifted(condition, 0), *shifted(condition, 1)]
+            lists = [selector.fit(trial.table, trial.outcome).selected_ for trial in trials]
+            scores.append(mean_score(trials, lists))
+        rows.append([name, *map(pair, scores)])
+        assert max(false for _, false in scores) <= 0.13
+    publish("markers", "others", ["Recall, false share", *SHIFTS], rows)
 
 
 def trial_of(design, rng):

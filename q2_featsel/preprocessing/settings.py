@@ -23,7 +23,8 @@ class PreparationSettings:
         "auto",
         OneOf(("auto", *ABUNDANCES)),
         "The scale of the features. 'auto' is 'log' for linear models and 'relative' for the "
-        "rest. 'raw' takes any real values as they are, with no correction for depth.",
+        "rest; where an `fdr` is held, it divides by size factors in place of totals. 'raw' takes "
+        "any real values as they are, with no correction for depth.",
     )
     min_prevalence: float = parameter(
         0.0, SHARE, "Consider only features above `min_abundance` in this share of the samples."

@@ -102,6 +102,7 @@ class Selector(SelectorMixin, StudyEstimator):
     all_effects = False
 
     n_features: Any
+    holds_an_fdr: Any
 
     def __init_subclass__(cls, **options: Any) -> None:
         cls.__doc__ = cleandoc(cls.__doc__ or "").replace("{parameters and attributes}", _SECTIONS)
@@ -186,6 +187,8 @@ class Selector(SelectorMixin, StudyEstimator):
             eligible = np.delete(eligible, constant)
         if not len(eligible):
             raise NoEligibleFeatureError(why_none_eligible(study, self, self.min_present))
+        if self.holds_an_fdr and self.abundance == "auto" and study.scale.has_size_factors:
+            table, totals = prepared.normalised.study.table, prepared.normalised.size_factors
         lazy = LazyTable(table, eligible, partial(self.abundance_.values, totals=totals))
         offset = self.abundance_.transform(table)[1] if kind == "clr" else None
         return Problem(lazy, offset, prepared, eligible, seed, self.n_jobs)

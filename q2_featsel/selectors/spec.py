@@ -58,6 +58,11 @@ class SelectorSettings(PreparationSettings):
         1, Threads(), "Threads to use; 0 for every core. The result does not depend on it."
     )
 
+    @property
+    def holds_an_fdr(self) -> bool:
+        """If so, features are compared by size factors: in shares, every feature would change."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class SelectorSpec:

@@ -149,8 +149,8 @@ class NormalisationRecord:
         if self.reads_kept is None:
             return ""
         return (
-            "The features that change with the outcome took reads from the rest. For the two-part "
-            "test and the effects, samples were subsampled until the rest had matching depths, "
+            "The features that change with the outcome took reads from the rest. For tests "
+            "and effects, samples were subsampled until the rest had matching depths, "
             f"which kept {self.reads_kept:.0%} of the reads."
         )
 

@@ -37,6 +37,10 @@ class BootstrapSettings(SelectorSettings):
     n_permutations: int = N_PERMUTATIONS.field()
     n_features: int | None = N_FEATURES.field()
 
+    @property
+    def holds_an_fdr(self) -> bool:
+        return self.n_features is None and self.fdr < 1
+
 
 def threshold_text(run: SelectionRun, fdr: float, alpha: float, bias: float = 0.0) -> str:
     """Starts with a space, unless it is empty."""

@@ -82,6 +82,9 @@ def _samples(run: SelectionRun) -> str:
 def _preparation(run: SelectionRun) -> list[str]:
     level, pseudocount = run.adjusted.level, run.resolved.pseudocount
     added = f" (pseudocount {pseudocount:.2g})" if pseudocount else ""
+    settings = ConfiguredSelector.of_run(run).typed_settings
+    if run.normalisation and settings.holds_an_fdr and settings.abundance == "auto":
+        added += ", with size factors in place of the samples’ totals"
     return [
         level.summary.removesuffix(LEVEL_HINT).strip() if level else "",
         run.adjusted.depth.summary,
