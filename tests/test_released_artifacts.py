@@ -16,8 +16,12 @@ from q2_featsel.records import to_plain
 from q2_featsel.selectors.record import Details
 
 RELEASES = sorted((Path(__file__).parent / "artifacts").iterdir())
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-each_release_with_models = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda f: f.name)
+
+
+def each_release_with(name):
+    """A release need have files only of the formats that it changed."""
+    releases = [release for release in RELEASES if (release / f"{name}.qza").exists()]
+    return pytest.mark.parametrize("release", releases, ids=lambda folder: folder.name)
 
 
 def opened(path):
@@ -50,11 +54,12 @@ def assert_holds(current, then):
 
 
 def test_every_type_of_ours_has_a_file():
-    kept = " ".join(str(qiime2.Artifact.peek(str(path)).type) for path in RELEASES[-1].iterdir())
+    paths = [path for release in RELEASES for path in release.iterdir()]
+    kept = " ".join(str(qiime2.Artifact.peek(str(path)).type) for path in paths)
     assert [name for name in plugin.type_fragments if name not in kept + " Importance"] == []
 
 
-@each_release
+@each_release_with("details")
 def test_details(release):
     path = release / "details.qza"
     details = opened(path).view(Details)
@@ -67,7 +72,7 @@ def test_details(release):
     assert featsel.visualizers.summarize(opened(path)).visualization.get_index_paths()
 
 
-@each_release
+@each_release_with("scores")
 def test_scores(release):
     path = release / "scores.qza"
     scores = opened(path).view(Scores)
@@ -86,19 +91,19 @@ def test_npfs_in_format_1_scores_means_the_former_default(tmp_path):
     assert scores.record.plan.selectors[0] == scores.grid["selector"][0] == "npfs-mim"
 
 
-@each_release
+@each_release_with("fold-scores")
 def test_fold_scores(release):
     path = release / "fold-scores.qza"
     assert opened(path).view(dict) == stored(path, "records.json")
 
 
-@each_release
+@each_release_with("phenotypes")
 def test_phenotypes(release):
     labels = opened(release / "phenotypes.qza").view(qiime2.Metadata).to_dataframe()["status"]
     assert labels.value_counts().to_dict() == {"case": 12, "control": 12}
 
 
-@each_release_with_models
+@each_release_with("model")
 def test_a_model_still_gives_its_predictions(release):
     path = release / "predictions.qza"
     then = stored(path, "predictions.tsv").set_index("id")

@@ -386,7 +386,7 @@ def test_hard_designs_lose_no_markers():
     assert kept >= 0.8
 
 
-@pytest.mark.xfail(reason="0.84 where reads are subsampled twice, and 0.87 in one short list")
+@pytest.mark.xfail(reason="0.86 where reads are subsampled twice, and 0.87 in one short list")
 def test_the_seed_hardly_changes_a_list():
     assert min(steadiness()) >= 0.9
 
