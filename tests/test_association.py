@@ -216,6 +216,18 @@ def test_the_bootstraps_only_order_the_list(settings):
     assert details["frequency"][passed].is_monotonic_decreasing
 
 
+def test_a_covariate_costs_a_tiny_study_little():
+    labels, n_selecting = np.arange(10) % 2, 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        logs = designs.community(10, rng, 100, 0.5)
+        logs[:, :20] += np.log(8) * np.outer(labels, rng.choice([-1, 1], 20))
+        ages = np.arange(10) // 2 + rng.random(10)
+        selector = NPFSSelector().fit(designs.counts(logs, rng, 1e5), labels, covariates=ages)
+        n_selecting += len(selector.selected_) > 0
+    assert n_selecting >= 8
+
+
 def test_further_visits_lose_nothing():
     fits = [designs.uneven_visits(np.random.default_rng(seed), effect=1.5) for seed in range(5)]
     first = sum(found(NPFSSelector().fit(**designs.first_visits(fit))) for fit in fits)

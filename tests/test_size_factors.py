@@ -105,6 +105,22 @@ def test_features_that_are_crowded_out_of_a_shallow_table_are_no_markers(as_shar
     assert np.mean(unguarded.selected_ >= N_SHIFTED) > 0.3
 
 
+def test_nor_are_those_that_fall_under_a_detection_limit():
+    fits = [shifted("two classes", 8, np.random.default_rng(seed), 1e9) for seed in range(8)]
+    for seed, fit in enumerate(fits):
+        shares = fit["X"] / fit["X"].sum(axis=1, keepdims=True)
+        fit["X"] = shares * (shares > np.random.default_rng(seed).uniform(3e-4, 1e-3, (120, 1)))
+    recall, false_share = recall_and_false_share(fits)
+    assert recall >= 0.7
+    assert false_share <= 0.15
+
+
+def test_the_false_share_holds_in_many_small_cohorts():
+    fits = [shifted("two classes", 4, np.random.default_rng(seed)) for seed in range(4)]
+    fits = [fit | {"cohorts": np.arange(120) // 8} for fit in fits]
+    assert recall_and_false_share(fits)[1] <= 0.15
+
+
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_effects_are_relative_to_the_unchanged_features(design):
     fit = shifted(design, 4, np.random.default_rng(0))

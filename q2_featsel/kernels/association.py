@@ -246,7 +246,7 @@ def _shrunk_squares(
 @helper(fastmath=_FAST)
 def _correct_for_spread(
     z: np.ndarray, rows: np.ndarray, squares: np.ndarray, expected: np.ndarray,
-    variances: np.ndarray, one_spread: bool,
+    variances: np.ndarray, sums: np.ndarray, one_spread: bool,
 ) -> None:  # fmt: skip
     """Divide by the root of the sandwich variance over the usual one.
 
@@ -255,9 +255,13 @@ def _correct_for_spread(
     usual, first = 1e-12, variances[0]
     for k in range(len(rows)):
         usual += squares[k] * expected[np.uint32(rows[k])]
-    scale = f32(1 / usual)
+    # A version's own sum of squares is divided out later, and must not count twice.
+    scale = f32(sums[0] / usual)
     for t in range(len(z)):
-        z[t] /= np.sqrt(((first if one_spread else variances[t]) + f32(1e-12)) * scale)
+        z[t] /= np.sqrt(
+            ((first if one_spread else variances[t]) + f32(1e-12)) * scale / (sums[t] + f32(1e-12))
+            + f32(1e-12)
+        )
 
 
 @helper(fastmath=_FAST)
@@ -311,8 +315,10 @@ def z_statistics(
             out, cubes = z[place, which], layout.cubes[which]
             _shrunk_squares(rows, scores, spreads, layout.effective_sizes[which], squares)
             _products(rows, scores, squares, contrasts.values[which], out, variances)
-            expected = layout.expected_squares[which]
-            _correct_for_spread(out[1], rows, squares, expected, variances, contrasts.one_spread)
+            expected, sums = layout.expected_squares[which], contrasts.sample_squares[which]
+            _correct_for_spread(
+                out[1], rows, squares, expected, variances, sums, contrasts.one_spread
+            )
             between_a = max(unbiased * unit_aa - share * aa, 0.0)
             between_b = max(unbiased * unit_bb - share * bb, 0.0)
             deviations = _standardise(out[0], between_a, aa, cubes * cubes_a, contrasts, which)

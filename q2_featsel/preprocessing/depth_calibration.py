@@ -17,6 +17,7 @@ _ENTRIES_TRIED = 200_000
 # The ranges are narrow, so that a real difference in richness is not matched away.
 _POWERS = (0.6, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)
 _BANDS = 4
+_TRIMMINGS = 5
 _STRICTNESSES = (0.0, 0.5, 1.0, 1.5)
 # A higher floor comes from a filter, which drops exactly the counts below it.
 _HIGHEST_DENOISER_FLOOR = 4
@@ -42,10 +43,27 @@ def calibrate_censoring(study: Study, censor: Censor, shares: np.ndarray) -> Cen
 def _power(
     study: Study, reduce: Subsampler | Censor, shares: np.ndarray, columns: np.ndarray
 ) -> float:
-    """The power of the shares at which the classes show equally many of these features."""
+    """The power of the shares at which the classes show equally many unchanged features."""
     part, trial = take(study.table, columns=columns), reduce.of_columns(columns)
     losses = _excess_losses(study, shares)
-    return _root(lambda power: losses @ richness(trial(part, shares**power)), _POWERS)
+    usual = _usual_features(trial(part, shares), losses)
+
+    def excess(power: float) -> float:
+        return float(losses @ (trial(part, shares**power).astype(bool) @ usual))
+
+    return _root(excess, _POWERS)
+
+
+def _usual_features(table: sparse.csc_array, losses: np.ndarray) -> np.ndarray:
+    """1 for a feature whose presence differs between the classes as most do, and 0 for a marker."""
+    prevalence = np.diff(table.indptr) / table.shape[0]
+    errors = np.sqrt(prevalence * (1 - prevalence)) * np.linalg.norm(losses)
+    z = losses @ table.astype(bool) / np.where(errors > 0, errors, np.inf)
+    usual = errors > 0
+    for _ in range(_TRIMMINGS if usual.any() else 0):
+        centre = np.quantile(z[usual], 0.5, method="lower")
+        usual = (errors > 0) & (np.abs(z - centre) < _SIGNIFICANT)
+    return 1.0 * (usual | (errors == 0))
 
 
 def calibrate_subsampling(

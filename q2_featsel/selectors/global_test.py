@@ -5,6 +5,7 @@ import numpy as np
 from q2_featsel.preprocessing.settings import PreparationSettings
 from q2_featsel.selectors.problem import Problem
 from q2_featsel.selectors.record import GlobalTest
+from q2_featsel.selectors.spec import N_PERMUTATIONS
 from q2_featsel.stats.association import Associations, TwoPartTest
 from q2_featsel.stats.records import GLOBAL_LEVEL
 from q2_featsel.study.covariates import varies_within
@@ -60,12 +61,15 @@ def why_nothing(
 ) -> str:
     """The note on an empty selection."""
     if not test.could_pass:
-        return (
+        note = (
             "This study is too small for a permutation test. Its labels can be rearranged in so "
             f"few ways that p cannot fall below about {test.lowest_p_value:.2g}, whatever the "
             f"table holds, and selecting needs {GLOBAL_LEVEL:g}. The test could pass with "
             f"{_enough_samples(problem)}; singling out features usually takes more."
         )
+        if len(test.permuted) < N_PERMUTATIONS.default:
+            note += " That limit is estimated from few permutations: raise `n_permutations`."
+        return note
     if not test.passed:
         return (
             "The global permutation test found no association between the table and the outcome "
@@ -83,5 +87,9 @@ def _enough_samples(problem: Problem) -> str:
     units = "samples" if design.groups is None else "groups"
     if varies_within(outcome.values, design.units):
         return "six groups in which the outcome changes"
-    enough = f"four {units} in each class" if outcome.categorical else f"five {units}"
+    enough = (
+        f"four {units} in each class"
+        if outcome.categorical
+        else f"five {units} whose values all differ"
+    )
     return f"{enough} with the same covariates" if design.unit_strata.any() else enough

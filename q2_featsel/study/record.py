@@ -139,7 +139,7 @@ class NormalisationRecord:
         if not self.n_features:
             return "Too few features were common to give size factors, so the totals stood in."
         return (
-            "Each sample’s size factor was the interquartile mean of the log ratios of "
+            "Each sample’s size factor was a robust mean of the log ratios of "
             f"{self.n_features:,} common features to their typical values. The factors were then "
             "shifted so that the commonest effect among those features was zero, which assumes "
             f"that the unchanged features are the largest set to move alike. {self.notice()}"

@@ -57,11 +57,13 @@ def fit_size_factors(
     levels, enough = _sample_levels(logs), np.isfinite(logs).sum(axis=1) >= FEWEST_IN_A_SAMPLE
     logs[~enough] = np.inf
     logs -= levels[:, None]
-    # The outcome may move other features in each cohort.
+    shifts, unchanged = _common_shift(logs, hypothesis, np.arange(len(logs)))
+    # A cohort may have a shift of its own. A small one could not tell the markers from the rest,
+    # so it is measured on the features that all cohorts together leave unchanged.
     cohorts = hypothesis.design.cohorts
-    for rows in members(cohorts.values) if cohorts else [np.arange(len(logs))]:
-        levels[rows] += _common_shift(logs[rows], hypothesis, rows)
-    return SizeFactors(totals * np.exp(levels * enough), columns)
+    for rows in members(cohorts.values) if cohorts and len(unchanged) >= FEWEST_COMMON else ():
+        shifts[rows] = _common_shift(logs[np.ix_(rows, unchanged)], hypothesis, rows)[0]
+    return SizeFactors(totals * np.exp((levels + shifts) * enough), columns)
 
 
 def _commonest(table: sparse.csc_array, totals: np.ndarray) -> np.ndarray:
@@ -85,8 +87,10 @@ def _sample_levels(logs: np.ndarray) -> np.ndarray:
     return levels + steps / np.maximum(present.sum(axis=1), 1)
 
 
-def _common_shift(logs: np.ndarray, hypothesis: Hypothesis, rows: np.ndarray) -> np.ndarray:
-    """For each of these samples, the effect that its outcome has on most features.
+def _common_shift(
+    logs: np.ndarray, hypothesis: Hypothesis, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of these samples, the effect that its outcome has on most features; and on which.
 
     That is the mode of the features' effects, found by mean shift with a normal kernel.
     """
@@ -94,7 +98,7 @@ def _common_shift(logs: np.ndarray, hypothesis: Hypothesis, rows: np.ndarray) ->
     slopes, variances = _slopes(logs, hypothesis, rows)
     measured = np.isfinite(variances).any(axis=0)
     if measured.sum() < FEWEST_COMMON:
-        return np.zeros(len(rows))
+        return np.zeros(len(rows)), np.arange(logs.shape[1])
     slopes, precisions = slopes[:, measured], 1 / variances[:, measured] + 1e-12
     # Each of several classes is compared with the rest, and so differs from the mean by less.
     loadings = 1 - targets.mean(axis=0) if len(slopes) > 1 else np.ones(1)
@@ -104,10 +108,12 @@ def _common_shift(logs: np.ndarray, hypothesis: Hypothesis, rows: np.ndarray) ->
         distances = loadings @ ((slopes - mode) ** 2 * precisions) / np.sqrt(freedom)
         weights = np.exp((distances.min() - distances) / (2 * width**2)) * precisions
         mode = (weights * slopes).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    critical = special.chdtri(freedom, _LEVEL)
+    unchanged = np.flatnonzero(measured)[distances * np.sqrt(freedom) < critical]
     # Among few features the mode is noisy. It is shrunk, to nothing unless it is significant.
     chi_squared = loadings @ (mode[:, 0] ** 2 * precisions.sum(axis=1))
-    mode *= max(0, 1 - special.chdtri(freedom, _LEVEL) / max(chi_squared, 1e-12))
-    return (targets - targets.mean(axis=0)) @ (loadings * mode[:, 0])
+    mode *= max(0, 1 - critical / max(chi_squared, 1e-12))
+    return (targets - targets.mean(axis=0)) @ (loadings * mode[:, 0]), unchanged
 
 
 def _slopes(

@@ -106,7 +106,8 @@ def _statistic_text(run: SelectionRun) -> str:
         "Each eligible feature was given two scores: its presence and, where it was present, the "
         f"normal score of its rank{scaled}. "
         f"Their score statistics for {outcome} were combined into one "
-        "Bayes factor, averaged over a fixed grid of effects."
+        "Bayes factor, averaged over a fixed grid of effects. The ranks’ statistic allowed for "
+        "unequal spread."
     )
 
 

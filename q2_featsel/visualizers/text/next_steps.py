@@ -7,7 +7,10 @@ from q2_featsel.visualizers.parts import Notes, Paragraph, Part, Section
 from q2_featsel.wording import count, listed, quoted
 
 _CLOSE_TIE = 0.5
-_MORE_SAMPLES = "Add independent samples. With these alone, no setting can make the test pass."
+_MORE_SAMPLES = (
+    "Add independent samples: these can be rearranged in too few ways for p to reach 0.05. It "
+    "takes at least four samples or groups in each class, or six pairs."
+)
 _RANKING = (
     "For candidates to test in new samples, set `n_features`. That gives a ranking, even for "
     "noise, and is no finding."
