@@ -1,9 +1,14 @@
 """Time is adjusted for where it can be told from the outcome."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from q2_featsel import LassoSelector, NPFSSelector, SignatureClassifier, take_in
+from q2_featsel.stats.effect_design import EffectDesign
+from q2_featsel.stats.effect_size import effect_sizes
+from q2_featsel.stats.effects import Abundances
 from q2_featsel.stats.permutations import permutation_indices
 from tests.designs import N_MARKERS, community, counts
 
@@ -88,3 +93,80 @@ def test_time_is_adjusted_for_only_where_outcomes_differ_at_one_time(
     study = take_in(np.ones((len(labels), 2)), labels, groups=groups, time=time)
     assert study.describe().adjusted.time_adjusted == adjusted
     assert bool(study.design.covariates.size) == adjusted
+
+
+PERSON, WEEK = np.divmod(np.arange(160), 4)
+DATE = np.random.default_rng(0).integers(365, size=40)[PERSON] + 7 * WEEK
+EVERY, ATTENDED = np.full(160, True), np.random.default_rng(1).random(160) > 0.15
+TREATED = (PERSON < 30) & (WEEK > 0)
+
+
+@pytest.mark.parametrize(
+    ("labels", "time", "kept"),
+    [
+        (WEEK > 0, DATE, (PERSON > 1) | (WEEK > 0)),
+        (WEEK > 1, DATE, ATTENDED),
+        (np.where(PERSON < 4, WEEK > 2, WEEK > 1), WEEK, EVERY),
+        (WEEK > 1, np.random.default_rng(0).integers(1, 30, (40, 4)).cumsum(1).ravel(), EVERY),
+        (WEEK + np.random.default_rng(0).random(40)[PERSON], DATE, EVERY),
+    ],
+    ids=["missed baselines", "missed visits", "late starters", "uneven gaps", "age"],
+)
+def test_a_few_odd_subjects_do_not_cost_a_before_and_after_study_its_markers(labels, time, kept):
+    rng = np.random.default_rng(0)
+    logs = community(40, rng)[PERSON] + rng.normal(0, 0.7, (160, 200))
+    logs[:, :N_MARKERS] += (labels / labels.std())[:, None]
+    table = counts(logs, rng)[kept]
+    selector = NPFSSelector().fit(table, labels[kept], groups=PERSON[kept], time=time[kept])
+    assert not selector.record_.adjusted.time_adjusted
+    assert set(range(N_MARKERS)) <= set(selector.selected_)
+
+
+@pytest.mark.parametrize(
+    ("time", "kept", "n_clocks"),
+    [
+        (WEEK, ATTENDED, 1),
+        (DATE, EVERY, 2),
+        (DATE, ATTENDED | (WEEK == 0), 2),
+        (DATE, ATTENDED, 0),
+    ],
+    ids=["missed visits", "dates", "dates with all baselines", "dates with missed baselines"],
+)
+def test_the_visit_of_a_dated_sample_is_not_guessed(time, kept, n_clocks):
+    study = take_in(np.ones((kept.sum(), 2)), TREATED[kept], groups=PERSON[kept], time=time[kept])
+    assert len(study.design.drift) == n_clocks
+    assert study.describe().adjusted.time_adjusted == bool(n_clocks)
+
+
+def test_one_untreated_subject_is_no_control_arm():
+    rows = (PERSON > 25) & (PERSON <= 30)
+    study = take_in(np.ones((20, 2)), TREATED[rows], groups=PERSON[rows], time=WEEK[rows])
+    assert not study.design.drift
+
+
+def three_classes():
+    fit = trial(0, effect=2)
+    return fit | {"y": np.where(VISIT, np.where(fit["y"], "drug", "placebo"), "baseline")}
+
+
+def test_time_that_tells_one_class_is_not_adjusted_for():
+    selector = NPFSSelector().fit(**three_classes())
+    assert not selector.record_.adjusted.time_adjusted
+    markers = selector.details_.sort_index().iloc[:N_MARKERS]
+    assert (markers["higher_in"] == "drug").all()
+    assert markers["log2_fold_change:drug"].mean() == pytest.approx(2 / np.log(2), abs=0.5)
+    assert {"positive", "negative"} <= set(selector.details_["direction"])
+
+
+def test_an_effect_size_that_cannot_be_estimated_is_blank():
+    fit = three_classes()
+    study = take_in(fit.pop("X"), fit.pop("y"), **fit)
+    design = EffectDesign.build(study.hypothesis)
+    terms = np.c_[design.terms[:, 0], design.terms[:, -1], design.terms[:, 1:]]
+    abundances = Abundances(study.table, study.scale, study.totals, np.arange(N_MARKERS))
+    sizes = effect_sizes(abundances, replace(design, terms=terms, n_adjusted=1))
+    assert np.isfinite(sizes.estimate[:, 0]).all()
+    assert np.isnan([sizes.estimate[:, 1], sizes.low[:, 1], sizes.high[:, 1]]).all()
+    columns = sizes.columns(study.hypothesis)
+    assert (columns["effect_size"] == sizes.estimate[:, 0]).all()
+    assert np.isnan(columns["higher_in"].astype(float)).all()

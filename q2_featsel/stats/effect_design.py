@@ -62,7 +62,8 @@ class EffectDesign:
     def sides(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each effect, masks of the samples that it compares, such as two classes.
 
-        An effect within units compares only the units that have samples on both sides.
+        An effect within units compares only the units that have samples on both sides, if any
+        do. A trial's two arms have none, and are compared through their baselines.
         """
         effects = self.terms[:, -self.n_effects :]
         baselines = np.zeros_like(effects)
@@ -72,7 +73,7 @@ class EffectDesign:
         lower, sides = ~uppers.any(axis=1), []
         for upper in uppers.T:
             has_both = self.unit_sums(np.c_[lower, upper].astype(int)).all(axis=1)
-            compared = has_both[self.units] | (not self.within)
+            compared = has_both[self.units] | (not (self.within and has_both.any()))
             sides.append((lower & compared, upper & compared))
         return sides
 

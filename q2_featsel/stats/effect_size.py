@@ -33,12 +33,15 @@ class EffectSizes:
         With several effects, `effect_size` repeats the one that is furthest from zero.
         """
         parts = {"": self.estimate, "low": self.low, "high": self.high}
-        strongest = np.arange(len(self.estimate)), np.abs(self.estimate).argmax(axis=1)
+        strengths = np.nan_to_num(np.abs(self.estimate), nan=-1)
+        strongest = np.arange(len(strengths)), strengths.argmax(axis=1)
         named = {column(EFFECT_SIZE, part): values[strongest] for part, values in parts.items()}
         named |= named_columns(EFFECT_SIZE, parts, hypothesis.effect_labels)
         directions = np.array(["none", "positive", "negative"], dtype=object)
-        named["direction"] = directions[np.sign(named[EFFECT_SIZE]).astype(int)]
-        return named | hypothesis.outcome.side_columns(self.slopes)
+        named["direction"] = directions[np.sign(np.nan_to_num(named[EFFECT_SIZE])).astype(int)]
+        # No class is known to be the highest unless all can be compared.
+        slopes = np.where(np.isnan(self.slopes).any(axis=1, keepdims=True), 0, self.slopes)
+        return named | hypothesis.outcome.side_columns(slopes)
 
 
 def effect_sizes(abundances: Abundances, design: EffectDesign) -> EffectSizes:
@@ -54,6 +57,7 @@ def effect_sizes(abundances: Abundances, design: EffectDesign) -> EffectSizes:
         fits[:, place] = regression.fit(_ranks(block))
 
     abundances.each_block(design, fit, "Estimating effect sizes")
+    fits[:, :, regression.confounded] = np.nan
     slopes, fisher_z, margin = fits
     estimate, low, high = (np.tanh(fisher_z + shift).round(10) for shift in (0, -margin, margin))
     return EffectSizes(estimate, low, high, slopes)
@@ -75,6 +79,8 @@ class _RankRegression:
         weighted = terms * design.weights[:, None] - shrunk[design.units]
         squares, axes = linalg.eigh(terms.T @ weighted)
         kept = squares > _ROUNDING * squares[-1]
+        # The effects for which other terms can stand in, so that any slope fits as well.
+        self.confounded = (axes[-design.n_effects :, ~kept] ** 2).sum(axis=1) > _ROUNDING
         to_basis = axes[:, kept] / np.sqrt(squares[kept])
         self._projection = weighted @ to_basis
         of_effects = to_basis[-design.n_effects :]

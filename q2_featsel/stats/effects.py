@@ -124,11 +124,11 @@ def _supported(block: sparse.csc_array, design: EffectDesign) -> np.ndarray:
     support = np.empty((2, block.shape[1], design.n_effects))
     for k, (lower, upper) in enumerate(design.sides):
         below, above, either = having(lower), having(upper), having(lower | upper)
-        if design.within:
+        sizes = design.unit_sums(np.c_[lower, upper].astype(int))
+        if design.within and sizes.all(axis=1).any():
             support[0, :, k] = count(below.minimum(above))
         else:
             support[0, :, k] = np.minimum(count(below), count(above))
-        sizes = design.unit_sums(np.c_[lower, upper].astype(int))
         never_lacking = count(either, np.maximum(sizes.sum(axis=1), 1)[either.indices])
         lacking = sizes.any(axis=1).sum() - never_lacking
         smaller_side = np.count_nonzero(sizes, axis=0).min()

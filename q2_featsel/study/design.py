@@ -118,7 +118,7 @@ def read_design(
         sources,
         {role: column.name for role, column in roles.items() if column},
         np.array(labels, dtype=object) if groups else None,
-        () if times is None else drift_covariates(times, units, outcome),
+        () if times is None else drift_covariates(times, units, outcome, sources),
     )
     return design, _check_groups(design, outcome) if groups else []
 

@@ -1,64 +1,120 @@
 """What changes with time: adjusting for it, and ordering samples by it where no time is given."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
-from q2_featsel.study.covariates import Covariate, curve_terms, members, varies_within
-from q2_featsel.study.outcomes.base import Outcome, indicators
+from q2_featsel.study.covariates import (
+    Covariate,
+    centred_within,
+    cross,
+    curve_terms,
+    members,
+    model_terms,
+    varies_within,
+)
+from q2_featsel.study.outcomes.base import Outcome
 from q2_featsel.study.scale import Scale
 from q2_featsel.study.tables import relative_abundance
 
-# The usual outcome at a time is the commonest among at least so many samples around it.
-_NEIGHBOURS = 5
-# If only one group departs from the usual outcome, the effect cannot be told from that group's own.
-_LEAST_DEPARTING_GROUPS = 2
+# Of the information on an effect. A trial leaves about its share of untreated subjects.
+_FAIR_SHARE = 1 / 8
+_ROUNDING = 1e-9
 _POWER_ITERATIONS = 20
 
 
-def drift_covariates(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> list[Covariate]:
+def drift_covariates(
+    time: np.ndarray, groups: np.ndarray, outcome: Outcome, sources: Sequence[Covariate]
+) -> list[Covariate]:
     """Time as a covariate; or nothing, where the outcome follows from it, as in before and after.
 
     Where the groups' schedules agree better on the time since their first sample than on the
-    date, that is a second covariate.
+    date, that is a second covariate, provided that those samples are the baselines.
     """
-    starts = np.full(groups.max() + 1, np.inf)
-    np.minimum.at(starts, groups, time)
-    elapsed = time - starts[groups]
-    if not elapsed.any():
+    if not varies_within(time, groups):
         return []
-    timelines = {"time": time}
-    if not varies_within(outcome.values, groups):
-        size = len(starts)
-    else:
-        size = len(time)
-        if len(np.unique(elapsed)) < len(np.unique(time)):
-            timelines["time since the first sample"] = elapsed
-    if not all(_outcomes_differ_at_one_time(each, groups, outcome) for each in timelines.values()):
+    # Numbered by group and then by time, so each group's lowest is its first.
+    occasions = cross(groups, np.unique(time, return_inverse=True)[1])
+    visits = occasions - _lowest(occasions, groups)[groups]
+    clocks, size = {"time": time}, groups.max() + 1
+    if varies_within(outcome.values, groups):
+        size, starts = len(time), _lowest(time, groups)
+        elapsed = time - starts[groups]
+        # Until some group is sampled again, the date tells that a sample is a baseline.
+        late = starts >= time[visits == 1].min()
+        if not _all_start_at_baseline(visits, groups, outcome):
+            if late.mean() > 0.5:
+                # Dates do not tell who is at which visit.
+                return []
+        elif late.any() and len(np.unique(elapsed)) < len(np.unique(time)):
+            clocks["time since the first sample"] = elapsed
+    drift = [_as_covariate(name, values, size, len(clocks)) for name, values in clocks.items()]
+    # Uneven gaps can hide from a curve in time that all follow one sequence of outcomes.
+    order = [_as_covariate("visit", visits, size, 1)]
+    if any(_absorbs_an_effect(each, sources, groups, outcome) for each in (drift, order)):
         return []
-    return [_as_covariate(name, values, size, len(timelines)) for name, values in timelines.items()]
+    return drift
 
 
-def _outcomes_differ_at_one_time(time: np.ndarray, groups: np.ndarray, outcome: Outcome) -> bool:
-    """Whether some groups depart from the outcome that is usual at that time."""
-    # A lone sample may be the "after" of a subject whose "before" is missing.
-    rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
-    rows = rows[np.argsort(time[rows], kind="stable")]
-    time, levels = time[rows], outcome.nameless().levels(3)[rows]
-    first, end = np.searchsorted(time, time), np.searchsorted(time, time, side="right")
-    margin = np.maximum(0, _NEIGHBOURS + 1 - (end - first)) // 2
-    first, end = np.maximum(first - margin, 0), np.minimum(end + margin, len(time))
-    running = np.zeros((len(time) + 1, levels.max() + 1), np.int64)
-    running[1:] = np.cumsum(indicators(levels, levels.max() + 1), axis=0)
-    departs = levels != (running[end] - running[first]).argmax(axis=1)
-    return len(np.unique(groups[rows[departs]])) >= _LEAST_DEPARTING_GROUPS
+def _lowest(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    lowest = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(lowest, groups, values)
+    return lowest
 
 
-def _as_covariate(name: str, time: np.ndarray, size: int, n_timelines: int) -> Covariate:
+def _all_start_at_baseline(visits: np.ndarray, groups: np.ndarray, outcome: Outcome) -> bool:
+    """A missed baseline shows as a shorter series, and as one that starts already treated."""
+    last_visits = -_lowest(-visits, groups)
+    return not np.ptp(last_visits) or not np.ptp(outcome.values[visits == 0])
+
+
+def _absorbs_an_effect(
+    clocks: Sequence[Covariate], sources: Sequence[Covariate], groups: np.ndarray, outcome: Outcome
+) -> bool:
+    """Whether the clocks leave too little of any contrast, or of its changes within groups."""
+    given, timed = (model_terms(each, len(groups)) for each in (sources, [*sources, *clocks]))
+    given, timed = ((terms - terms.mean(axis=0)) / terms.std(axis=0) for terms in (given, timed))
+    contrasts = _basis(_residuals(outcome.centred_terms(), given), _ROUNDING)
+    changes, given_changes, timed_changes = (
+        centred_within(each, groups) for each in (contrasts, given, timed)
+    )
+    # A contrast that hardly changes within groups is one between them.
+    changes = _basis(_residuals(changes, given_changes), _FAIR_SHARE)
+    return any(
+        _least_share(_residuals(basis, terms), groups) < _FAIR_SHARE
+        for basis, terms in [(contrasts, timed), (changes, timed_changes)]
+        if basis.size
+    )
+
+
+def _basis(columns: np.ndarray, least_squares: float) -> np.ndarray:
+    """Orthonormal columns, for the directions with more than this sum of squares."""
+    axes, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return axes[:, lengths**2 > least_squares]
+
+
+def _residuals(targets: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    basis = _basis(terms, _ROUNDING)
+    return targets - basis @ (basis.T @ targets)
+
+
+def _least_share(residuals: np.ndarray, groups: np.ndarray) -> float:
+    """What is left of the weakest contrast, without the group that supplies most of it.
+
+    What one group alone supplies cannot be told from that group's own course.
+    """
+    weakest = np.linalg.eigh(residuals.T @ residuals)[1][:, 0]
+    shares = np.bincount(groups, (residuals @ weakest) ** 2)
+    return float(shares.sum() - shares.max())
+
+
+def _as_covariate(name: str, time: np.ndarray, size: int, n_clocks: int) -> Covariate:
     """A term for each visit where there are few, and otherwise a curve."""
     visits, codes = np.unique(time, return_inverse=True)
     if len(visits) ** 2 <= size:
         return Covariate(name, codes, True, tuple(map(str, visits)))
-    return Covariate(name, time, False, flexibility=curve_terms(size, len(visits), n_timelines))
+    return Covariate(name, time, False, flexibility=curve_terms(size, len(visits), n_clocks))
 
 
 def order_by_drift(table: sparse.csc_array, scale: Scale, groups: np.ndarray) -> np.ndarray:

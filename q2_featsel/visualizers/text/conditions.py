@@ -64,9 +64,12 @@ def _adjustments(adjusted: Adjustments) -> dict[str, str]:
             f"({count(adjusted.n_groups, 'group')}){order}."
         )
         if adjusted.time_adjusted:
-            groups += " Drift over that time was adjusted for in tests and effects."
+            groups += " Drift that groups share at one time was adjusted for in tests and effects."
         elif adjusted.time_adjusted is not None:
-            groups += " Drift over that time cannot be told from the outcome, so it stays in."
+            groups += (
+                " Drift over that time cannot be told from the outcome, so it stays in. In a trial"
+                " with a control arm, give the visit as the time, not the date."
+            )
     names = listed(map(quoted, adjusted.covariates))
     cohorts = {"Cohorts": f"By {quoted(adjusted.cohorts)}."} if adjusted.cohorts else {}
     return {
