@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.ensemble import BaggingClassifier
 
-from q2_featsel import InputError, take_in
+from q2_featsel import InputError, SignatureClassifier, take_in
 from q2_featsel.study.copies import original_rows
 from q2_featsel.study.tables import as_columns
 from tests.designs import community, counts
@@ -34,7 +35,42 @@ def test_a_sample_that_differs_by_one_read_is_no_copy():
 
 
 @pytest.mark.parametrize(
-    "table", [TABLE[:, :9] + 1, TABLE > 20, np.minimum(TABLE, 5)], ids=["few", "presence", "tiny"]
+    "table",
+    [TABLE[:, :9] + 1, TABLE[:, :30] > 20, RNG.multinomial(5, np.ones(10) / 10, 20)],
+    ids=["few", "presence", "tiny"],
 )
 def test_simple_samples_may_be_alike(table):
     assert len(take_in(table[np.arange(22) // 2], LABELS).rows) == 22
+
+
+def test_chance_matches_among_many_samples_with_correlated_features_are_no_copies():
+    table = np.repeat(np.random.default_rng(0).random((2000, 12)) < 0.3, 3, axis=1)
+    assert len(np.unique(table, axis=0)) < 1500
+    assert original_rows(as_columns(table)).tolist() == list(range(2000))
+
+
+@pytest.mark.parametrize("kind", ["shallow", "presence", "dense"])
+def test_copies_with_few_distinct_values_in_many_features_are_found(kind):
+    rng = np.random.default_rng(0)
+    table = {
+        "shallow": rng.poisson(0.5, (40, 1000)),
+        "presence": rng.random((40, 500)) < rng.beta(0.6, 1.9, 500),
+        "dense": rng.integers(1, 5, (40, 200)),
+    }[kind]
+    assert original_rows(as_columns(np.vstack([table] * 3))).tolist() == [*range(40)] * 3
+
+
+@pytest.mark.parametrize("huge", [0, 1e12])
+def test_rescaled_copies_are_found_in_single_precision(huge):
+    table = TABLE + huge * (np.arange(200) == 0)
+    both = np.vstack([table, table / table.sum(axis=1, keepdims=True)]).astype(np.float32)
+    assert original_rows(as_columns(both)).tolist() == [*range(20)] * 2
+
+
+def test_bagging_works_without_replacement():
+    bagging = BaggingClassifier(
+        SignatureClassifier(n_features=3), 2, max_samples=0.8, bootstrap=False, random_state=0
+    )
+    labels = LABELS[:20]
+    table = TABLE + 5000 * np.outer(labels, np.arange(200) < 3)
+    assert bagging.fit(table, labels).score(table, labels) == 1

@@ -4,36 +4,63 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.special import gammaln
 
 from q2_featsel.errors import InputError, quote_some
 from q2_featsel.study.tables import take
 
-# Simpler samples, such as presences, a few features or a few reads, can be alike by chance.
-_FEWEST_DISTINCT_VALUES = 10
-_DIGITS = 10
+# Relative. A few roundings in single precision stay within it.
+_TOLERANCE = 1e-6
+_MANY_DISTINCT_VALUES = 10
+_CHANCE_OF_A_MATCH = 1e-3
+# Features go together, so this many count as one independent feature.
+_CORRELATED_FEATURES = 3
 
 
 def original_rows(table: sparse.csc_array) -> np.ndarray:
-    """For each sample, the first one with the same values up to a factor: mostly itself."""
+    """For each sample, the first one with the same values up to a factor: mostly itself.
+
+    A sample that is simple enough to match another by chance is always its own original.
+    """
+    n_samples, weights = table.shape[0], np.random.default_rng(0).random((3, table.shape[1]))
+    originals, runs = np.arange(n_samples), np.zeros(n_samples, np.int64)
     # The ratio of two weighted sums does not depend on the factor, so copies sort side by side.
-    above, below = (table @ each for each in np.random.default_rng(0).random((2, table.shape[1])))
-    keys = above / np.where(below == 0, np.nan, below)
-    order, originals = np.argsort(keys), np.arange(table.shape[0])
-    runs = np.empty_like(order)
-    runs[order] = np.cumsum(~(np.diff(keys[order], prepend=-np.inf) <= 10.0**-_DIGITS))
-    suspects = np.flatnonzero(np.bincount(runs)[runs] > 1)
-    if not len(suspects):
-        return originals
-    rows = take(table, suspects).tocsr()
-    firsts: dict[tuple[int, bytes, bytes], int] = {}
+    below = table @ weights[0]
+    for above in weights[1:]:
+        keys = np.arctan(table @ above / np.where(below == 0, np.nan, below))
+        order = np.lexsort((keys, runs))
+        runs[order] = np.cumsum(~(abs(np.diff(keys[order], prepend=np.inf)) <= _TOLERANCE))
+        suspects = np.flatnonzero(np.bincount(runs)[runs] > 1)
+        if not len(suspects):
+            return originals
+    rows, prevalences = take(table, suspects).tocsr(), np.diff(table.indptr) / n_samples
+    samples = []
     for row, (start, end) in zip(suspects, pairwise(rows.indptr), strict=True):
-        values = rows.data[start:end]
-        if len(np.unique(values)) >= _FEWEST_DISTINCT_VALUES:
-            # One huge feature can make the keys agree, so every value is compared too.
-            digits = np.log(np.abs(values / values[0])).round(_DIGITS) + 0.0  # no negative zero
-            sample = runs[row], rows.indices[start:end].tobytes(), digits.tobytes()
-            originals[row] = firsts.setdefault(sample, int(row))
-    return originals
+        features, values = rows.indices[start:end], rows.data[start:end]
+        if _is_distinctive(values, prevalences[features], n_samples):
+            # One huge feature can make the keys agree, but not a sum of logarithms.
+            ratios = values / values[0]
+            place = runs[row], np.log1p(abs(ratios)) @ weights[0, features]
+            samples.append((place, row, features, ratios))
+    sets = np.arange(n_samples)
+    for (_, row, features, ratios), (_, twin, its_features, its_ratios) in pairwise(
+        sorted(samples)
+    ):
+        if np.array_equal(features, its_features) and np.allclose(
+            ratios, its_ratios, _TOLERANCE, 0
+        ):
+            sets[twin] = sets[row]
+    np.minimum.at(originals, sets, np.arange(n_samples))
+    return originals[sets]
+
+
+def _is_distinctive(values: np.ndarray, prevalences: np.ndarray, n_samples: int) -> bool:
+    """Whether chance is unlikely to make any pair of samples agree in so much."""
+    repeats = np.unique(values, return_counts=True)[1]
+    # The log chance that another sample has these features, and these values in this order.
+    log_chance = np.log(prevalences).sum() + gammaln(repeats + 1).sum() - gammaln(len(values) + 1)
+    log_matches = np.log(n_samples * (n_samples - 1) / 2) + log_chance / _CORRELATED_FEATURES
+    return len(repeats) >= _MANY_DISTINCT_VALUES or log_matches < np.log(_CHANCE_OF_A_MATCH)
 
 
 def check_no_copies(table: sparse.csc_array, units: np.ndarray, ids: np.ndarray) -> None:
