@@ -318,3 +318,24 @@ def test_a_skewed_outcome_is_taken():
 
 def test_labels_that_differ_by_a_leading_zero_stay_apart():
     assert study_of(["01", "1", "2"] * 4).outcome.classes == ("01", "1", "2")
+
+
+def test_seasons_are_adjusted_for_beside_idle_binary_covariates():
+    alarms = 0
+    for rng in map(np.random.default_rng, range(20)):
+        years, logs = rng.uniform(0, 2, 100), community(100, rng)
+        season = np.sin(2 * np.pi * years)
+        logs[:, :30] += np.outer(season, rng.choice([-1, 1], 30))
+        table, labels = counts(logs, rng), rng.logistic(size=100) < 1.5 * season
+        covariates = np.column_stack([years, rng.integers(2, size=(100, 5))])
+        alarms += len(NPFSSelector().fit(table, labels, covariates=covariates).selected_) > 0
+    assert alarms <= stats.binom.isf(0.01, 20, 0.05)
+
+
+def test_binary_covariates_leave_terms_to_a_curve_but_not_in_a_trained_model():
+    rng, groups = np.random.default_rng(0), np.arange(400) // 4
+    columns = np.column_stack([rng.random(100), rng.integers(2, size=(100, 5))])[groups]
+    sources = study_of(groups % 2, groups=groups, covariates=columns).design.sources
+    assert sorted(each.n_terms() for each in sources) == [1, 1, 1, 1, 1, 10]
+    codings = CovariateEncoder.fit(sources, 400).codings
+    assert sorted(each.n_terms for each in codings) == [1, 1, 1, 1, 1, 3]

@@ -35,7 +35,8 @@ class CovariateEncoder:
 
 def _for_prediction(covariate: Covariate, most_terms: int) -> Covariate:
     """Fewer terms than a test takes: the noise in each one's weight enters every prediction."""
-    return replace(covariate.simplified(), flexibility=min(covariate.flexibility, most_terms))
+    flexibility = min(covariate.flexibility, covariate.equal_share, most_terms)
+    return replace(covariate.simplified(), flexibility=flexibility)
 
 
 def _all_terms(

@@ -34,6 +34,8 @@ class Covariate:
     flexibility: int = 1
     # The number that each level stands for, if any.
     amounts: tuple[float, ...] = ()
+    # How many terms a number may get in a trained model, which takes none that others leave over.
+    equal_share: int = _CODED_TERMS
 
     @classmethod
     def of_categories(cls, column: Column) -> "Covariate":
@@ -52,7 +54,7 @@ class Covariate:
         if not self.amounts:
             return self
         values = np.array(self.amounts)[self.values]
-        return Covariate(self.name, values, False, flexibility=self.flexibility)
+        return replace(self, values=values, categorical=False, levels=(), amounts=())
 
     def simplified(self) -> "Covariate":
         """Whole numbers as amounts, unless they are few, or count from 1 as batches do."""
@@ -85,18 +87,19 @@ class Covariate:
 def read_covariates(columns: Sequence[Column], units: np.ndarray) -> list[Covariate]:
     """How each column is coded depends on its values, and never on the outcome. None is missing."""
     covariates, terms_spent = [], 0
+    needs = [len(column.spellings) - 1 for column in columns]
     for column in sorted(columns, key=lambda each: (len(each.spellings), each.name)):
         # A column that is constant within units has one independent value for each unit.
         size = len(units) if varies_within(column.codes, units) else units.max() + 1
         most_values = size // _SAMPLES_PER_VALUE - terms_spent
-        covariate = _read(column.with_amounts(), size, len(columns), most_values)
+        covariate = _read(column.with_amounts(), size, needs, most_values)
         if len(covariate.amounts) > MOST_CODES:
             terms_spent += covariate.n_terms()
         covariates.append(covariate)
     return covariates
 
 
-def _read(column: Column, size: int, n_covariates: int, most_values: int) -> Covariate:
+def _read(column: Column, size: int, needs: Sequence[int], most_values: int) -> Covariate:
     n_samples = len(column.codes)
     if not column.looks_measured():
         if len(column.spellings) * _SAMPLES_PER_VALUE > n_samples:
@@ -104,7 +107,11 @@ def _read(column: Column, size: int, n_covariates: int, most_values: int) -> Cov
         return Covariate.of_categories(column)
     covariate = Covariate.of_values(column)
     n_values = len(covariate.amounts)
-    covariate = replace(covariate, flexibility=curve_terms(size, n_values, n_covariates))
+    equal_share = curve_terms(size, n_values, len(needs))
+    # A column with few values, such as sex, leaves the rest of its share to the curves.
+    small = [need for need in needs if need <= equal_share]
+    flexibility = curve_terms(size, n_values, len(needs) - len(small), sum(small))
+    covariate = replace(covariate, flexibility=flexibility, equal_share=equal_share)
     if any(amount != round(amount) for amount in covariate.amounts):
         return covariate.as_number()
     if n_values <= 2 or (column.declared_categorical and n_values * 2 <= n_samples):
@@ -112,13 +119,13 @@ def _read(column: Column, size: int, n_covariates: int, most_values: int) -> Cov
     return covariate if n_values <= max(MOST_CODES, most_values) else covariate.as_number()
 
 
-def curve_terms(size: int, n_values: int, n_covariates: int) -> int:
+def curve_terms(size: int, n_values: int, n_covariates: int, taken: int = 0) -> int:
     """How many terms follow the curve of a number, in a study of this size.
 
     More samples expose a smaller misfit, so the terms grow, with the root of the size. Those of
-    all covariates together stay under a quarter of it.
+    all covariates together stay under a quarter of it, with those `taken` by further covariates.
     """
-    return max(1, min(isqrt(size), size // (4 * n_covariates + 4), n_values // 3))
+    return max(1, min(isqrt(size), (size // 4 - taken) // (n_covariates + 1), n_values // 3))
 
 
 @dataclass(frozen=True)
