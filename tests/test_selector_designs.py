@@ -95,7 +95,7 @@ def test_unequal_groups_are_weighted_as_repeated_samples_would_be():
     weighted, repeated = (LassoSelector(strength=0.05, abundance="raw") for _ in range(2))
     weighted.fit(table, y, groups=subject)
     # Exact copies would be refused.
-    repeated.fit(table[rows] + rng.normal(0, 1e-7, (len(rows), 20)), y[rows])
+    repeated.fit(table[rows] + rng.normal(0, 1e-5, (len(rows), 20)), y[rows])
     assert weighted.coef_.any()
     assert weighted.coef_ == pytest.approx(repeated.coef_, abs=1e-4)
     assert weighted.intercept_ == pytest.approx(repeated.intercept_, abs=1e-4)
