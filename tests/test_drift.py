@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from q2_featsel import LassoSelector, NPFSSelector, SignatureClassifier, take_in
+from q2_featsel import InputError, LassoSelector, NPFSSelector, SignatureClassifier, take_in
 from q2_featsel.stats.effect_design import EffectDesign
 from q2_featsel.stats.effect_size import effect_sizes
 from q2_featsel.stats.effects import Abundances
@@ -128,14 +128,31 @@ def test_a_few_odd_subjects_do_not_cost_a_before_and_after_study_its_markers(lab
         (WEEK, ATTENDED, 1),
         (DATE, EVERY, 2),
         (DATE, ATTENDED | (WEEK == 0), 2),
-        (DATE, ATTENDED, 0),
     ],
-    ids=["missed visits", "dates", "dates with all baselines", "dates with missed baselines"],
+    ids=["missed visits", "dates", "dates with all baselines"],
 )
 def test_the_visit_of_a_dated_sample_is_not_guessed(time, kept, n_clocks):
     study = take_in(np.ones((kept.sum(), 2)), TREATED[kept], groups=PERSON[kept], time=time[kept])
     assert len(study.design.drift) == n_clocks
     assert study.describe().adjusted.time_adjusted == bool(n_clocks)
+
+
+def test_a_trial_whose_dates_hide_the_visits_is_refused():
+    table, labels, groups = np.ones((ATTENDED.sum(), 2)), TREATED[ATTENDED], PERSON[ATTENDED]
+    with pytest.raises(InputError, match="Give the visit's number"):
+        take_in(table, labels, groups=groups, time=DATE[ATTENDED])
+    assert take_in(table, labels, groups=groups, time=WEEK[ATTENDED]).design.drift
+
+
+def test_a_small_control_arm_shows_the_drift():
+    selector, n_selecting = NPFSSelector(n_permutations=199, n_bootstraps=1), 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        logs = community(40, rng)[PERSON] + rng.normal(0, 0.7, (160, 200))
+        logs[:, :30] += np.outer(WEEK > 0, rng.choice([-1, 1], 30))
+        selector.fit(counts(logs, rng), (PERSON >= 4) & (WEEK > 0), groups=PERSON, time=WEEK)
+        n_selecting += len(selector.selected_) > 0
+    assert n_selecting <= 3
 
 
 def test_one_untreated_subject_is_no_control_arm():

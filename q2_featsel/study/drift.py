@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from q2_featsel.errors import InputError
 from q2_featsel.study.covariates import (
     Covariate,
     centred_within,
@@ -20,8 +21,15 @@ from q2_featsel.study.tables import relative_abundance
 
 # Of the information on an effect. A trial leaves about its share of untreated subjects.
 _FAIR_SHARE = 1 / 8
+_FEWEST_CONTROLS = 3
 _ROUNDING = 1e-9
 _POWER_ITERATIONS = 20
+_DATES_HIDE_VISITS = (
+    "Some groups keep one outcome while others change, as in a trial. But they start at different "
+    "times and miss visits, so `time` does not tell which visit a sample is from, and a drift that "
+    "the arms share would be taken for an effect. Give the visit's number, or the day since "
+    "enrolment, as `time`."
+)
 
 
 def drift_covariates(
@@ -38,6 +46,7 @@ def drift_covariates(
     occasions = cross(groups, np.unique(time, return_inverse=True)[1])
     visits = occasions - _lowest(occasions, groups)[groups]
     clocks, size = {"time": time}, groups.max() + 1
+    controls = _share_of_controls(groups, outcome)
     if varies_within(outcome.values, groups):
         size, starts = len(time), _lowest(time, groups)
         elapsed = time - starts[groups]
@@ -46,13 +55,17 @@ def drift_covariates(
         if not _all_start_at_baseline(visits, groups, outcome):
             if late.mean() > 0.5:
                 # Dates do not tell who is at which visit.
+                if controls:
+                    raise InputError(_DATES_HIDE_VISITS)
                 return []
         elif late.any() and len(np.unique(elapsed)) < len(np.unique(time)):
             clocks["time since the first sample"] = elapsed
     drift = [_as_covariate(name, values, size, len(clocks)) for name, values in clocks.items()]
     # Uneven gaps can hide from a curve in time that all follow one sequence of outcomes.
     order = [_as_covariate("visit", visits, size, 1)]
-    if any(_absorbs_an_effect(each, sources, groups, outcome) for each in (drift, order)):
+    # A control arm shows the drift, however small it is.
+    least = min(_FAIR_SHARE, controls / 2) if controls else _FAIR_SHARE
+    if any(_absorbs_an_effect(each, sources, groups, outcome, least) for each in (drift, order)):
         return []
     return drift
 
@@ -69,8 +82,24 @@ def _all_start_at_baseline(visits: np.ndarray, groups: np.ndarray, outcome: Outc
     return not np.ptp(last_visits) or not np.ptp(outcome.values[visits == 0])
 
 
+def _share_of_controls(groups: np.ndarray, outcome: Outcome) -> float:
+    """Of the groups in a trial's smaller, untreated arm; 0 if there is none.
+
+    Controls have all the visits and one outcome throughout, which no missed visit can mimic.
+    """
+    sizes, values = np.bincount(groups), outcome.values
+    steady = _lowest(values, groups) == -_lowest(-values, groups)
+    controls = np.count_nonzero(steady & (sizes == sizes.max()))
+    is_arm = _FEWEST_CONTROLS <= controls <= np.count_nonzero(~steady)
+    return controls / len(sizes) if is_arm else 0.0
+
+
 def _absorbs_an_effect(
-    clocks: Sequence[Covariate], sources: Sequence[Covariate], groups: np.ndarray, outcome: Outcome
+    clocks: Sequence[Covariate],
+    sources: Sequence[Covariate],
+    groups: np.ndarray,
+    outcome: Outcome,
+    least: float,
 ) -> bool:
     """Whether the clocks leave too little of any contrast, or of its changes within groups."""
     given, timed = (model_terms(each, len(groups)) for each in (sources, [*sources, *clocks]))
@@ -82,7 +111,7 @@ def _absorbs_an_effect(
     # A contrast that hardly changes within groups is one between them.
     changes = _basis(_residuals(changes, given_changes), _FAIR_SHARE)
     return any(
-        _least_share(_residuals(basis, terms), groups) < _FAIR_SHARE
+        _least_share(_residuals(basis, terms), groups) < least
         for basis, terms in [(contrasts, timed), (changes, timed_changes)]
         if basis.size
     )
