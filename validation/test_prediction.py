@@ -140,7 +140,7 @@ def test_train_beats_the_forest_on_the_panel():
     assert 0.8 <= pooled <= 1.25
 
 
-A_KNOWN_MISS = pytest.mark.xfail(reason="0.833, against the forest's 0.835")
+A_KNOWN_MISS = pytest.mark.xfail(reason="0.834, against the forest's 0.835")
 
 
 @pytest.mark.parametrize("model", ["15 features", pytest.param(DISCOVER, marks=A_KNOWN_MISS)])
