@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse, special, stats
 
+from q2_featsel.study.covariates import centred_within
 from q2_featsel.study.design import Design
 from q2_featsel.study.outcomes.base import Outcome
 
@@ -85,10 +86,6 @@ class Hypothesis:
         """Whether any unit has several samples."""
         return len(self.visits) < len(self.design.units)
 
-    def unit_means(self, columns: np.ndarray) -> np.ndarray:
-        """For each sample, the mean of its unit's rows."""
-        return (self.sum_by_unit @ columns / self.visits[:, None])[self.design.units]
-
     def weighted(self, columns: np.ndarray) -> np.ndarray:
         """Columns times the regression's weights, which divide each unit's mean by its size."""
         if not self.repeated:
@@ -109,7 +106,7 @@ class Hypothesis:
         if not self.repeated:
             return terms
         # A covariate may act otherwise between units than within them.
-        wider = _orthonormal(np.hstack([terms, self.unit_means(terms)]))
+        wider = _orthonormal(np.hstack([terms, centred_within(terms, self.design.units)]))
         return wider if wider.shape[1] * _UNITS_PER_TERM <= len(self.visits) else terms
 
 
